@@ -1,0 +1,20 @@
+"""The array types that signatures use, named once."""
+
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Bools: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+
+_A = TypeVar("_A", bound=Array)
+
+
+def read_only(array: _A) -> _A:
+    """A view of `array` that cannot be written through."""
+    view = array.view()
+    view.setflags(write=False)
+    return view

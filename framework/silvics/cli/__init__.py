@@ -1,0 +1,68 @@
+"""The `silvics` command. It parses and prints; the work is done by the layers beneath.
+
+Each command lives in the module of its name and imports what it needs when it runs, so that
+`silvics --help` loads neither scikit-learn nor numba.
+"""
+
+import importlib
+import importlib.util
+import os
+import sys
+import warnings
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from silvics.errors import ComponentError
+
+COMMANDS = (
+    "compare", "reproduce", "fit", "predict", "show", "export", "shrink", "plugins", "new", "check",
+)  # fmt: skip
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print("silvics", version("silvics"))
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Decision trees and their ensembles, in which every method is a plugin."""
+
+
+def build_app() -> typer.Typer:
+    """The application, with every command."""
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"silvics.cli.{name}"):
+            app.command(name)(getattr(importlib.import_module(f"silvics.cli.{name}"), name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. What a user can put right ends in one message and exit status 1."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print("Warning:", message, file=sys.stderr)
+        try:
+            try:
+                build_app()(arguments, prog_name="silvics")
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:  # the reader has all it wants, as with `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (ValueError, TypeError, OSError, ImportError, MemoryError, ComponentError) as error:
+            if os.environ.get("SILVICS_TRACEBACK"):
+                raise
+            print("Error:", error, file=sys.stderr)
+            sys.exit(1)

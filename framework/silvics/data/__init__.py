@@ -1,0 +1,1 @@
+"""Frames and files become one encoded table."""
