@@ -1,0 +1,86 @@
+"""The options of every command that reads data files.
+
+A reader's error names the option that settles it, so each such command must offer them all:
+
+    @with_reading_options
+    def fit(data: str, *, reading: dict[str, Any]) -> None:
+        dataset = read_dataset(data, **reading)  # or read_like(data, columns, **reading)
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Target = Annotated[
+    str | None,
+    _option(
+        "--target",
+        metavar="COL",
+        help="The column of labels, by name or by position from 1. "
+        "Default: the one named class, target or label, else the last.",
+    ),
+]
+Drop = Annotated[list[str] | None, _option("--drop", metavar="COL", help="Leave a column out.")]
+Nominal = Annotated[
+    list[str] | None,
+    _option("--nominal", metavar="COL", help="Keep a column, as categories spelled as written."),
+]
+Numeric = Annotated[
+    list[str] | None,
+    _option("--numeric", metavar="COL", help="Keep a column, as numbers; its words are missing."),
+]
+Header = Annotated[
+    bool | None, _option("--header/--no-header", help="Whether the first row names the columns.")
+]
+Decimal = Annotated[
+    str | None, _option("--decimal", metavar="MARK", help="The decimal mark, '.' or ','.")
+]
+DayFirst = Annotated[
+    bool | None, _option("--day-first/--month-first", help="How to read the date 01/02/2024.")
+]
+Encoding = Annotated[
+    str | None, _option("--encoding", metavar="NAME", help="The text encoding, such as cp1250.")
+]
+Sheet = Annotated[
+    str | None, _option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+]
+
+_OPTIONS = {
+    "target": Target,
+    "drop": Drop,
+    "nominal": Nominal,
+    "numeric": Numeric,
+    "header": Header,
+    "decimal": Decimal,
+    "day_first": DayFirst,
+    "encoding": Encoding,
+    "sheet": Sheet,
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options to `command`, whose parameter `reading` gets those that were given."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        options = {name: arguments.pop(name) for name in _OPTIONS}
+        given = {name: value for name, value in options.items() if value not in (None, [])}
+        command(**arguments, reading=given)
+
+    signature = inspect.signature(command)
+    parameters = [value for name, value in signature.parameters.items() if name != "reading"] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _OPTIONS.items()
+    ]
+    # typer finds a command's options in its signature and its annotations.
+    vars(run)["__signature__"] = signature.replace(parameters=parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
