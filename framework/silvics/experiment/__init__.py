@@ -1,0 +1,1 @@
+"""Comparisons of models: folds, the runner, statistics and reports."""

@@ -1,0 +1,147 @@
+"""The data of an experiment, from whatever form it was given in."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import attrs
+import narwhals
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import datasets as bundled
+from sklearn.utils.multiclass import type_of_target
+
+from silvics.data.files import Dataset, column_types, find_sources, read_dataset, read_like
+
+Data: TypeAlias = str | os.PathLike[str] | Dataset | tuple[Any, Any]
+"""A file, a folder of files, a `Dataset`, or a pair (X, y)."""
+Datasets: TypeAlias = Data | Iterable[Data] | Mapping[str, Data]
+
+
+def bundled_datasets() -> list[Dataset]:
+    """Three small sets that come with scikit-learn."""
+    loaders = {
+        "iris": bundled.load_iris,
+        "wine": bundled.load_wine,
+        "breast-cancer": bundled.load_breast_cancer,
+    }
+    return [Dataset(name, *load(return_X_y=True, as_frame=True)) for name, load in loaders.items()]
+
+
+def gather(given: Datasets, **reading: Any) -> list[Dataset]:
+    """The data sets, each checked and under a name of its own."""
+    named: list[tuple[str | None, Data]]
+    if isinstance(given, Mapping):
+        named = [(str(name), data) for name, data in given.items()]
+    elif _is_data(given):
+        named = [(None, given)]  # type: ignore[list-item]
+    else:
+        named = [(None, data) for data in given]  # type: ignore[union-attr]
+    found = [pair for name, data in named for pair in _read(name, data, reading)]
+    if not found:
+        raise ValueError("There is no data set to compare the models on.")
+    uses = Counter(dataset.name for _, dataset in found)
+    datasets = [
+        attrs.evolve(dataset, name=source or f"{dataset.name} {number}")
+        if uses[dataset.name] > 1
+        else dataset
+        for number, (source, dataset) in enumerate(found, start=1)
+    ]
+    for name, count in Counter(dataset.name for dataset in datasets).items():
+        if count > 1:
+            raise ValueError(f"{name} is given {count} times, and would count as often.")
+    return [_checked(dataset) for dataset in datasets]
+
+
+def with_test_rows(dataset: Dataset, test: Data, **reading: Any) -> Dataset:
+    """The data set with the test rows after its own, their columns read as its own were."""
+    if isinstance(test, str | os.PathLike):
+        columns, classes = column_types(dataset.X), dataset.y.unique()
+        reading = reading | {"target": reading.get("target") or dataset.y.name}
+        chunks = list(read_like(test, columns, classes=classes, **reading))
+        if any(y is None for _, y in chunks):
+            raise ValueError(f"{test} has no column of labels, {dataset.y.name!r}, to score with.")
+        test = Dataset(str(test), *(pd.concat(parts) for parts in zip(*chunks)))
+    elif not isinstance(test, Dataset):
+        test = _from_arrays("The test set", *test)
+    if lacking := [column for column in dataset.X if column not in test.X]:
+        raise ValueError(f"The test rows lack the columns {lacking} of {dataset.name}.")
+    if not test.y.isin(dataset.y.unique()).any():
+        raise ValueError(f"{test.name} has no row with any of the classes of {dataset.name}.")
+    X = pd.concat([dataset.X, test.X[dataset.X.columns]], ignore_index=True)
+    X = X.astype(dict.fromkeys(dataset.X.select_dtypes("category"), "category"))
+    y = pd.concat([dataset.y, test.y], ignore_index=True)
+    weights = None
+    if dataset.weights is not None or test.weights is not None:
+        weights = pd.Series(np.concatenate([row_weights(dataset), row_weights(test)]))
+    return _checked(Dataset(dataset.name, X, y, weights))
+
+
+def row_weights(dataset: Dataset) -> Any:
+    """The weight of each row, 1 unless the data set says otherwise."""
+    return np.ones(len(dataset.y)) if dataset.weights is None else dataset.weights.to_numpy(float)
+
+
+def digest(dataset: Dataset) -> str:
+    """A hash of all that the models can see: names, types and values."""
+    columns = [column for _, column in dataset.X.items()] + [dataset.y, dataset.weights]
+    result = hashlib.sha256()
+    for column in columns:
+        if column is not None:
+            levels = list(column.cat.categories) if column.dtype == "category" else None
+            result.update(repr((column.name, str(column.dtype), levels)).encode())
+            result.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+    return result.hexdigest()
+
+
+def _is_data(given: object) -> bool:
+    single = str | os.PathLike | Dataset
+    if hasattr(given, "shape"):
+        raise TypeError("A table needs its labels. Give a data set as the pair (X, y).")
+    is_pair = isinstance(given, tuple) and len(given) == 2
+    return isinstance(given, single) or (is_pair and not isinstance(given[0], single | tuple))  # type: ignore[index]
+
+
+def _read(
+    name: str | None, data: Data, reading: dict[str, Any]
+) -> list[tuple[str | None, Dataset]]:
+    """Each data set in `data`, with the file that it came from."""
+    found: list[tuple[str | None, Dataset]]
+    if not _is_data(data):
+        raise TypeError(f"A data set is a path or a pair (X, y), not a {type(data).__name__}.")
+    if isinstance(data, str | os.PathLike):
+        found = [(str(source), read_dataset(source, **reading)) for source in find_sources([data])]
+    elif reading:
+        raise ValueError(f"{', '.join(reading)} only applies to files, not to data in memory.")
+    else:
+        found = [(None, data if isinstance(data, Dataset) else _from_arrays("data", *data))]
+    if name is not None and len(found) == 1:
+        return [(None, attrs.evolve(found[0][1], name=name))]
+    return found
+
+
+def _from_arrays(name: str, X: Any, y: Any) -> Dataset:
+    if sparse.issparse(X):
+        X = X.toarray()
+    elif not isinstance(X, pd.DataFrame) and narwhals.dependencies.is_into_dataframe(X):
+        X = narwhals.from_native(X).to_dict(as_series=False)
+    labels = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y), name="class")
+    return Dataset(name, pd.DataFrame(X).infer_objects(), labels)
+
+
+def _checked(dataset: Dataset) -> Dataset:
+    name, X, y = dataset.name, dataset.X, dataset.y
+    if len(X) != len(y):
+        raise ValueError(f"{name} has {len(X)} rows but {len(y)} labels.")
+    if y.isna().any():
+        raise ValueError(f"{name} has {y.isna().sum()} rows with no label. Leave them out.")
+    if y.dtype.kind == "f" and type_of_target(y) == "continuous":
+        raise ValueError(f"The labels of {name} are continuous numbers, not classes.")
+    if y.nunique() < 2:
+        raise ValueError(f"{name} has only one class, so there is nothing to tell apart.")
+    if dataset.groups is not None and dataset.groups.nunique(dropna=False) < 2:
+        raise ValueError(f"{name} has only one group, so no group is left to test on.")
+    return dataset

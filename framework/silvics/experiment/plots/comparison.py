@@ -1,0 +1,155 @@
+"""Plots of the results of a comparison."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from silvics.experiment.metrics import METRICS, Metric, find_metric
+from silvics.experiment.plots.canvas import COLOURS, FONT_SIZE, GREY, INK, Plot, literal
+from silvics.experiment.results import Results
+from silvics.experiment.statistics import Estimate
+
+_ACROSS = 4
+_BAR_INCHES = 0.21
+
+
+def score_bars(results: Results, metric: str = "accuracy") -> Figure:
+    """A panel per data set, with each model's mean and its 95% interval."""
+    shown = find_metric(metric)
+    figure, panels = _bar_panels(results, len(results.datasets))
+    for axes, dataset in zip(panels, results.datasets):
+        _bars(axes, [results.estimate(dataset, model, metric) for model in results.models], shown)
+        axes.set_title(literal(dataset), fontsize=FONT_SIZE + 1, loc="left")
+    figure.supxlabel(shown.title, fontsize=FONT_SIZE)
+    return figure
+
+
+def time_bars(results: Results) -> Figure:
+    """Each model's time to fit and to predict one fold, averaged over the data sets."""
+    figure, panels = _bar_panels(results, 2)
+    for axes, metric in zip(panels, ("fit_seconds", "predict_seconds")):
+        _bars(axes, [Estimate(mean) for mean in results.averages(metric)], METRICS[metric])
+        axes.set_title(METRICS[metric].title, fontsize=FONT_SIZE + 1, loc="left")
+    return figure
+
+
+def _bar_panels(results: Results, count: int) -> tuple[Figure, list[Axes]]:
+    labels = [literal(label) for label in results.labels.values()]
+    height = math.ceil(count / _ACROSS) * (0.4 + _BAR_INCHES * len(labels)) + 0.3
+    figure = Plot(min(11, 3.5 + 2.5 * count), height)
+    panels = figure.panels(count, across=_ACROSS)
+    for position, axes in enumerate(panels):
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+        axes.set_yticks(*((range(len(labels)), labels) if position % _ACROSS == 0 else ([],)))
+    return figure, panels
+
+
+def _bars(axes: Axes, estimates: Sequence[Estimate], shown: Metric) -> None:
+    """Bars from zero, each with its value in place of an axis."""
+    means = np.array([estimate.mean for estimate in estimates])
+    margins = np.nan_to_num([estimate.margin for estimate in estimates])
+    rows = np.flatnonzero(~np.isnan(means))
+    means, margins = means[rows], margins[rows]
+    is_best = means * shown.direction == np.max(means * shown.direction, initial=-np.inf)
+    axes.barh(rows, means, height=0.72, color=np.where(is_best, COLOURS[5], "#c9d3ce"))
+    axes.hlines(rows, means - margins, means + margins, color=INK, linewidth=1)
+    end = np.max(means + margins, initial=0) or 1
+    for row, mean, margin in zip(rows, means, margins):
+        start = mean + margin + 0.02 * end
+        axes.text(start, row, shown.format(mean), va="center", size=8, in_layout=False)
+    axes.set_xlim(0, end * 1.26)
+    axes.xaxis.set_major_locator(NullLocator())
+    axes.spines["bottom"].set_visible(False)
+
+
+def critical_difference(results: Results, metric: str = "accuracy") -> Figure:
+    """The models on a line of mean ranks. A bar joins those that Wilcoxon-Holm cannot separate."""
+    ranking = results.ranking(metric)
+    if ranking is None:
+        raise ValueError("A critical-difference diagram needs two models on two data sets or more.")
+    ranks, groups, count = ranking.ranks, ranking.groups(), len(ranking.ranks)
+    first_label, half = 0.8 + 0.5 * len(groups), math.ceil(count / 2)
+    figure = Plot(min(10, 6 + 0.4 * count), 0.6 + 0.24 * (first_label + half))
+    axes = figure.subplots()
+    axes.spines[["left", "right", "bottom"]].set_visible(False)
+    axes.xaxis.set(ticks_position="top", label_position="top")
+    axes.set(xlim=(1, count), ylim=(first_label + half - 0.5, 0), yticks=[])
+    axes.xaxis.set_major_locator(MaxNLocator(12, integer=True))
+    axes.tick_params(labelsize=FONT_SIZE)
+    axes.set_xlabel(f"Mean rank over {ranking.n_datasets} data sets", size=FONT_SIZE)
+    overhang = 0.03 * (count - 1)
+    for place, (model, rank) in enumerate(ranks.items()):
+        left = place < half
+        edge = 1 - overhang if left else count + overhang
+        depth = first_label + (place if left else count - 1 - place)
+        axes.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=1, clip_on=False)
+        axes.text(
+            edge + (-overhang if left else overhang) / 3,
+            depth,
+            f"{literal(results.labels[model])} ({rank:.2f})",
+            ha="right" if left else "left",
+            va="center",
+            size=FONT_SIZE,
+        )
+    for level, group in enumerate(groups, start=1):
+        ends = [ranks[group[0]] - overhang / 4, ranks[group[-1]] + overhang / 4]
+        axes.plot(ends, [0.5 * level] * 2, color=INK, linewidth=3, clip_on=False)
+    return figure
+
+
+def ensemble_size(results: Results) -> Figure:
+    """Test accuracy by the number of trees that each selector keeps, beside random selection.
+
+    The kept trees give a plain vote. Curves are means over the first repeat's folds and over the
+    data sets. Models whose candidates are the same trees share a panel and a baseline.
+    """
+    panels_curves = _curves_by_baseline(results)
+    if not panels_curves:
+        raise ValueError("Accuracy by ensemble size needs a model that has a selector.")
+    count = len(panels_curves)
+    figure = Plot(7.5 if count == 1 else 11, 3.6 * math.ceil(count / 2))
+    for axes, ((sizes, chance), curves) in zip(
+        figure.panels(count, across=2), panels_curves.items()
+    ):
+        lines: list[Line2D] = axes.plot(sizes, chance, color=GREY, linestyle="--")
+        for number, accuracy in enumerate(curves):
+            turn, colour = divmod(number, len(COLOURS))
+            marker = "os^D"[turn % 4]
+            lines += axes.plot(sizes, accuracy, color=COLOURS[colour], marker=marker, markersize=3)
+        labels = ["random selection", *(literal(", ".join(names)) for names in curves.values())]
+        axes.legend(lines, labels, frameon=False, fontsize=FONT_SIZE, loc="lower right")
+        axes.set_xscale("log")
+        axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xlabel("Trees kept", size=FONT_SIZE)
+        axes.set_ylabel(METRICS["accuracy"].title, size=FONT_SIZE)
+    return figure
+
+
+_Series = tuple[float, ...]
+
+
+def _curves_by_baseline(
+    results: Results,
+) -> dict[tuple[_Series, _Series], dict[_Series, list[str]]]:
+    """(sizes, random accuracy) -> selected accuracy -> the labels of the models with that curve."""
+    folds = defaultdict(list)
+    for record in results.records:
+        if record.curve:
+            folds[record.model].append(record.curve)
+    panels: dict[tuple[_Series, _Series], dict[_Series, list[str]]] = {}
+    for model, curves in folds.items():
+        sizes = min((curve["sizes"] for curve in curves), key=len)  # boosting may stop early
+        chance, selected = (
+            tuple(100 * np.mean([np.interp(sizes, c["sizes"], c[key]) for c in curves], axis=0))
+            for key in ("random", "selected")
+        )
+        panel = panels.setdefault((tuple(sizes), chance), {})
+        panel.setdefault(selected, []).append(results.labels[model])
+    return panels

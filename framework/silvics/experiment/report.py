@@ -1,0 +1,87 @@
+"""The full report of a comparison, and the files that it is written to."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from silvics.atomic import write_text
+from silvics.experiment import folder as names
+from silvics.experiment import formats, plots, tables
+from silvics.experiment.document import Details, Heading, Part, Picture
+from silvics.experiment.metrics import METRICS
+from silvics.experiment.plots.canvas import svg
+from silvics.experiment.results import Results
+
+TITLE = "Comparison of models"
+
+
+def comparison(results: Results, metric: str) -> list[Part]:
+    """Every table and plot that the results support, led by `metric`."""
+    others = [name for name in METRICS if name != metric and results.scores[name].notna().any()]
+    chapters: dict[str, list[Part]] = {
+        "Summary": [
+            tables.overview(results, metric),
+            *tables.legend(results),
+            *tables.failures(results),
+        ],
+        "Significance": _significance(results, metric),
+        "Scores": [tables.by_dataset(results, metric), score_picture(results, metric)],
+        "Time": [
+            picture(
+                plots.time_bars(results),
+                "Wall-clock time for one fold, without compilation. A model that shares a pool "
+                "is charged the full time of growing it.",
+            )
+        ],
+        "Ensembles": ensemble_pictures(results),
+        "Other metrics": [
+            Details(METRICS[name].title, [tables.by_dataset(results, name)]) for name in others
+        ],
+        "Setup": tables.setup(results),
+    }
+    return [part for name, parts in chapters.items() if parts for part in (Heading(name), *parts)]
+
+
+def write(folder: Path, title: str, parts: Sequence[Part]) -> None:
+    """Write the page, and its tables as Markdown and LaTeX."""
+    write_text(folder / names.REPORT, formats.html(title, parts))
+    write_text(folder / names.MARKDOWN, formats.markdown(parts))
+    write_text(folder / names.LATEX, formats.latex(parts))
+
+
+def picture(figure: Figure, caption: str) -> Picture:
+    """A plot as a part of a report."""
+    return Picture(caption, svg(figure))
+
+
+def score_picture(results: Results, metric: str) -> Picture:
+    """The bars of one metric."""
+    caption = "Means over the folds, with 95% intervals where there are any. The best is blue."
+    return picture(plots.score_bars(results, metric), caption)
+
+
+def ensemble_pictures(results: Results) -> list[Part]:
+    """The plots of selection and diversity, if the models include ensembles."""
+    parts: list[Part] = []
+    if any(record.curve for record in results.records):
+        caption = (
+            "Test accuracy of a plain vote of the trees that each selector keeps, averaged over "
+            "the data sets and the folds of the first repeat."
+        )
+        parts.append(picture(plots.ensemble_size(results), caption))
+    return parts
+
+
+def _significance(results: Results, metric: str) -> list[Part]:
+    parts: list[Part] = []
+    if ranking := results.ranking(metric):
+        caption = "Mean ranks; 1 is best. A bar joins models that cannot be told apart."
+        parts += [
+            ranking.describe(),
+            picture(plots.critical_difference(results, metric), caption),
+            tables.pairwise_p_values(results, ranking),
+        ]
+    if len(results.models) > 1 and results.manifest.resampled:
+        parts.append(tables.pairwise_wins(results, metric))
+    return parts

@@ -1,0 +1,169 @@
+"""The results of a comparison, and the statistics that they give."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from silvics.arrays import Floats
+from silvics.experiment import formats, tables
+from silvics.experiment.folder import COLUMNS, read_folder, score_row
+from silvics.experiment.labels import short_labels
+from silvics.experiment.metrics import METRICS, find_metric
+from silvics.experiment.records import Manifest, Record
+from silvics.experiment.statistics import Estimate, Ranking, corrected_estimate
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Results:
+    """Every model's scores on every fold. The first model is the baseline of the tables.
+
+    A model counts on a data set only if it finished all of that set's folds.
+    """
+
+    manifest: Manifest
+    records: Sequence[Record]
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "Results":
+        """The results in a folder that `compare` wrote, finished or not."""
+        return cls(*read_folder(Path(folder)))
+
+    @property
+    def datasets(self) -> list[str]:
+        """The names of the data sets."""
+        return list(self.manifest.datasets)
+
+    @property
+    def models(self) -> list[str]:
+        """The names of the models."""
+        return list(self.manifest.models)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """What tables and plots call each model."""
+        return short_labels(self.models)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each model on each fold, as in results.csv."""
+        rows = [score_row(record) for record in self.records if record.error is None]
+        return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(METRICS, float))
+
+    @property
+    def failures(self) -> dict[tuple[str, str], str]:
+        """The first error of each (data set, model) that had one."""
+        failed = [record for record in self.records if record.error is not None]
+        errors: dict[tuple[str, str], str] = {}
+        for record in failed:
+            errors.setdefault((record.dataset, record.model), str(record.error))
+        return errors
+
+    def select(
+        self,
+        models: Sequence[str] | Mapping[str, str] | None = None,
+        datasets: Sequence[str] | None = None,
+    ) -> "Results":
+        """The results of some models on some data sets. A mapping gives the models new names."""
+        chosen = self.models if models is None else models
+        names = chosen if isinstance(chosen, Mapping) else {name: name for name in chosen}
+        kept = self.datasets if datasets is None else datasets
+        self._require(names, kept)
+        manifest = attrs.evolve(
+            self.manifest,
+            models={new: self.manifest.models[old] for old, new in names.items()},
+            datasets={name: self.manifest.datasets[name] for name in kept},
+        )
+        records = [
+            attrs.evolve(record, model=names[record.model])
+            for record in self.records
+            if record.model in names and record.dataset in kept
+        ]
+        return Results(manifest, records)
+
+    def estimate(
+        self, dataset: str, model: str, metric: str = "accuracy", *, minus: str | None = None
+    ) -> Estimate:
+        """A model's mean over the folds, or its mean paired difference from the model `minus`."""
+        values = self._values(dataset, model, metric)
+        if minus is not None:
+            values = values - self._values(dataset, minus, metric)
+        values = values[~np.isnan(values)]
+        if not len(values):
+            return Estimate(np.nan)
+        if not self.manifest.resampled:
+            return Estimate(float(values.mean()))
+        folds = self._finished[dataset, model]
+        return corrected_estimate(values, folds["n_test"].sum() / folds["n_train"].sum())
+
+    def outcome(self, dataset: str, model: str, rival: str, metric: str = "accuracy") -> int | None:
+        """1, 0 or -1 for a win, tie or loss by the corrected t-test; None if it cannot be run."""
+        difference = self.estimate(dataset, model, metric, minus=rival)
+        return None if np.isnan(difference.error) else difference.sign * METRICS[metric].direction
+
+    def wins(self, model: str, rival: str, metric: str = "accuracy") -> tuple[int, int, int]:
+        """The data sets on which `model` wins, ties and loses against `rival`."""
+        outcomes = [self.outcome(dataset, model, rival, metric) for dataset in self.datasets]
+        return outcomes.count(1), outcomes.count(0), outcomes.count(-1)
+
+    def means(self, metric: str = "accuracy") -> pd.DataFrame:
+        """The mean over the folds, with a row per data set and a column per model."""
+        cells = [[self.estimate(d, m, metric).mean for m in self.models] for d in self.datasets]
+        return pd.DataFrame(cells, index=self.datasets, columns=self.models)
+
+    def averages(self, metric: str = "accuracy") -> pd.Series:
+        """Each model's mean over the data sets; NaN if it lacks one, and so is not comparable."""
+        return self.means(metric).dropna(how="all").mean(skipna=False)
+
+    def merits(self, metric: str = "accuracy") -> pd.DataFrame:
+        """The means of the models that have one on every data set, signed so higher is better."""
+        means = self.means(metric).dropna(how="all").dropna(axis="columns")
+        return means * METRICS[metric].direction
+
+    def ranking(self, metric: str = "accuracy") -> Ranking | None:
+        """The tests across data sets; None without two data sets and two models to rank."""
+        merits = self.merits(metric)
+        return Ranking.of(merits) if min(merits.shape) >= 2 else None
+
+    def to_markdown(self, metric: str = "accuracy") -> str:
+        """The main tables, as Markdown."""
+        return formats.markdown(tables.summary(self, metric))
+
+    def to_latex(self, metric: str = "accuracy") -> str:
+        """The main tables, as LaTeX for the booktabs package."""
+        return formats.latex(tables.summary(self, metric))
+
+    def to_html(self, metric: str = "accuracy") -> str:
+        """The whole report, as one self-contained page."""
+        from silvics.experiment import report  # it loads matplotlib
+
+        return formats.html(report.TITLE, report.comparison(self, metric))
+
+    def __repr__(self) -> str:
+        return formats.plain_text(tables.summary(self, "accuracy"))
+
+    @cached_property
+    def _finished(self) -> dict[tuple[str, str], dict[str, Floats]]:
+        """The columns, in fold order, of each (data set, model) that has all its folds."""
+        groups = self.scores.sort_values(["repeat", "fold"]).groupby(["dataset", "model"])
+        return {
+            key: {column: folds[column].to_numpy() for column in (*METRICS, "n_train", "n_test")}
+            for key, folds in groups
+            if len(folds) == self.manifest.n_folds[key[0]]
+        }
+
+    def _values(self, dataset: str, model: str, metric: str) -> Floats:
+        find_metric(metric)
+        self._require([model], [dataset])
+        folds = self._finished.get((dataset, model))
+        return folds[metric] if folds else np.array([np.nan])
+
+    def _require(self, models: Sequence[str] | Mapping[str, str], datasets: Sequence[str]) -> None:
+        for wanted, known in ((models, self.manifest.models), (datasets, self.manifest.datasets)):
+            for name in wanted:
+                if name not in known:
+                    raise ValueError(f"These results have no {name!r}, only {list(known)}.")

@@ -1,0 +1,73 @@
+"""Experiments written as TOML files."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from silvics.data.files import Dataset, ReadOptions
+from silvics.experiment.datasets import gather
+from silvics.registry import load_plugin_file
+
+_READING = ("group", *ReadOptions.__annotations__)
+_SETTINGS = ("data", "models", "plugins", "folds", "repeats", "holdout", "test", "seed", *_READING)
+
+
+def is_settings_file(given: object) -> bool:
+    """Whether `given` is the path of a TOML file."""
+    return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() == ".toml"
+
+
+def read_settings(path: Path, **overrides: Any) -> dict[str, Any]:
+    """The arguments of `Experiment`, with the file's plugins loaded and its data read.
+
+    Paths are relative to the file. `overrides` take the place of the file's own settings.
+    """
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{path} is not valid TOML in UTF-8: {error}") from error
+    _check_keys(written, _SETTINGS, ("data",), path)
+    if "test" in written:
+        written["test"] = _beside(path, written["test"])
+    if overrides.keys() & {"folds", "holdout", "test"}:
+        written = {k: v for k, v in written.items() if k not in ("folds", "holdout", "test")}
+    settings = written | overrides
+    for plugin in _listed(settings.pop("plugins", [])):
+        load_plugin_file(_beside(path, plugin))
+    entries = _listed(settings.pop("data"))
+    reading = {key: settings.pop(key) for key in _READING if key in settings}
+    datasets = [dataset for entry in entries for dataset in _read_entry(entry, reading, path)]
+    return {"datasets": datasets, **settings}
+
+
+def _read_entry(entry: Any, reading: dict[str, Any], path: Path) -> list[Dataset]:
+    """An entry is a path, or a table with a path, a name and its own reading options."""
+    own = dict(entry) if isinstance(entry, dict) else {"path": entry}
+    _check_keys(own, ("path", "name", *_READING), ("path",), path)
+    source, name = _beside(path, own.pop("path")), own.pop("name", None)
+    return gather(source if name is None else {name: source}, **(reading | own))
+
+
+def _check_keys(
+    table: dict[str, Any], allowed: tuple[str, ...], needed: tuple[str, ...], path: Path
+) -> None:
+    for key in table.keys() - allowed:
+        near = difflib.get_close_matches(key, allowed, n=1)
+        advice = f"Did you mean {near[0]!r}?" if near else f"Choose from {', '.join(allowed)}."
+        raise ValueError(f"{path} has the unknown setting {key!r}. {advice}")
+    for key in needed - table.keys():
+        raise ValueError(f"{path} lacks the setting {key!r}.")
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _beside(path: Path, written: Any) -> str:
+    if not isinstance(written, str):
+        raise TypeError(f"{path} has {written!r} where a path in quotes belongs.")
+    return (
+        written if written.startswith("openml:") else str(path.parent / Path(written).expanduser())
+    )

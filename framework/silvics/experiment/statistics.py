@@ -1,0 +1,178 @@
+"""Tests for comparing models, on one data set and across several."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from silvics.arrays import Floats
+
+ALPHA = 0.05
+
+# Equal scores that were summed in different orders must still tie.
+_DIGITS = 12
+# Up to this size SciPy settles ties by trying every choice of signs, which takes it up to a second
+# for each pair of models. Counting the choices gives the same answer at once.
+_MOST_PERMUTED = 13
+
+
+@attrs.frozen
+class Estimate:
+    """A mean with its standard error. The error is NaN if there was nothing to resample."""
+
+    mean: float
+    error: float = math.nan
+    degrees_of_freedom: float = math.nan
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the 95% interval."""
+        return float(stats.t.ppf(1 - ALPHA / 2, self.degrees_of_freedom) * self.error)
+
+    @property
+    def p_value(self) -> float:
+        """The two-sided p-value of the hypothesis that the true mean is zero."""
+        if self.error == 0:
+            return float(self.mean == 0)
+        return float(2 * stats.t.sf(abs(self.mean) / self.error, self.degrees_of_freedom))
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the mean is significantly above or below zero, else 0."""
+        return int(np.sign(self.mean)) if self.p_value < ALPHA else 0
+
+
+def corrected_estimate(values: ArrayLike, test_to_train: float) -> Estimate:
+    """The mean over folds, with Nadeau and Bengio's allowance for shared training rows.
+
+    On paired differences, its `p_value` is that of the corrected resampled t-test.
+    """
+    folds = _denoised(values)
+    count = len(folds)
+    if count < 2:
+        return Estimate(float(folds[0]) if count else math.nan)
+    variance = (1 / count + test_to_train) * folds.var(ddof=1)
+    return Estimate(float(folds.mean()), math.sqrt(variance), count - 1)
+
+
+def pooled_estimate(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of independent estimates, with Satterthwaite's degrees of freedom."""
+    means, errors, degrees = np.array([attrs.astuple(estimate) for estimate in estimates]).T
+    variance = np.sum(errors**2)
+    freedom = variance**2 / np.sum(errors**4 / degrees) if variance > 0 else degrees.sum()
+    return Estimate(float(means.mean()), math.sqrt(variance) / len(means), float(freedom))
+
+
+def wilcoxon(differences: ArrayLike) -> float:
+    """The two-sided p-value of the signed-rank test; 1 if everything ties."""
+    values = _denoised(differences)
+    if not values.any():
+        return 1.0
+    if len(values) > _MOST_PERMUTED:
+        return float(stats.wilcoxon(values).pvalue)
+    values = values[values != 0]
+    ranks = (2 * stats.rankdata(np.abs(values))).astype(int)  # doubled, as ties give halves
+    ways = np.ones(1)  # for each sum of ranks, the choices of signs that give it
+    for rank in ranks:
+        ways = np.pad(ways, (0, rank)) + np.pad(ways, (rank, 0))
+    smaller = min(ranks[values > 0].sum(), ranks[values < 0].sum())
+    return min(1.0, float(2 * ways[: smaller + 1].sum() / ways.sum()))
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """The p-values, adjusted by Holm's step-down method for being tested together."""
+    raw = np.asarray(p_values, dtype=float)
+    order = np.argsort(raw)
+    adjusted = np.empty_like(raw)
+    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def datasets_needed(n_tests: int) -> int:
+    """The fewest data sets on which one of `n_tests` Wilcoxon-Holm tests can be significant."""
+    return math.floor(math.log2(2 * n_tests / ALPHA)) + 1
+
+
+def mean_ranks(scores: pd.DataFrame) -> pd.Series:
+    """Each column's mean rank over the rows, with 1 for the highest score."""
+    return scores.round(_DIGITS).rank(axis="columns", ascending=False).mean()
+
+
+@attrs.frozen(eq=False)
+class Ranking:
+    """Models ranked across data sets: Friedman's test, then Wilcoxon-Holm for each pair."""
+
+    ranks: pd.Series
+    """The mean ranks, best first."""
+    friedman: float
+    """Friedman's p-value; NaN for two models, which Wilcoxon's test alone compares."""
+    p_values: pd.DataFrame
+    """Holm-adjusted, for each pair of models."""
+    n_datasets: int
+
+    @classmethod
+    def of(cls, scores: pd.DataFrame) -> "Ranking":
+        """Rank the columns of a complete table, with a row per data set; higher is better."""
+        scores = scores.round(_DIGITS)
+        ranks = mean_ranks(scores).sort_values(kind="stable")
+        pairs = list(combinations(ranks.index, 2))
+        p_values = pd.DataFrame(1.0, index=ranks.index, columns=ranks.index)
+        for (a, b), p in zip(pairs, holm([wilcoxon(scores[a] - scores[b]) for a, b in pairs])):
+            p_values.loc[a, b] = p_values.loc[b, a] = p
+        return cls(ranks, _friedman(scores.to_numpy()), p_values, len(scores))
+
+    def differ(self, first: str, second: str) -> bool:
+        """Whether two models differ. None do unless Friedman's test finds that some do."""
+        return not self.friedman >= ALPHA and bool(self.p_values.loc[first, second] < ALPHA)
+
+    def groups(self) -> list[list[str]]:
+        """The longest runs of neighbours in rank among which no two models differ."""
+        models = list(self.ranks.index)
+        runs, reached = [], 0
+        for start in range(len(models)):
+            end = start + 1
+            while end < len(models) and not any(
+                self.differ(model, models[end]) for model in models[start:end]
+            ):
+                end += 1
+            if end > max(reached, start + 1):
+                runs.append(models[start:end])
+                reached = end
+        return runs
+
+    def describe(self) -> str:
+        """What the tests found, or why they could find nothing."""
+        pairs = list(combinations(self.ranks.index, 2))
+        opening = (
+            ""
+            if math.isnan(self.friedman)
+            else f"Friedman's test over {self.n_datasets} data sets gives p = {self.friedman:.2g}. "
+        )
+        needed = datasets_needed(len(pairs))
+        if self.n_datasets < needed:
+            return (
+                f"{opening}Wilcoxon-Holm needs at least {needed} data sets to tell any two of "
+                f"{len(self.ranks)} models apart at {ALPHA}, and there are {self.n_datasets}."
+            )
+        if len(pairs) == 1:
+            p_value = self.p_values.iloc[0, 1]
+            return f"Wilcoxon's test over {self.n_datasets} data sets gives p = {p_value:.2g}."
+        found = sum(self.differ(*pair) for pair in pairs)
+        return f"{opening}{found} of {len(pairs)} pairs differ by Wilcoxon-Holm at {ALPHA}."
+
+
+def _friedman(scores: Floats) -> float:
+    if scores.shape[1] < 3:
+        return math.nan
+    if (scores == scores[:, :1]).all():  # SciPy divides by zero
+        return 1.0
+    return float(stats.friedmanchisquare(*scores.T).pvalue)
+
+
+def _denoised(values: ArrayLike) -> Floats:
+    return np.round(np.asarray(values, dtype=float), _DIGITS)

@@ -1,0 +1,165 @@
+"""The tables of a comparison."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from silvics.experiment.document import Cell, Part, Table
+from silvics.experiment.metrics import METRICS, find_metric
+from silvics.experiment.statistics import ALPHA, Ranking, mean_ranks
+
+if TYPE_CHECKING:
+    from silvics.experiment.results import Results
+
+_NOTHING = Cell("-")
+_COSTS = ("leaves", "trees", "fit_seconds", "predict_seconds")
+
+
+def summary(results: Results, metric: str) -> list[Part]:
+    """What a reader wants first: the scores, the costs, the ranking, and what failed."""
+    parts: list[Part] = [by_dataset(results, metric), overview(results, metric)]
+    if ranking := results.ranking(metric):
+        parts.append(ranking.describe())
+    return [*parts, *legend(results), *failures(results)]
+
+
+def by_dataset(results: Results, metric: str) -> Table:
+    """Each model's mean and interval on each data set, tested against the first model."""
+    shown, means, failed = find_metric(metric), results.means(metric), results.failures
+    baseline = results.models[0]
+    best = (means * shown.direction).max(axis="columns") * shown.direction
+
+    def cell(dataset: str, model: str) -> Cell:
+        estimate = results.estimate(dataset, model, metric)
+        if math.isnan(estimate.mean):
+            return Cell("failed") if (dataset, model) in failed else _NOTHING
+        text = shown.format(estimate.mean)
+        return Cell(
+            text,
+            margin="" if math.isnan(estimate.error) else shown.format(estimate.margin),
+            mark=results.outcome(dataset, model, baseline, metric) or 0,
+            best=len(results.models) > 1 and text == shown.format(best[dataset]),
+        )
+
+    grid = [[cell(dataset, model) for model in results.models] for dataset in results.datasets]
+    labels = list(results.labels.values())
+    note = "With one set of test rows there are no intervals and no t-tests."
+    if any(cell.margin for row in grid for cell in row):
+        note = "Mean ± half the 95% interval."
+        if len(labels) > 1:
+            note += f" + and -: better or worse than {labels[0]} (corrected t-test, {ALPHA})."
+    title = f"{shown.title}, {results.manifest.design}"
+    if len(labels) > len(grid):  # pages and terminals have more room downwards
+        return Table(title, ["Model", *results.datasets], _named(labels, list(zip(*grid))), note)
+    return Table(title, ["Data set", *labels], _named(results.datasets, grid), note)
+
+
+def overview(results: Results, metric: str) -> Table:
+    """A row per model: its score, its standing and its costs, averaged over the data sets."""
+    several, baseline = len(results.datasets) > 1, results.models[0]
+    columns = {}
+    if several and len(results.models) > 1:
+        ranks = mean_ranks(results.merits(metric))
+        columns["Rank"] = [
+            Cell(f"{ranks[model]:.1f}") if model in ranks else _NOTHING for model in results.models
+        ]
+        columns["W/T/L"] = [_record(results, model, baseline, metric) for model in results.models]
+    columns |= {METRICS[cost].title: _averages(results, cost) for cost in _COSTS}
+    filled = {title: cells for title, cells in columns.items() if set(cells) != {_NOTHING}}
+    columns = {METRICS[metric].title: _averages(results, metric)} | filled
+    note = f"W/T/L: data sets won, tied and lost against {results.labels[baseline]}."
+    return Table(
+        f"Means over {len(results.datasets)} data sets"
+        if several
+        else f"Means on {results.datasets[0]}",
+        ["Model", *columns],
+        _named(list(results.labels.values()), list(zip(*columns.values()))),
+        note if "W/T/L" in columns else "",
+    )
+
+
+def pairwise_wins(results: Results, metric: str) -> Table:
+    """Wins, ties and losses of every model against every other."""
+    return _square(
+        "Wins, ties and losses",
+        {model: results.labels[model] for model in results.models},
+        lambda model, rival: _record(results, model, rival, metric),
+        f"Data sets on which the row's model wins, ties and loses against the column's, by the "
+        f"corrected resampled t-test at {ALPHA}.",
+    )
+
+
+def pairwise_p_values(results: Results, ranking: Ranking) -> Table:
+    """The Wilcoxon-Holm p-value of every pair of models, in the order of their ranks."""
+
+    def cell(model: str, rival: str) -> Cell:
+        p_value = ranking.p_values.loc[model, rival]
+        text = "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+        return Cell(text, best=ranking.differ(model, rival))
+
+    return _square(
+        "Wilcoxon signed-rank tests across data sets",
+        {model: results.labels[model] for model in ranking.ranks.index},
+        cell,
+        "p-values with Holm's correction. Pairs that differ are bold.",
+    )
+
+
+def legend(results: Results) -> list[Table]:
+    """The full name behind each label that was cut short, if any was."""
+    rows = [[Cell(label), Cell(name)] for name, label in results.labels.items() if label != name]
+    return [Table("Labels", ["Label", "Model"], rows, numeric=False)] if rows else []
+
+
+def failures(results: Results) -> list[Table]:
+    """Which models failed, where and why, if any did."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for (dataset, model), error in results.failures.items():
+        places.setdefault((results.labels[model], " ".join(error.split())), []).append(dataset)
+    rows = [
+        [Cell(label), Cell(", ".join(datasets)), Cell(error)]
+        for (label, error), datasets in places.items()
+    ]
+    return [Table("Failures", ["Model", "Data", "Error"], rows, numeric=False)] if rows else []
+
+
+def setup(results: Results) -> list[Part]:
+    """All that is needed to run the experiment again."""
+    manifest = results.manifest
+    versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
+    datasets = [
+        [Cell(name), Cell(entry.description.removeprefix(f"{name}: ")), Cell(entry.digest[:12])]
+        for name, entry in manifest.datasets.items()
+    ]
+    models = [
+        [Cell(results.labels[name]), Cell(entry.description), Cell(entry.digest[:12])]
+        for name, entry in manifest.models.items()
+    ]
+    return [
+        f"Design: {manifest.design}, with seed {manifest.seed}. Run with {versions}.",
+        Table("Data sets", ["Name", "Contents", "Hash"], datasets, numeric=False),
+        Table("Models", ["Label", "Model", "Hash"], models, numeric=False),
+    ]
+
+
+def _named(names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+    return [[Cell(name), *row] for name, row in zip(names, rows)]
+
+
+def _averages(results: Results, metric: str) -> list[Cell]:
+    averages = results.averages(metric)
+    return [_NOTHING if math.isnan(x) else Cell(METRICS[metric].format(x)) for x in averages]
+
+
+def _record(results: Results, model: str, rival: str, metric: str) -> Cell:
+    counts = results.wins(model, rival, metric)
+    return Cell("/".join(map(str, counts))) if any(counts) and model != rival else _NOTHING
+
+
+def _square(
+    title: str, labels: dict[str, str], cell: Callable[[str, str], Cell], note: str
+) -> Table:
+    rows = [[_NOTHING if a == b else cell(a, b) for b in labels] for a in labels]
+    return Table(title, ["Model", *labels.values()], _named(list(labels.values()), rows), note)

@@ -1,0 +1,56 @@
+"""Runs tasks in this process, in joblib's workers or on a Dask cluster."""
+
+import itertools
+from collections.abc import Generator, Iterable
+from concurrent.futures import BrokenExecutor
+from typing import Any
+
+import joblib
+
+from silvics.data.files import Dataset
+from silvics.experiment.evaluation import Outcome, Task, evaluate
+from silvics.extras import require
+
+Work = Iterable[tuple[Dataset, Task]]
+
+# Enough to keep a large cluster busy, without holding every fold's rows in memory.
+_IN_FLIGHT = 1000
+
+
+def run_with_joblib(work: Work, jobs: int | None) -> Generator[Outcome, None, None]:
+    """The outcomes, as they finish."""
+    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    try:
+        yield from parallel(joblib.delayed(evaluate)(*arguments) for arguments in work)
+    except BrokenExecutor as error:
+        raise ChildProcessError(
+            "A worker process died, perhaps for lack of memory. Run again, with fewer jobs; "
+            "a results folder has kept the folds that finished."
+        ) from error
+
+
+def run_with_dask(work: Work, scheduler: str) -> Generator[Outcome, None, None]:
+    """The outcomes, as they finish. Dask reruns whatever a lost worker held."""
+    distributed = require("distributed", extra="dask", purpose="Running on a cluster")
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        stored: dict[str, Any] = {}
+
+        def submit(dataset: Dataset, task: Task) -> Any:
+            # Scattered data would die with its worker. A task's result can be made again.
+            if dataset.name not in stored:
+                stored[dataset.name] = client.submit(_same, dataset, pure=False)
+            return client.submit(evaluate, stored[dataset.name], task, pure=False)
+
+        futures = itertools.starmap(submit, work)
+        running = distributed.as_completed(itertools.islice(futures, _IN_FLIGHT), loop=client.loop)
+        for future in running:
+            running.update(itertools.islice(futures, 1))
+            try:
+                outcome = future.result()
+            except (distributed.KilledWorker, distributed.CancelledError) as error:
+                raise ChildProcessError(f"The cluster at {scheduler} gave up: {error}") from error
+            yield outcome
+
+
+def _same(dataset: Dataset) -> Dataset:
+    return dataset

@@ -1,0 +1,42 @@
+"""Results with chosen scores, for tests of what is built on them."""
+
+import numpy as np
+
+from silvics.experiment.records import Entry, Manifest, Record
+from silvics.experiment.results import Results
+
+
+def results_of(accuracies, *, resampled=True):
+    """From {data set: {model: accuracy on each fold}}, with 90 training and 10 test rows."""
+    first = next(iter(accuracies.values()))
+    manifest = Manifest(
+        design="10-fold cross-validation",
+        resampled=resampled,
+        seed=0,
+        versions={"silvics": "0"},
+        datasets={name: Entry(f"{name}: 100 rows", "0" * 16) for name in accuracies},
+        models={name: Entry(name, "0" * 16) for name in first},
+        n_folds={name: max(map(len, models.values())) for name, models in accuracies.items()},
+    )
+    costs = {"fit_seconds": 0.02, "predict_seconds": 0.001}
+    records = [
+        Record(dataset, model, 1, fold, 90, 10, 0, {"accuracy": float(value), **costs})
+        for dataset, models in accuracies.items()
+        for model, values in models.items()
+        for fold, value in enumerate(values, start=1)
+    ]
+    return Results(manifest, records)
+
+
+def graded(datasets, models, *, step=0.01, noise=0.01):
+    """Each model is `step` more accurate than the one before it."""
+    random = np.random.default_rng(0)
+    return results_of(
+        {
+            dataset: {
+                model: level + step * place + random.normal(0, noise, 10)
+                for place, model in enumerate(models)
+            }
+            for dataset, level in zip(datasets, random.uniform(0.6, 0.85, len(datasets)))
+        }
+    )

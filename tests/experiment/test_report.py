@@ -1,0 +1,137 @@
+import base64
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import attrs
+import pytest
+from markdown_it import MarkdownIt
+
+from silvics.experiment import plots
+from silvics.experiment.labels import short_labels
+from tests.experiment.made_up import graded, results_of
+
+HOSTILE = ["<b>x</b>", "$a_{b$", "[red]o'k|*1*", "50% \\ & #"]
+LONG = [
+    f"ensemble(pool={pool}, shortlist=50, selector={selector}, keep=(0.1, 0.6), combiner=lca)"
+    for pool in ("bagging", "adaboost", "random_forest")
+    for selector in ("cluster(measure=wjd)", "cluster(measure=kappa)", "mdm", "random")
+]
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.texts, self.sources = [], []
+        self.feed(text)
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+    def handle_starttag(self, tag, attributes):
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+
+@pytest.fixture(scope="module")
+def hostile():
+    return graded(HOSTILE[:2], HOSTILE)
+
+
+def test_wins_ties_and_losses_follow_the_corrected_test():
+    base, better, noisy = [0.8, 0.82] * 5, [0.9, 0.91] * 5, [0.7, 0.95] * 5
+    results = results_of(
+        {
+            "won": {"a": base, "b": better},
+            "tied": {"a": base, "b": noisy},
+            "lost": {"a": better, "b": base},
+            "also won": {"a": base, "b": better},
+        }
+    )
+    assert results.wins("b", "a") == (2, 1, 1)
+    assert re.search(r"won +81\.0 ±1\.1 +90\.5 ±0\.5 \+\n", repr(results))
+    assert "2/1/1" in results.to_markdown()
+
+
+def test_one_set_of_test_rows_gives_no_interval_and_no_win():
+    results = results_of({"d": {"a": [0.8] * 3, "b": [0.9] * 3}}, resampled=False)
+    assert results.wins("b", "a") == (0, 0, 0)
+    assert "±" not in repr(results)
+
+
+def test_a_model_with_unfinished_folds_gets_no_mean():
+    results = results_of({"d": {"a": [0.8] * 3, "b": [0.9]}, "e": {"a": [0.6] * 3, "b": [1] * 3}})
+    assert results.means().isna().to_numpy().tolist() == [[False, True], [False, False]]
+    assert results.averages().dropna().to_dict() == {"a": pytest.approx(0.7)}
+
+
+def test_lower_is_better_for_a_cost():
+    results = graded(["d"], ["slow", "quick"])
+    timed = [
+        attrs.evolve(r, scores={"fit_seconds": 2 if r.model == "slow" else 1})
+        for r in results.records
+    ]
+    assert attrs.evolve(results, records=timed).wins("quick", "slow", "fit_seconds") == (1, 0, 0)
+
+
+def test_labels_keep_what_tells_long_specs_apart():
+    assert list(short_labels(["gini", *LONG[:2]]).values()) == [
+        "gini",
+        "ensemble wjd",
+        "ensemble kappa",
+    ]
+    assert len(set(short_labels([*LONG, "x" * 30 + "a", "x" * 30 + "b"]).values())) == 14
+
+
+@pytest.mark.parametrize("n_datasets", [1, 30])
+def test_the_terminal_shows_every_mean_whole_within_80_columns(n_datasets):
+    results = graded([f"breast-cancer-wisconsin-{n}" for n in range(n_datasets)], LONG)
+    text = repr(results)
+    assert max(map(len, text.splitlines())) <= 80
+    assert len(re.findall(r"\d+\.\d ±\d\.\d", text)) == n_datasets * len(LONG)
+
+
+def test_names_stay_text_in_the_terminal(hostile):
+    assert all(name in repr(hostile) for name in HOSTILE)
+    assert "\x1b" not in repr(graded(["\x1b[2Jd"], ["a", "b"]))
+
+
+def test_names_stay_text_in_markdown(hostile):
+    rendered = MarkdownIt("commonmark").enable("table").render(hostile.to_markdown())
+    assert set(HOSTILE) <= set(Page(rendered).texts)
+
+
+def test_names_stay_text_in_latex(hostile):
+    latex = hostile.to_latex()
+    assert r"\$a\_\{b\$" in latex
+    assert r"50\% \textbackslash{} \& \#" in latex
+    assert "\n[" not in latex  # it would be read as the argument of the line break before it
+
+
+def test_the_page_is_self_contained_and_names_stay_text_in_it_and_its_plots(hostile):
+    page = Page(hostile.to_html())
+    assert set(HOSTILE) <= set(page.texts)
+    assert all(source.startswith(("#", "data:")) for source in page.sources)
+    pictures = [source.split(",")[1] for source in page.sources if source.startswith("data:")]
+    assert len(pictures) == 3
+    for picture in pictures:
+        drawn = "".join(ElementTree.fromstring(base64.b64decode(picture)).itertext())
+        assert all(name in drawn for name in HOSTILE)
+
+
+def test_bars_are_as_long_as_the_means():
+    results = graded(["d", "e"], ["a", "b", "c"])
+    lengths = [[bar.get_width() for bar in axes.patches] for axes in plots.score_bars(results).axes]
+    assert lengths == results.means().to_numpy().tolist()
+
+
+def test_the_diagram_joins_only_models_that_cannot_be_told_apart():
+    def bars(step):
+        figure = plots.critical_difference(graded(list("defghijklm"), ["a", "b", "c"], step=step))
+        return sum(line.get_linewidth() > 1 for line in figure.axes[0].lines)
+
+    assert (bars(0), bars(0.05)) == (1, 0)
+
+
+def test_an_unknown_metric_lists_the_known_ones(hostile):
+    with pytest.raises(ValueError, match="macro_f1"):
+        hostile.means("f1")
