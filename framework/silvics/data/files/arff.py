@@ -1,0 +1,188 @@
+"""Weka's ARFF format: dense and sparse rows, with numbers, levels, strings, dates and weights."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from silvics.data.files import limits
+from silvics.data.files.notation import distinct, first_cell, spread
+from silvics.data.files.table import Table, listing
+
+# Tokens keep their quotes, so that '?' and '{' stay apart from ? and {.
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}'"]|[^\s,{}%]+""")
+_SPECIAL = re.compile(r"""['"{}%]""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_DATE_FIELDS = {
+    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d",
+    "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "m": "%M", "ss": "%S",
+    "s": "%S", "SSS": "%f", "a": "%p", "EEEE": "%A", "EEE": "%a", "Z": "%z", "X": "%z",
+    "XXX": "%z", "z": "%Z",
+}  # fmt: skip
+_BATCH_CELLS = 500_000
+_OMITTED = ""
+"""The token of a cell that a sparse row leaves out."""
+
+
+@attrs.frozen
+class _Attribute:
+    name: str
+    kind: str
+    levels: tuple[str, ...] = ()
+    date_format: str = "ISO8601"
+
+    def convert(self, tokens: pd.Series) -> pd.Series:
+        """The values that a column of `tokens` stands for."""
+        codes, found = distinct(tokens)
+        omitted, texts = found == _OMITTED, found.map(_unquote).where(found != "?")
+        if self.kind == "numeric":
+            values = pd.to_numeric(texts.mask(omitted, "0"), errors="coerce")
+            wanted = "a number"
+        elif self.kind == "date":
+            dates = pd.to_datetime(texts, format=self.date_format, errors="coerce", utc=True)
+            values = dates.dt.tz_localize(None).dt.as_unit("us").mask(omitted, pd.Timestamp(0))
+            wanted = f"a date in the format {self.date_format}"
+        elif self.kind == "nominal":
+            values = texts.mask(omitted, self.levels[0]).where(lambda v: v.isin(self.levels))
+            wanted = f"one of the declared values {listing(self.levels)}"
+        else:
+            return spread(texts.mask(omitted), codes, tokens)
+        if (wrong := values.isna() & ~found.isin(["?", "NaN"])).any():
+            raise ValueError(f"{first_cell(texts[wrong])}, which is not {wanted}")
+        return spread(values, codes, tokens)
+
+
+def read_arff(lines: Iterable[str]) -> Table:
+    """The table in the `lines` of an ARFF file."""
+    stripped = ((number, line.strip()) for number, line in enumerate(lines, 1))
+    content = ((number, line) for number, line in stripped if line and line[0] != "%")
+    attributes = _read_header(content)
+    data = list(content)
+    limits.check_shape(len(data), len(attributes))
+    if not data:
+        raise ValueError("it has no rows of data")
+    step = _BATCH_CELLS // len(attributes)
+    batches = [_read_rows(data[at : at + step], attributes) for at in range(0, len(data), step)]
+    frame = pd.concat([frame for frame, _ in batches])
+    weights = pd.concat([weights for _, weights in batches])
+    nominal = [at for at, each in enumerate(attributes) if each.kind in ("nominal", "string")]
+    frame = frame.astype(dict.fromkeys(nominal, "category"))
+    frame.columns = [attribute.name for attribute in attributes]
+    return Table.of(frame, weights=None if (weights == 1).all() else weights)
+
+
+def _tokens(number: int, line: str) -> list[str]:
+    if not _SPECIAL.search(line):
+        return line.replace(",", " ").split()
+    tokens = []
+    for found in _TOKEN.finditer(line):
+        if found[0] in ("'", '"'):
+            raise ValueError(f"line {number} opens a quote that is not closed")
+        if found[0][0] != "%":
+            tokens.append(found[0])
+    return tokens
+
+
+def _unquote(token: str) -> str:
+    if not token.startswith(("'", '"')):
+        return token
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1])
+
+
+def _read_header(content: Iterator[tuple[int, str]]) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for number, line in content:
+        keyword, *rest = _tokens(number, line) or [""]
+        if keyword.lower() == "@attribute" and len(rest) > 1:
+            attributes.append(_read_attribute(number, _unquote(rest[0]), rest[1:]))
+            limits.check_shape(1, len(attributes))
+        elif keyword.lower() == "@data" and attributes:
+            return attributes
+        elif keyword.lower() != "@relation":
+            raise ValueError(f"line {number} should be '@attribute NAME TYPE': {line[:60]!r}")
+    raise ValueError("it has no @data line")
+
+
+def _read_attribute(number: int, name: str, declared: list[str]) -> _Attribute:
+    kind = declared[0].lower()
+    if kind == "{":
+        if "}" not in declared[2:]:
+            raise ValueError(f"line {number} should list the values of {name!r} between {{ and }}")
+        return _Attribute(name, "nominal", tuple(map(_unquote, declared[1 : declared.index("}", 2)])))
+    if kind.partition("[")[0] in ("numeric", "real", "integer"):
+        return _Attribute(name, "numeric")
+    if kind == "date" and len(declared) > 1:
+        return _Attribute(name, kind, date_format=_date_format(number, _unquote(declared[1])))
+    if kind in ("date", "string"):
+        return _Attribute(name, kind)
+    raise ValueError(
+        f"line {number} gives {name!r} the type {kind[:60]!r}. "
+        "The types that can be read are numeric, string, date and {a list of values}"
+    )
+
+
+def _date_format(number: int, pattern: str) -> str:
+    """The strptime format for a pattern of Java's SimpleDateFormat."""
+    used: set[str] = set()
+
+    def translate(found: re.Match[str]) -> str:
+        if not found[2]:
+            return (found[1] or found[0][0]).replace("%", "%%")
+        field = _DATE_FIELDS.get(found[0])
+        if field is None or field in used:
+            raise ValueError(f"line {number} has {found[0]!r} in a date format, which is not read")
+        used.add(field)
+        return field
+
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*|%", translate, pattern)
+
+
+def _read_rows(
+    data: list[tuple[int, str]], attributes: list[_Attribute]
+) -> tuple[pd.DataFrame, pd.Series]:
+    rows, weights = zip(*(_read_row(number, line, len(attributes)) for number, line in data))
+    index = pd.Index([number for number, _ in data], name="line")
+    grid = np.array(rows, dtype=object)
+    columns = {
+        at: attribute.convert(pd.Series(grid[:, at], index, dtype=object, name=attribute.name))
+        for at, attribute in enumerate(attributes)
+    }
+    return pd.DataFrame(columns), pd.Series(weights, index, name="weight")
+
+
+def _read_row(number: int, line: str, width: int) -> tuple[list[str], float]:
+    tokens, weight = _tokens(number, line), 1.0
+    if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+        tokens, weight = tokens[:-3], _read_weight(number, tokens[-2])
+    if tokens[:1] == ["{"]:
+        return _expand(number, tokens, width), weight
+    if len(tokens) != width:
+        raise ValueError(
+            f"line {number} has {len(tokens)} values, but {width} attributes are declared. "
+            "Write ? for a missing value, and quote a value that holds a space or a comma"
+        )
+    return tokens, weight
+
+
+def _read_weight(number: int, token: str) -> float:
+    weight = float(pd.to_numeric(token, errors="coerce"))
+    if not 0 <= weight < math.inf:
+        raise ValueError(f"line {number} has the weight {token!r}, which is not a number from 0 up")
+    return weight
+
+
+def _expand(number: int, tokens: list[str], width: int) -> list[str]:
+    if tokens[-1] != "}" or len(tokens) % 2:
+        raise ValueError(f"line {number} should be a sparse row, such as {{0 1.5, 3 yes}}")
+    row = [_OMITTED] * width
+    for index, token in zip(tokens[1:-1:2], tokens[2:-1:2]):
+        if not (index.isdecimal() and len(index) < 9 and int(index) < width) or row[int(index)]:
+            raise ValueError(
+                f"line {number} has the index {index[:60]!r}. "
+                f"Each index from 0 to {width - 1} may stand once"
+            )
+        row[int(index)] = token
+    return row
