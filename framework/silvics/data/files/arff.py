@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from silvics.data.files import limits
-from silvics.data.files.notation import distinct, first_cell, spread
+from silvics.data.files.distinct import Distinct
+from silvics.data.files.notation import to_dates
 from silvics.data.files.table import Table, listing
 
 # Tokens keep their quotes, so that '?' and '{' stay apart from ? and {.
@@ -36,23 +37,38 @@ class _Attribute:
 
     def convert(self, tokens: pd.Series) -> pd.Series:
         """The values that a column of `tokens` stands for."""
-        codes, found = distinct(tokens)
-        omitted, texts = found == _OMITTED, found.map(_unquote).where(found != "?")
         if self.kind == "numeric":
-            values = pd.to_numeric(texts.mask(omitted, "0"), errors="coerce")
-            wanted = "a number"
-        elif self.kind == "date":
-            dates = pd.to_datetime(texts, format=self.date_format, errors="coerce", utc=True)
-            values = dates.dt.tz_localize(None).dt.as_unit("us").mask(omitted, pd.Timestamp(0))
-            wanted = f"a date in the format {self.date_format}"
-        elif self.kind == "nominal":
-            values = texts.mask(omitted, self.levels[0]).where(lambda v: v.isin(self.levels))
-            wanted = f"one of the declared values {listing(self.levels)}"
-        else:
-            return spread(texts.mask(omitted), codes, tokens)
-        if (wrong := values.isna() & ~found.isin(["?", "NaN"])).any():
-            raise ValueError(f"{first_cell(texts[wrong])}, which is not {wanted}")
-        return spread(values, codes, tokens)
+            return self._numbers(tokens)
+        column = Distinct(tokens)
+        if self.kind == "date":
+            dates = to_dates(map(_unquote, column.values), self.date_format)
+            dates = np.where(np.equal(column.values, _OMITTED), np.datetime64(0, "us"), dates)
+            _check(column, pd.notna(dates), f"a date in the format {self.date_format}")
+            return column.spread(dates)
+        special = {"?": None, _OMITTED: self.levels[0] if self.levels else None}
+        levels = [special.get(token, _unquote(token)) for token in column.values]
+        if self.levels:
+            declared = set(self.levels)
+            known = [level in declared for level in levels]
+            _check(column, known, f"one of the declared values {listing(self.levels)}")
+        return column.spread(np.array(levels, dtype=object))
+
+    def _numbers(self, tokens: pd.Series) -> pd.Series:
+        texts = tokens.to_numpy()
+        texts = np.where(texts == _OMITTED, "0", np.where(texts == "?", "nan", texts))
+        try:
+            return pd.Series(texts.astype(float), tokens.index)
+        except ValueError:
+            column = Distinct(pd.Series(texts, tokens.index, name=self.name))
+        numbers = pd.to_numeric(list(map(_unquote, column.values)), errors="coerce")
+        _check(column, pd.notna(numbers) | np.equal(column.values, "nan"), "a number")
+        return column.spread(numbers)
+
+
+def _check(column: Distinct, valid: Iterable[bool], wanted: str) -> None:
+    for at, is_valid in enumerate(valid):
+        if not is_valid and column.values[at] != "?":
+            raise ValueError(f"{column.point_to(at)}, which is not {wanted}")
 
 
 def read_arff(lines: Iterable[str]) -> Table:
@@ -111,7 +127,9 @@ def _read_attribute(number: int, name: str, declared: list[str]) -> _Attribute:
     if kind == "{":
         if "}" not in declared[2:]:
             raise ValueError(f"line {number} should list the values of {name!r} between {{ and }}")
-        return _Attribute(name, "nominal", tuple(map(_unquote, declared[1 : declared.index("}", 2)])))
+        return _Attribute(
+            name, "nominal", tuple(map(_unquote, declared[1 : declared.index("}", 2)]))
+        )
     if kind.partition("[")[0] in ("numeric", "real", "integer"):
         return _Attribute(name, "numeric")
     if kind == "date" and len(declared) > 1:

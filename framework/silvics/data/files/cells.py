@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 BLANKS = frozenset({"", "?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
 """Missing in any column."""
@@ -28,7 +29,9 @@ _ACCOUNTING = re.compile(r"\((.+)\)|(.+)-")
 _UNIT = re.compile(r"[$€£¥₹%]|(?<=\d)(?: ?°?[a-zA-Zμ]{1,3}| [^\W\d]+)(?:/[a-zA-Z]+)?$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _TIME = r"(?:[T ,]+\d\d?:\d\d.*)?"
-DAY_AND_MONTH = re.compile(rf"(\d\d?)([/-]|\.(?=\d\d\.|\d\.\d{{4}}))(\d\d?)\2(?:\d\d){{1,2}}{_TIME}")
+DAY_AND_MONTH = re.compile(
+    rf"(\d\d?)([/-]|\.(?=\d\d\.|\d\.\d{{4}}))(\d\d?)\2(?:\d\d){{1,2}}{_TIME}"
+)
 """A date that does not say which of its first two numbers is the day."""
 _DATE = re.compile(
     rf"(?:\d{{4}}[./-]\d\d?[./-]\d\d?|\d\d?\.?[ -]{_MONTH}[ ,-]+\d{{2,4}}"
@@ -74,9 +77,10 @@ def is_number(text: str) -> bool:
     return bool(_NUMBERS["."].fullmatch(text) or readings(split_unit(text)[0]))
 
 
-def is_plain_number(text: str, mark: str) -> bool:
-    """Whether `text` is a number with no grouping of digits, under the decimal `mark`."""
-    return bool(_NUMBERS[mark].fullmatch(text)) and not set(text) & (set(",. '’") - {mark})
+def are_plain_numbers(texts: Iterable[str], mark: str) -> bool:
+    """Whether all `texts` are bare digits, with at most a sign, that `mark` and an exponent."""
+    plain = re.compile(rf"[+-]?[0-9{mark}]+(?:[eE][+-]?[0-9]+)?")
+    return all(map(plain.fullmatch, texts))
 
 
 def is_date(text: str) -> bool:

@@ -1,28 +1,23 @@
 """Deciding what a column holds: numbers, dates, levels or labels."""
 
+import re
 from collections import Counter
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from silvics.data.files import cells
-from silvics.data.files.notation import Notation, distinct, first_cell, spread
+from silvics.data.files.distinct import Distinct, is_category
+from silvics.data.files.notation import Notation
 from silvics.data.files.spelling import unify
 from silvics.data.files.table import listing
 
 _FEW = 10
-"""No more distinct numbers than this may be codes, as in 2, 3, 4, 5more."""
-
-
-def is_declared_nominal(column: pd.Series) -> bool:
-    """Whether the file's format says that the column is nominal."""
-    return isinstance(column.dtype, pd.CategoricalDtype)
-
-
-def _whole_if_possible(numbers: pd.Series) -> pd.Series:
-    is_whole = (numbers.abs() < 2**53).all() and (numbers % 1 == 0).all()
-    return numbers.astype("int64") if is_whole else numbers
+"""So few different numbers may be codes, as in 2, 3, 4, 5more."""
+_WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{1,2}|\.0+)?")
+"""A label that loses nothing as an integer, unlike 01 or 2D."""
 
 
 @attrs.frozen
@@ -32,124 +27,132 @@ class Interpreter:
     notation: Notation
     notes: list[str]
 
-    def feature(self, column: pd.Series) -> pd.Series:
+    def feature(self, raw: pd.Series) -> pd.Series:
         """The column as numbers, dates or a category, whichever it holds."""
-        if column.dtype.kind in "iufM" or is_declared_nominal(column):
-            return column
-        codes, values = distinct(column)
-        texts = values.map(cells.tidy)
-        filled = ~texts.isin(cells.GAPS)
-        if not filled.any() and texts.isin(cells.BLANKS).all():
-            return pd.Series(np.nan, column.index, name=column.name)
-        counts = np.bincount(codes)
-        sample = texts[filled].iloc[:: max(1, len(texts) // 200)]
-        for looks_right, convert, what in (
-            (cells.is_date, self.notation.dates, "dates"),
-            (cells.is_number, self.notation.numbers, "numbers"),
+        if raw.dtype.kind in "iufM" or is_category(raw):
+            return raw
+        column = Distinct(raw)
+        if cells.BLANKS.issuperset(column.texts):
+            return column.spread(np.full(len(column.texts), np.nan))
+        sample = column.texts[:: 1 + len(column.texts) // 200]
+        for looks_right, convert in (
+            (cells.is_date, self.notation.dates),
+            (cells.is_number, self.notation.numbers),
         ):
-            if any(map(looks_right, sample)):
-                converted = convert(values)
-                if _explains(converted, texts, counts, what):
-                    return spread(converted, codes, column)
-        truths = texts[filled].str.lower().map(cells.TRUTHS)
-        if filled.any() and truths.notna().all():
-            return spread(truths.reindex(texts.index).astype("category"), codes, column)
-        return self.levels(column)
+            if any(map(looks_right, sample)) and _is_explained(column, found := convert(column)):
+                return column.spread(found)
+        return column.categorise(_truths(column) or self.words(column))
 
-    def numeric(self, column: pd.Series) -> pd.Series:
+    def numeric(self, raw: pd.Series) -> pd.Series:
         """The column as numbers, in which any other cell is missing."""
-        if column.dtype.kind in "iufM":
-            return column
-        codes, values = distinct(column)
-        numbers = self.notation.numbers(values)
-        if len(words := values[numbers.isna() & ~values.map(cells.tidy).isin(cells.GAPS)]):
-            self.notes.append(f"{listing(words, 3)} in {column.name!r} read as missing")
-        return spread(numbers, codes, column)
+        if raw.dtype.kind in "iufM":
+            return raw
+        column = Distinct(raw)
+        numbers = self.notation.numbers(column)
+        if strays := [column.texts[at] for at in column.strays(numbers)]:
+            self.notes.append(f"in {raw.name!r}, read {listing(strays, 3)} as missing")
+        return column.spread(numbers)
 
-    def nominal(self, column: pd.Series) -> pd.Series:
+    def nominal(self, raw: pd.Series) -> pd.Series:
         """The column as a category of its cells as they are written."""
-        if is_declared_nominal(column):
-            return column
-        codes, values = distinct(column)
-        texts = values.map(cells.tidy)
-        return spread(texts.mask(texts.isin(cells.BLANKS)).astype("category"), codes, column)
+        if is_category(raw):
+            return raw
+        column = Distinct(raw)
+        return column.categorise([None if text in cells.BLANKS else text for text in column.texts])
 
-    def labels(self, column: pd.Series) -> pd.Series:
+    def labels(self, raw: pd.Series) -> pd.Series:
         """The column as a category of whole numbers, truth values or words."""
-        if is_declared_nominal(column):
-            return column
-        codes, values = distinct(column)
-        texts = values.map(cells.tidy)
-        filled = texts[~texts.isin(cells.GAPS)]
-        if len(filled) and filled.str.lower().isin(cells.TRUTHS).all():
-            return self.feature(column)
-        if filled.map(cells.is_number).any():
-            numbers = attrs.evolve(self.notation, point_is_decimal=True).numbers(values)
-            if _explains(numbers, texts, np.bincount(codes), "numbers"):
-                _refuse_fractions(numbers.dropna(), column)
-                whole = _whole_if_possible(numbers.dropna())
-                # 01 and 2D are names, and would not come back as they were written.
-                if whole.dtype.kind == "i" and filled.str.fullmatch(r"[+-]?(0|[1-9]\d*)([.,]0*)?").all():
-                    return spread(whole.astype("category").reindex(values.index), codes, column)
-                return self.nominal(column.where(spread(numbers, codes, column).notna()))
-        return self.levels(column, are_labels=True)
+        if is_category(raw):
+            return raw
+        column = Distinct(raw)
+        labels = _truths(column) or self._codes(column) or self.words(column, are_labels=True)
+        sizes = pd.Series(column.counts).groupby(pd.Series(labels, dtype=object), sort=False).sum()
+        if len(sizes) > 2 * _FEW and (sizes == 1).mean() > 0.4:
+            raise _continuous(column)
+        return column.categorise(labels)
 
-    def levels(self, column: pd.Series, *, are_labels: bool = False) -> pd.Series:
-        """The column as a category of words, each in its usual spelling."""
-        codes, values = distinct(column)
-        texts = values.map(cells.tidy)
+    def _codes(self, column: Distinct) -> list[Any]:
+        """The labels if all are numbers, as integers where that loses nothing."""
+        # Labels are not computed with, so the decimal mark is not worth a refusal.
+        numbers = Notation(self.notation.decimal or ".").numbers(column)
+        if not _is_explained(column, numbers):
+            return []
+        if _fractions(numbers) and len(numbers) > min(_FEW, len(column.codes) // 2):
+            raise _continuous(column)
+        texts = [None if text in cells.GAPS else text for text in column.texts]
+        if all(_WHOLE.fullmatch(text) for text in texts if text):
+            return [text and int(_WHOLE.sub(r"\1", text)) for text in texts]
+        return texts
+
+    def words(self, column: Distinct, *, are_labels: bool = False) -> list[str | None]:
+        """Each value in its usual spelling."""
         counts: Counter[str] = Counter()
-        for text, count in zip(texts, np.bincount(codes).tolist()):
+        for text, count in zip(column.texts, column.counts.tolist()):
             if text not in cells.BLANKS:
                 counts[text] += count
         usual, apart = unify(counts)
-        name = column.name
+        where = f"in {column.name!r},"
         if usual:
             pairs = ", ".join(f"{odd!r} as {usual[odd]!r}" for odd in list(usual)[:3])
-            self.notes.append(f"in {name!r}, read {pairs} (--nominal keeps them apart)")
-        if are_labels and (spaced := values[texts.duplicated(keep=False) & (values != texts)]).any():
-            self.notes.append(f"in {name!r}, read {listing(spaced, 3)} as its plain spelling")
-        for spellings in apart if are_labels else ():
-            if 4 * counts[spellings[-1]] < counts[spellings[0]]:
-                raise ValueError(
-                    f"{first_cell(texts[texts == spellings[-1]])}, which differs from the class "
-                    f"{spellings[0]!r} only by case. Write them alike, or keep them as two "
-                    f"classes with --nominal {name!r}"
-                )
+            self.notes.append(f"{where} read {pairs} (--nominal keeps them apart)")
         if apart:
-            self.notes.append(f"in {name!r}, {listing(apart[0])} differ by case and stay apart")
-        levels = texts.map(lambda text: usual.get(text, text)).mask(texts.isin(cells.BLANKS))
-        return spread(levels.astype("category"), codes, column)
+            self.notes.append(f"{where} {listing(apart[0])} differ by case and stay apart")
+        if are_labels:
+            _refuse_slips(column, apart, counts)
+            self._note_spaces(column)
+        return [usual.get(text, text) if text in counts else None for text in column.texts]
+
+    def _note_spaces(self, column: Distinct) -> None:
+        """Say so if labels that are written differently are the same once tidied."""
+        spellings = Counter(column.texts)
+        for value, text in zip(column.values, column.texts):
+            if value != text and spellings[text] > 1 and text not in cells.BLANKS:
+                self.notes.append(f"in {column.name!r}, read {value!r} as {text!r}")
+                return
 
 
-def _explains(converted: pd.Series, texts: pd.Series, counts: np.ndarray, what: str) -> bool:
-    """Whether every filled cell was converted. If nearly all were, the rest are refused."""
-    good = converted.notna().to_numpy()
-    stray = ~good & ~texts.isin(cells.GAPS).to_numpy()
-    if not stray.any():
+def _truths(column: Distinct) -> list[bool | None]:
+    """The values if all are true or false, in any case."""
+    truths = [cells.TRUTHS.get(text.lower()) for text in column.texts]
+    return [] if set(truths) == {None} or column.strays(truths) else truths
+
+
+def _fractions(converted: Any) -> int:
+    return int(np.sum(np.floor(converted) < converted)) if converted.dtype.kind == "f" else 0
+
+
+def _is_explained(column: Distinct, converted: Any) -> bool:
+    """Whether every filled cell was converted. If only a few were not, those are refused."""
+    good, strays = pd.notna(converted), column.strays(converted)
+    if not strays:
         return bool(good.any())
-    good_rows, stray_rows = counts[good].sum(), counts[stray].sum()
-    is_measured = good.sum() > max(_FEW, stray.sum()) or (converted[good].dtype.kind == "f" and (converted[good] % 1 != 0).sum() > stray.sum())
-    is_rare = 20 * stray_rows < good_rows or (stray_rows == 1 and good_rows > 2)
-    if not (is_measured or is_rare):
+    good_rows, stray_rows = column.counts[good].sum(), column.counts[strays].sum()
+    are_measured = good.sum() > max(_FEW, len(strays)) or _fractions(converted) > len(strays)
+    are_rare = 20 * stray_rows < good_rows or (stray_rows == 1 and good_rows > 2)
+    if not (are_measured or are_rare):
         return False
-    name = texts.name
-    as_missing = f"--numeric {name!r} to read it as missing, or " if what == "numbers" else ""
+    name, kind = column.name, "dates" if converted.dtype.kind == "M" else "numbers"
+    as_missing = f"--numeric {name!r} to read it as missing, or " if kind == "numbers" else ""
     raise ValueError(
-        f"{first_cell(texts[stray])}, which otherwise holds {what}. Correct it, or pass "
+        f"{column.point_to(strays[0])}, which otherwise holds {kind}. Correct it, or pass "
         f"{as_missing}--nominal {name!r} to read the column as categories"
     )
 
 
-def _refuse_fractions(numbers: pd.Series, column: pd.Series) -> None:
-    if (numbers % 1 != 0).any() and len(numbers) > min(_FEW, len(column) // 2):
-        raise continuous_target(column, len(numbers))
+def _refuse_slips(column: Distinct, apart: list[list[str]], counts: Counter[str]) -> None:
+    """Two classes may differ only by case, but a rare spelling is as likely a slip."""
+    for usual, *_, rare in apart:
+        if 4 * counts[rare] < counts[usual]:
+            raise ValueError(
+                f"{column.point_to(column.texts.index(rare))}, which differs from the class "
+                f"{usual!r} only by case. Write them alike, or keep them as two classes with "
+                f"--nominal {column.name!r}"
+            )
 
 
-def continuous_target(column: pd.Series, values: int) -> ValueError:
-    """The refusal of a target that has too many `values` to hold classes."""
+def _continuous(column: Distinct) -> ValueError:
     return ValueError(
-        f"the target {column.name!r} looks continuous or like an identifier, with {values:,} "
-        f"different values in {len(column):,} rows. Name the column of classes with --target, "
-        f"or pass --nominal {column.name!r} if these are classes"
+        f"the target {column.name!r} looks continuous or like an identifier, with "
+        f"{len(column.values):,} different values in {len(column.codes):,} rows. Name the column "
+        f"of classes with --target, or pass --nominal {column.name!r} if these are classes"
     )

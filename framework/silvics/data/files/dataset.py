@@ -6,7 +6,9 @@ from typing import Unpack
 import attrs
 import pandas as pd
 
-from silvics.data.files.columns import Interpreter, continuous_target, is_declared_nominal
+from silvics.data.files import cells
+from silvics.data.files.columns import Interpreter
+from silvics.data.files.distinct import Distinct, is_category, without_category
 from silvics.data.files.identifiers import is_identifier
 from silvics.data.files.layout import Expected
 from silvics.data.files.options import Column, ReadOptions, Source
@@ -108,7 +110,9 @@ class _Roles:
         if both := set(nominal) & set(numeric):
             raise ValueError(f"{min(both)!r} cannot be both --nominal and --numeric")
         rest = [name for name in table.names if name not in taken]
-        return cls(targets[0] if targets else table.named_target(rest), groups, nominal, numeric, rest)
+        return cls(
+            targets[0] if targets else table.named_target(rest), groups, nominal, numeric, rest
+        )
 
     @property
     def likely_target(self) -> list[str]:
@@ -117,15 +121,7 @@ class _Roles:
 
 def _assemble(name: str, table: Table, roles: _Roles, frame: pd.DataFrame) -> Dataset:
     interpreter = Interpreter(table.notation, table.notes)
-    # A column with neither a name nor a value is a margin, and not part of the table.
-    names = [
-        name
-        for name in roles.rest
-        if name == roles.target
-        or not default_position(name)
-        or interpreter.nominal(frame[name].iloc[:100]).notna().any()
-        or interpreter.nominal(frame[name]).notna().any()
-    ]
+    names = [name for name in roles.rest if name == roles.target or not _is_margin(frame[name])]
     if len(names) < 2:
         raise ValueError(
             "it needs a target and at least one other column, "
@@ -141,8 +137,9 @@ def _assemble(name: str, table: Table, roles: _Roles, frame: pd.DataFrame) -> Da
     return Dataset(name, X, y, weights, groups, tuple(table.notes))
 
 
-def _plain(category: pd.Series) -> pd.Series:
-    return category.astype(category.cat.categories.dtype)
+def _is_margin(column: pd.Series) -> bool:
+    """Whether a column has neither a name nor a value, and so is not part of the table."""
+    return bool(default_position(column.name)) and not any(map(cells.tidy, column))
 
 
 def _read_labels(column: pd.Series, roles: _Roles, interpreter: Interpreter) -> pd.Series:
@@ -153,13 +150,9 @@ def _read_labels(column: pd.Series, roles: _Roles, interpreter: Interpreter) -> 
     labels = (interpreter.nominal if is_settled else interpreter.labels)(column).dropna()
     if labels.empty:
         raise ValueError(f"the target {column.name!r} is empty. Name another with --target")
-    sizes = labels.value_counts().loc[lambda sizes: sizes > 0]
-    is_scattered = len(sizes) > 20 and 2 * (sizes == 1).sum() > 0.8 * len(sizes)
-    if is_scattered and not (is_settled or is_declared_nominal(column)):
-        raise continuous_target(labels, len(sizes))
     if unlabelled := len(column) - len(labels):
         interpreter.notes.append(f"dropped {_count(unlabelled, 'row')} with no label")
-    return _plain(labels)
+    return without_category(labels)
 
 
 def _read_features(
@@ -172,7 +165,7 @@ def _read_features(
         elif name in roles.numeric:
             features[name] = interpreter.numeric(frame[name])
         elif is_identifier(column := interpreter.feature(frame[name]), is_first=name == names[0]):
-            option = "--nominal" if is_declared_nominal(column) else "--numeric"
+            option = "--nominal" if is_category(column) else "--numeric"
             left_out.append(f"left out {name!r} as an identifier ({option} {name!r} keeps it)")
         else:
             features[name] = column
@@ -183,8 +176,9 @@ def _read_features(
 
 
 def _read_groups(column: pd.Series, interpreter: Interpreter) -> pd.Series:
-    groups = interpreter.levels(column)
+    values = Distinct(column)
+    groups = values.categorise(interpreter.words(values))
     if groups.hasnans:
         line = groups.index[groups.isna()][0]
         raise ValueError(f"{groups.index.name} {line} has no value for the group {column.name!r}")
-    return _plain(groups).reset_index(drop=True)
+    return without_category(groups).reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""How a column was fitted."""
+"""The types that the columns of a model were fitted with."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ class ColumnType:
     """A column of numbers, of dates, or of the nominal `levels`, in which None is missing."""
 
     kind: Literal["number", "date", "nominal"]
-    levels: tuple[Level, ...] = attrs.field(default=(), converter=tuple)
+    levels: tuple[Level, ...] = ()
 
 
 def column_types(frame: pd.DataFrame) -> dict[str, ColumnType]:

@@ -18,6 +18,8 @@ class Row(NamedTuple):
 
     number: int
     cells: list[str]
+    end: int
+    """The number of the next row, which is further on if a cell holds a line break."""
 
     @property
     def filled(self) -> list[str]:
@@ -43,18 +45,33 @@ class Layout:
     """The header, with empty names if there is none, and the first rows of data."""
 
     header: list[str]
+    start: int
+    """The number of the first row after the header and whatever else is above the data."""
     data: list[Row]
     notes: list[str]
-    levels: frozenset[str]
+    expected: Expected
+    unit: str
 
-    def is_total(self, last: Row) -> bool:
-        """Whether the `last` row of the file sums up the others."""
+    @property
+    def keeps_empty_rows(self) -> bool:
+        """If a file has nothing but a model's features, an empty row is one with all missing."""
+        return len(self.header) == len(self.expected.names)
+
+    def drop_total(self, last: Row) -> bool:
+        """Whether the `last` row of the file sums up the others. If so, that is noted."""
         word = last.filled[0] if last.filled else ""
-        return (
+        is_total = (
             cells.fold(word).rstrip(":") in _TOTALS
-            and word not in self.levels
+            and word not in self.expected.levels
             and not any(word in row.cells for row in self.data if row.number != last.number)
         )
+        if is_total:
+            self.notes.append(_skipped(last, self.unit))
+        return is_total
+
+
+def _skipped(row: Row, unit: str) -> str:
+    return f"skipped {unit} {row.number} ({row.filled[0][:30]!r})"
 
 
 def head_size(width: int) -> int:
@@ -88,10 +105,10 @@ def find_layout(rows: list[Row], expected: Expected, unit: str) -> Layout:
         reach = max(row.reach for row in rows if len(row.cells) == head.width)
         names = [""] * max(reach, min(head.width, len(expected.names)))
         skipped = rows[:start]
-    notes = [f"{unit} {row.number} ({row.filled[0][:30]!r}) is not data" for row in skipped[:3]]
-    if len(skipped) > 3:
-        notes = [f"{len(skipped)} {unit}s above the data are not part of it"]
-    return Layout(names, rows[start:], notes, expected.levels)
+    notes = [_skipped(row, unit) for row in skipped]
+    if len(notes) > 3:
+        notes = [f"skipped {len(notes)} {unit}s above the data"]
+    return Layout(names, rows[start - 1].end if start else 1, rows[start:], notes, expected, unit)
 
 
 def _is_value(cell: str) -> bool:
@@ -166,7 +183,9 @@ class _Head:
             familiar += counts[cells.fold(cell)]
             # A new word is a surprise only in a column that mostly repeats itself.
             singles = sum(count == 1 for count in counts.values())
-            strange += not numeric and cells.fold(cell) not in counts and 2 * singles < counts.total()
+            strange += (
+                not numeric and cells.fold(cell) not in counts and 2 * singles < counts.total()
+            )
         found = self._numeric_cells(row)
         values, words = sum(found), len(found) - sum(found)
         if named or (words and not values and words + strange > familiar):

@@ -28,7 +28,8 @@ _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip"
 def find_sources(paths: Source | Iterable[Source]) -> list[str]:
     """The `paths`, with each folder replaced by the data files in it."""
     sources = []
-    for source in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        source = os.fspath(given)
         path = Path(source).expanduser()
         if source.startswith(_OPENML):
             sources.append(source)

@@ -1,7 +1,7 @@
 """What every format is opened as: named columns, whose cells are not yet interpreted."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import attrs
 import pandas as pd
@@ -70,7 +70,9 @@ class Table:
 
         return cls(frame.columns, read, **fields)  # type: ignore[arg-type]
 
-    def chunks(self, as_written: Collection[str], rows: int | None) -> Iterator[pd.DataFrame]:
+    def chunks(
+        self, as_written: Collection[str | None], rows: int | None
+    ) -> Iterator[pd.DataFrame]:
         """The data, `rows` at a time or all at once, indexed by line or row number.
 
         A column whose format declares it nominal is a category. One that is certainly numbers
@@ -96,16 +98,22 @@ class Table:
                 return None
         return self.names[int(column) - 1] if 1 <= int(column) <= len(self.names) else None
 
-    def select(self, columns: Column | Sequence[Column] | None, option: str) -> list[str]:
-        """The names of the `columns` given to `option`, all of which must exist."""
+    def select(
+        self, columns: Column | Sequence[Column] | None, option: str, *, if_present: bool = False
+    ) -> list[str]:
+        """The names of the `columns` given to `option`, which must exist unless `if_present`."""
         if columns is None:
             return []
-        if not isinstance(columns, str) and hasattr(columns, "__iter__"):
-            return [name for column in columns for name in self.select(column, option)]
-        if name := self.find(columns):
-            return [name]
-        if isinstance(columns, str) and "," in columns:
-            return self.select(columns.split(","), option)
+        if isinstance(columns, str) and "," in columns and not self.find(columns):
+            columns = columns.split(",")
+        if not isinstance(columns, str | int) and isinstance(columns, Iterable):
+            return [
+                name
+                for each in columns
+                for name in self.select(each, option, if_present=if_present)
+            ]
+        if (found := self.find(columns)) or if_present:
+            return [found] if found else []
         raise ValueError(
             f"{option} {columns!r} is not one of its columns. Give a position from 1 to "
             f"{len(self.names)}, or a name: {listing(self.names, 20)}"

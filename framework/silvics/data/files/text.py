@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -13,6 +14,7 @@ from silvics.data.files import limits
 # Among more code pages than these, a few accents are too little to go on: è is taken for č.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BLOCK = 4 << 20
+_TEXT_BLOCK = 1 << 16
 
 
 def find_encoding(path: Path, *, whole: bool) -> str:
@@ -47,14 +49,18 @@ def measure(path: Path) -> int:
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """The lines, each of which ends in a plain newline unless it is the last."""
+    return chain.from_iterable(map(io.StringIO, _read_blocks(path, encoding)))
+
+
+def _read_blocks(path: Path, encoding: str) -> Iterator[str]:
     try:
-        with _open(path) as binary, io.TextIOWrapper(binary, encoding) as stream:  # type: ignore[type-var]
-            line = stream.readline(limits.MAX_LINE).removeprefix("\ufeff")
-            while line:
-                if len(line) >= limits.MAX_LINE - 1:
+        with _open(path) as binary, io.TextIOWrapper(binary, encoding) as stream:
+            block = stream.read(_TEXT_BLOCK).removeprefix("\ufeff")
+            while block:
+                if len(rest := stream.readline(limits.MAX_LINE)) == limits.MAX_LINE:
                     raise ValueError(f"a line is over the limit of {limits.MAX_LINE:,} characters")
-                yield line
-                line = stream.readline(limits.MAX_LINE)
+                yield block + rest
+                block = stream.read(_TEXT_BLOCK)
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"it cannot be read as {encoding} ({error}). Name its encoding with --encoding"
@@ -65,5 +71,5 @@ def _is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _open(path: Path) -> io.BufferedIOBase:
+def _open(path: Path) -> gzip.GzipFile | io.BufferedReader:
     return gzip.open(path) if _is_gzipped(path) else path.open("rb")

@@ -4,6 +4,7 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -34,17 +35,19 @@ def open_workbook(path: Path, name: str | None, expected: Expected, notation: No
     }
 
     def tidied(number: int) -> Row:
-        return Row(number, [cells.tidy(cell) for cell in rows[number]])
+        return Row(number, [cells.tidy(cell) for cell in rows[number]], number + 1)
 
     head = list(map(tidied, islice(rows, head_size(len(grid[0]) if grid else 0))))
     layout = find_layout(head, expected, "row")
-    numbers = [number for number in rows if layout.data and number >= layout.data[0].number]
-    if numbers and layout.is_total(tidied(numbers[-1])):
-        layout.notes.append(f"row {numbers.pop()} (totals) is not data")
+    numbers: Sequence[int] = [number for number in rows if number >= layout.start]
+    if numbers and layout.drop_total(tidied(numbers[-1])):
+        numbers = numbers[:-1]
+    if numbers and layout.keeps_empty_rows:
+        numbers = range(numbers[0], numbers[-1] + 1)
     texts = (cell for row in layout.data for cell in rows[row.number] if isinstance(cell, str))
-    notation.decimal = notation.decimal or decimal_mark(texts)
+    notation.decimal = notation.decimal or decimal_mark(map(cells.readings, texts))
     frame = pd.DataFrame(
-        [rows[number] for number in numbers],
+        [rows.get(number, []) for number in numbers],
         pd.Index(numbers, name="row"),
         layout.header + [""] * (len(grid[0]) - len(layout.header)),
         dtype=object,

@@ -1,0 +1,58 @@
+"""A column as its distinct cells, so that each is interpreted only once."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from silvics.data.files import cells
+
+
+class Distinct:
+    """The distinct `values` of a column, with the tidy text and the count of each."""
+
+    def __init__(self, column: pd.Series) -> None:
+        self.column = column
+        self.codes, values = pd.factorize(column, use_na_sentinel=False)
+        self.values: list[Any] = values.astype(object).where(values.notna(), "").tolist()
+        self.texts = [cells.tidy(value) for value in self.values]
+        self.counts = np.bincount(self.codes)
+
+    def strays(self, converted: Any) -> Any:
+        """The positions of the values that say something, but are missing once `converted`."""
+        return [at for at in np.flatnonzero(pd.isna(converted)) if self.texts[at] not in cells.GAPS]
+
+    def point_to(self, at: int) -> str:
+        """The words that tell a user where a value first stands."""
+        index, row = self.column.index, np.argmax(self.codes == at)
+        return f"{index.name} {index[row]} has {self.texts[at][:60]!r} in column {self.name!r}"
+
+    @property
+    def name(self) -> Any:
+        return self.column.name
+
+    def spread(self, converted: Any) -> pd.Series:
+        """The column that has the `converted` array in place of the values."""
+        return pd.Series(converted[self.codes], self.column.index, converted.dtype, self.name)
+
+    def categorise(self, levels: Sequence[object]) -> pd.Series:
+        """The category that has `levels` in place of the values. None is missing."""
+        categories = _in_order(set(levels) - {None})
+        position = {level: at for at, level in enumerate(categories)}
+        codes = np.array([position.get(level, -1) for level in levels], dtype=np.int32)
+        return self.spread(pd.Categorical.from_codes(codes, categories))
+
+
+def _in_order(levels: Iterable[Any]) -> list[Any]:
+    return sorted(levels, key=lambda level: (isinstance(level, str), level))
+
+
+def without_category(column: pd.Series) -> pd.Series:
+    """The values of a category in their own type."""
+    return column.astype(object if column.hasnans else column.cat.categories.dtype)
+
+
+def is_category(column: pd.Series) -> bool:
+    """Whether the column has been settled as nominal."""
+    return isinstance(column.dtype, pd.CategoricalDtype)
