@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -11,7 +12,7 @@ import pandas as pd
 from silvics.data.files import cells
 from silvics.data.files.distinct import Distinct, is_category
 from silvics.data.files.notation import Notation
-from silvics.data.files.spelling import unify
+from silvics.data.files.spelling import look_alikes, unify
 from silvics.data.files.table import listing
 
 _FEW = 10
@@ -41,7 +42,7 @@ class Interpreter:
         ):
             if any(map(looks_right, sample)) and _is_explained(column, found := convert(column)):
                 return column.spread(found)
-        return column.categorise(_truths(column) or self.words(column))
+        return column.categorise(_as_truths(self.words(column)))
 
     def numeric(self, raw: pd.Series) -> pd.Series:
         """The column as numbers, in which any other cell is missing."""
@@ -62,10 +63,11 @@ class Interpreter:
 
     def labels(self, raw: pd.Series) -> pd.Series:
         """The column as a category of whole numbers, truth values or words."""
-        if is_category(raw):
-            return raw
         column = Distinct(raw)
-        labels = _truths(column) or self._codes(column) or self.words(column, are_labels=True)
+        if is_category(raw):
+            self._note_apart(column, look_alikes(map(str, column.values)))
+            return raw
+        labels = self._codes(column) or _as_truths(self.words(column, are_labels=True))
         sizes = pd.Series(column.counts).groupby(pd.Series(labels, dtype=object), sort=False).sum()
         if len(sizes) > 2 * _FEW and (sizes == 1).mean() > 0.4:
             raise _continuous(column)
@@ -91,16 +93,18 @@ class Interpreter:
             if text not in cells.BLANKS:
                 counts[text] += count
         usual, apart = unify(counts)
-        where = f"in {column.name!r},"
         if usual:
             pairs = ", ".join(f"{odd!r} as {usual[odd]!r}" for odd in list(usual)[:3])
-            self.notes.append(f"{where} read {pairs} (--nominal keeps them apart)")
-        if apart:
-            self.notes.append(f"{where} {listing(apart[0])} differ by case and stay apart")
+            self.notes.append(f"in {column.name!r}, read {pairs} (--nominal keeps them apart)")
+        self._note_apart(column, apart)
         if are_labels:
             _refuse_slips(column, apart, counts)
             self._note_spaces(column)
         return [usual.get(text, text) if text in counts else None for text in column.texts]
+
+    def _note_apart(self, column: Distinct, apart: list[list[str]]) -> None:
+        if apart:
+            self.notes.append(f"in {column.name!r}, {listing(apart[0])} look alike and stay apart")
 
     def _note_spaces(self, column: Distinct) -> None:
         """Say so if labels that are written differently are the same once tidied."""
@@ -111,10 +115,12 @@ class Interpreter:
                 return
 
 
-def _truths(column: Distinct) -> list[bool | None]:
-    """The values if all are true or false, in any case."""
-    truths = [cells.TRUTHS.get(text.lower()) for text in column.texts]
-    return [] if set(truths) == {None} or column.strays(truths) else truths
+def _as_truths(words: list[str | None]) -> Sequence[object]:
+    """The words as truth values if all are true or false, and otherwise as they are."""
+    filled = {word.lower() for word in words if word and word not in cells.GAPS}
+    if filled and filled <= cells.TRUTHS.keys():
+        return [cells.TRUTHS.get((word or "").lower()) for word in words]
+    return words
 
 
 def _fractions(converted: Any) -> int:

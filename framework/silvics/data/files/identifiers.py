@@ -29,9 +29,9 @@ def is_identifier(column: pd.Series, *, is_first: bool) -> bool:
         return False
     if is_category(column):
         return True
-    steps = np.diff(values.astype(float))
-    counts_rows = is_first and values[0] in (0, 1) and np.all(steps == 1)
-    mostly_rises = column.name == default_name(1) and np.mean(steps > 0) > 0.8
+    rising = np.mean(values[1:] > values[:-1])
+    counts_rows = is_first and rising == 1 and (values[0] in (0, 1) or rows >= 2 * _ENOUGH_ROWS)
+    mostly_rises = column.name == default_name(1) and rising > 0.8
     # Measurements that lie this close together would have repeated by chance.
     expected_repeats = rows * rows / (2 * (float(values.max()) - float(values.min()) + 1))
     return bool(counts_rows or mostly_rises or (distinct == 1 and expected_repeats >= 10))

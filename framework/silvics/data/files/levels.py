@@ -1,7 +1,6 @@
 """Finding the level of a fitted model that a cell stands for."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from silvics.data.files import cells
 from silvics.data.files.distinct import Distinct
 from silvics.data.files.kinds import Level
-from silvics.data.files.spelling import are_one_word
+from silvics.data.files.spelling import are_one_word, grouped
 
 
 class Levels:
@@ -22,9 +21,7 @@ class Levels:
         self._texts = {level for level in known if isinstance(level, str)}
         self._numbers = {level: level for level in known if not isinstance(level, str)}
         self.words = {cells.tidy(level): level for level in known}
-        self._alike = defaultdict(list)
-        for word in self.words:
-            self._alike[cells.fold(word)].append(word)
+        self._alike = grouped(self.words, cells.fold)
         # If the fitted column had gaps and no level NA, whatever read it took NA for one.
         self._gaps = cells.GAPS if None in given or self._numbers else cells.BLANKS
 

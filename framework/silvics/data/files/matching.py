@@ -2,14 +2,14 @@
 
 import functools
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import attrs
 import pandas as pd
 
 from silvics.data.files import cells
 from silvics.data.files.options import Column
+from silvics.data.files.spelling import grouped
 from silvics.data.files.table import Table, default_position, listing, name_key
 
 Match = tuple[list[str], str | None]
@@ -51,9 +51,9 @@ class Matcher:
 
     def _by_name(self) -> dict[str, str]:
         exact = set(self.table.names).intersection(self.features)
-        columns = _by_key(name for name in self.table.names if name not in exact)
-        features = _by_key(name for name in self.features if name not in exact)
-        loose = [key for key in features if len(features[key]) == 1 == len(columns[key])]
+        columns = grouped((name for name in self.table.names if name not in exact), name_key)
+        features = grouped((name for name in self.features if name not in exact), name_key)
+        loose = [key for key in features if len(features[key]) == 1 == len(columns.get(key, ()))]
         return {name: name for name in exact} | {features[k][0]: columns[k][0] for k in loose}
 
     def _by_position(self, target: str | None, dropped: list[str]) -> Match:
@@ -102,13 +102,6 @@ class Matcher:
     @functools.cached_property
     def _head(self) -> pd.DataFrame:
         return next(self.table.chunks(set(self.table.names), 200))
-
-
-def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for name in names:
-        groups[name_key(name)].append(name)
-    return groups
 
 
 def _may_identify(column: pd.Series) -> bool:

@@ -1,7 +1,7 @@
 """Nominal values that differ only in how they were typed."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 
 from silvics.data.files import cells
 
@@ -25,15 +25,24 @@ def are_one_word(spellings: Collection[str], neighbours: Collection[str]) -> boo
     )
 
 
+def look_alikes(words: Iterable[str]) -> list[list[str]]:
+    """The sets of two or more `words` that fold alike."""
+    return [group for group in grouped(words, cells.fold).values() if len(group) > 1]
+
+
+def grouped(words: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    """The `words` that have each key, in order."""
+    groups: dict[str, list[str]] = {}
+    for word in words:
+        groups.setdefault(key(word), []).append(word)
+    return groups
+
+
 def unify(counts: Counter[str]) -> tuple[dict[str, str], list[list[str]]]:
     """The usual spelling of each value that has another, and the look-alikes that stay apart."""
-    groups = defaultdict(list)
-    for word, _ in counts.most_common():
-        groups[cells.fold(word)].append(word)
+    groups = grouped((word for word, _ in counts.most_common()), cells.fold)
     usual, apart = {}, []
     for spellings in groups.values():
-        if len(spellings) == 1:
-            continue
         if are_one_word(spellings, groups):
             usual.update(dict.fromkeys(spellings[1:], spellings[0]))
         else:

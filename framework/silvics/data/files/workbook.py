@@ -22,9 +22,10 @@ def open_workbook(path: Path, name: str | None, expected: Expected, notation: No
     try:
         _check_archive(path)
         # Releases of calamine differ on an option for merged cells, which are not used here.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            workbook = CalamineWorkbook.from_path(path)
-        with workbook:
+        with (
+            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
+            CalamineWorkbook.from_path(path) as workbook,
+        ):
             grid = _choose_sheet(workbook, name).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"it is damaged, locked by a password, or no workbook: {error}") from error
