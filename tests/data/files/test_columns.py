@@ -21,6 +21,7 @@ def test_na_and_none_are_words_among_words_and_missing_among_numbers(read):
     assert data.X["region"].tolist() == ["NA", "EU"]
     assert data.X["size"].isna().tolist() == [False, True]
     assert data.y.tolist() == ["None", "Mild"]
+    assert read("region,pain\nNA,None\nEU,Mild\n").y.tolist() == ["None", "Mild"]
 
 
 def test_the_target_is_the_column_so_named_else_the_last(read):
@@ -89,6 +90,11 @@ def test_a_unit_shared_by_a_column_is_taken_off(read, form):
     assert read(table(map(form.format, [1.5, 20, 3]))).X["x"].tolist() == [1.5, 20, 3]
 
 
+def test_a_first_row_of_data_with_stray_words_is_not_taken_for_units(read):
+    with pytest.raises(ValueError, match="line 2 has 'lost'"):
+        read("a,b,class\nlost,gone,p\n1,2,q\n2,3,q\n3,4,p\n")
+
+
 def test_a_number_in_another_unit_is_refused(read):
     with pytest.raises(ValueError, match="line 5 has '300 g'"):
         read(table(["1.5 kg", "2 kg", "3 kg", "300 g"]))
@@ -135,6 +141,7 @@ def test_true_and_false_are_booleans_in_any_case(read):
     ("written", "expected"),
     [
         (["1", "2.0", "1.0", "-3"], [1, 2, 1, -3]),
+        (["0.00e+00", "1.00e+00"] * 2, [0, 1, 0, 1]),
         (["01", "1", "02", "01"], ["01", "1", "02", "01"]),
         (["0.5", "1.5", "0.5", "1.5"], ["0.5", "1.5", "0.5", "1.5"]),
         (["2D", "3D", "2D", "3D"], ["2D", "3D", "2D", "3D"]),

@@ -83,6 +83,12 @@ def test_windows_encodings_are_decoded(write, encoding):
     assert data.X.columns[0] == "city"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_accent_at_the_end_of_a_large_file_is_decoded(write, encoding):
+    text = "a,class\n" + f"1,{'p' * 500}\n" * 5000 + "2,é\n"
+    assert read_dataset(write(text, encoding=encoding)).y.iloc[-1] == "é"
+
+
 def test_another_code_page_can_be_named(write):
     path = write("a,class\n1,да\n2,нет\n", encoding="cp1251")
     assert "--encoding" in read_dataset(path).describe()
@@ -107,6 +113,7 @@ def test_gzipped_text_is_unpacked(read):
         (BODY.replace("1.5,", ""), "line 1 has 3 cells"),
         ("size,class\n1,5,a\n2,5,b\n3,5,a\n", "line 2 has 3 cells"),
         (CLEAN.replace("2500,", '2500,"'), "line 5 opens a quote"),
+        (CLEAN + 'Zürich,1,2,"ye', "line 8 opens a quote"),
         (b"\0\1\2\0" * 50, "not text"),
     ],
 )
@@ -128,6 +135,10 @@ def test_a_file_without_a_header_keeps_its_first_row(read, first):
     data = read(f"{first}\n" + "1.5,red,p\n2.5,blue,q\n" * 15)
     assert len(data.X) == 30 + bool(first.split(",")[-1])
     assert list(data.X) == ["column_1", "column_2"]
+
+
+def test_a_first_row_of_measurements_is_data_even_if_its_class_is_rare(read):
+    assert len(read("5,1,3,rare\n" + "1,2,4,p\n3,1,2,q\n" * 15).X) == 31
 
 
 def test_a_header_is_told_from_data_when_all_cells_are_words(read):

@@ -86,6 +86,11 @@ def test_a_model_fitted_on_an_array_takes_any_header(like):
     assert like("a,b,class\n1,2,p\n", columns, classes=["p"]) == ([[1, 2]], ["p"])
 
 
+def test_a_row_whose_levels_spell_the_header_is_kept(like):
+    columns = dict.fromkeys("ab", ColumnType("nominal", ("a", "b")))
+    assert like("a,b\na,b\nb,a\n", columns)[0] == [["a", "b"], ["b", "a"]]
+
+
 def test_one_row_of_words_is_data_if_they_are_levels(like):
     columns = {"a": ColumnType("nominal", ("sunny",)), "b": ColumnType("nominal", ("hot",))}
     assert like("sunny,hot\n", columns) == ([["sunny", "hot"]], None)

@@ -17,8 +17,8 @@ from silvics.data.files.table import listing
 
 _FEW = 10
 """So few different numbers may be codes, as in 2, 3, 4, 5more."""
-_WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{1,2}|\.0+)?")
-"""A label that loses nothing as an integer, unlike 01 or 2D."""
+_PLAIN = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][+-]?0[0-9])?")
+"""A label that is nothing but its number, unlike 01 or 2D."""
 
 
 @attrs.frozen
@@ -82,8 +82,8 @@ class Interpreter:
         if _fractions(numbers) and len(numbers) > min(_FEW, len(column.codes) // 2):
             raise _continuous(column)
         texts = [None if text in cells.GAPS else text for text in column.texts]
-        if all(_WHOLE.fullmatch(text) for text in texts if text):
-            return [text and int(_WHOLE.sub(r"\1", text)) for text in texts]
+        if not _fractions(numbers) and all(_PLAIN.fullmatch(text) for text in texts if text):
+            return [text and int(number) for text, number in zip(texts, numbers)]
         return texts
 
     def words(self, column: Distinct, *, are_labels: bool = False) -> list[str | None]:

@@ -9,8 +9,8 @@ import pandas as pd
 from silvics.data.files import cells
 from silvics.data.files.columns import Interpreter
 from silvics.data.files.distinct import Distinct, is_category, without_category
+from silvics.data.files.head import Expected
 from silvics.data.files.identifiers import is_identifier
-from silvics.data.files.layout import Expected
 from silvics.data.files.options import Column, ReadOptions, Source
 from silvics.data.files.sources import blaming, open_table, source_name
 from silvics.data.files.table import Table, default_position
@@ -172,7 +172,7 @@ def _read_features(
     if not features:
         raise ValueError(f"no feature remains: {'; '.join(left_out)}")
     interpreter.notes.extend(left_out)
-    return pd.DataFrame(features)
+    return pd.DataFrame(features, copy=False)
 
 
 def _read_groups(column: pd.Series, interpreter: Interpreter) -> pd.Series:

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from silvics.data.files import cells, limits
-from silvics.data.files.layout import Expected, Layout, Row, find_layout, head_size
+from silvics.data.files.head import Expected, Row
+from silvics.data.files.layout import Layout, find_layout, head_size
 from silvics.data.files.notation import Notation, decimal_mark
 from silvics.data.files.records import Dialect, find_dialect
 from silvics.data.files.table import Table
@@ -37,16 +38,25 @@ def open_delimited(
     rows = (_row(span, text, dialect) for span, text, _ in dialect.records(lines()))
     filled = (row for row in rows if row.filled and not row.cells[0].startswith(_FENCE))
     layout = find_layout(list(islice(filled, head_size(width))), expected, "line")
+    mark = _settle_decimal(notation, layout, dialect)
     width = len(layout.header)
-    full = (row.cells[:width] for row in layout.data if len(row.cells) >= width)
-    columns = [set(column) - cells.GAPS for column in zip(*full)]
-    notation.decimal = notation.decimal or decimal_mark(map(cells.readings, set().union(*columns)))
-    notation.decimal = notation.decimal or ("." if dialect.separator == "," else None)
-    notation.point_is_decimal = dialect.separator != ";"
-    mark = notation.decimal or ("." if notation.point_is_decimal else "")
-    words = {at for at, column in enumerate(columns) if not cells.are_plain_numbers(column, mark)}
+    columns = zip(*(row.cells[:width] for row in layout.data if len(row.cells) >= width))
+    words = {
+        at
+        for at, column in enumerate(columns)
+        if not cells.are_plain_numbers(set(column) - cells.GAPS, mark)
+    }
     text = _Text(lines, dialect, layout, mark or ".", words)
     return Table(layout.header, text.read, any(layout.header), notation, layout.notes)
+
+
+def _settle_decimal(notation: Notation, layout: Layout, dialect: Dialect) -> str:
+    """Learn the decimal mark from the first rows. Give the one that pandas may assume, if any."""
+    marked = (cell for row in layout.data for cell in row.cells if "." in cell or "," in cell)
+    shown = decimal_mark(map(cells.readings, islice(marked, 2000)))
+    notation.decimal = notation.decimal or shown or ("." if dialect.separator == "," else None)
+    notation.point_is_decimal = dialect.separator != ";"
+    return notation.decimal or ("." if notation.point_is_decimal else "")
 
 
 def _row(span: range, text: str, dialect: Dialect) -> Row:
@@ -107,7 +117,7 @@ class _Text:
         row, width = list(map(str.strip, self.dialect.split(text))), self.width
         if not any(row):
             return self.layout.keeps_empty_rows and len(row) == width and text.strip(" \n") != ""
-        if row[:width] == self.layout.header or text.startswith(_FENCE):
+        if self.layout.is_header_again(row) or text.startswith(_FENCE):
             return False
         if len(row) >= width and not any(row[width:]):
             return True

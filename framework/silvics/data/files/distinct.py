@@ -1,6 +1,6 @@
 """A column as its distinct cells, so that each is interpreted only once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,11 @@ class Distinct:
 
     def __init__(self, column: pd.Series) -> None:
         self.column = column
-        self.codes, values = pd.factorize(column, use_na_sentinel=False)
-        self.values: list[Any] = values.astype(object).where(values.notna(), "").tolist()
+        self.codes, values = pd.factorize(column)
+        self.values: list[Any] = values.tolist()
+        if (missing := self.codes < 0).any():
+            self.codes[missing] = len(self.values)
+            self.values.append("")
         self.texts = [cells.tidy(value) for value in self.values]
         self.counts = np.bincount(self.codes)
 
@@ -34,18 +37,22 @@ class Distinct:
 
     def spread(self, converted: Any) -> pd.Series:
         """The column that has the `converted` array in place of the values."""
-        return pd.Series(converted[self.codes], self.column.index, converted.dtype, self.name)
+        return pd.Series(
+            converted[self.codes],
+            self.column.index,
+            name=self.name,
+            dtype=converted.dtype,
+            copy=False,
+        )
 
-    def categorise(self, levels: Sequence[object]) -> pd.Series:
+    def categorise(self, levels: Sequence[Any]) -> pd.Series:
         """The category that has `levels` in place of the values. None is missing."""
-        categories = _in_order(set(levels) - {None})
+        present = [level for level in dict.fromkeys(levels) if level is not None]
+        categories: list[Any] = sorted(level for level in present if not isinstance(level, str))
+        categories += sorted(level for level in present if isinstance(level, str))
         position = {level: at for at, level in enumerate(categories)}
         codes = np.array([position.get(level, -1) for level in levels], dtype=np.int32)
         return self.spread(pd.Categorical.from_codes(codes, categories))
-
-
-def _in_order(levels: Iterable[Any]) -> list[Any]:
-    return sorted(levels, key=lambda level: (isinstance(level, str), level))
 
 
 def without_category(column: pd.Series) -> pd.Series:

@@ -7,8 +7,8 @@ import attrs
 import pandas as pd
 
 from silvics.data.files.distinct import Distinct, without_category
+from silvics.data.files.head import Expected
 from silvics.data.files.kinds import ColumnType, Level
-from silvics.data.files.layout import Expected
 from silvics.data.files.levels import Levels
 from silvics.data.files.matching import Matcher
 from silvics.data.files.notation import Notation
@@ -16,7 +16,7 @@ from silvics.data.files.options import ReadOptions, Source
 from silvics.data.files.sources import blaming, open_table
 from silvics.data.files.table import name_key
 
-_CHUNK_CELLS = 2_000_000
+_CHUNK_CELLS = 4_000_000
 
 
 def read_like(
@@ -51,7 +51,9 @@ def read_like(
         rows, done = max(1, min(chunk_rows, _CHUNK_CELLS // len(table.names))), 0
         for chunk in table.chunks({*as_written, target}, rows):
             index = pd.RangeIndex(done, done := done + len(chunk))
-            X = pd.DataFrame({name: fitted.convert(chunk[sources[name]], name) for name in columns})
+            X = pd.DataFrame(
+                {name: fitted.convert(chunk[sources[name]], name) for name in columns}, copy=False
+            )
             y = fitted.convert_labels(chunk[target]).set_axis(index) if target else None
             yield X.set_axis(index), y
 

@@ -6,6 +6,7 @@ MAX_COLUMNS = 100_000
 MAX_LINE = 16_000_000
 MAX_EXPANSION = 500
 _HARMLESS_BYTES = 32 << 20
+_HARMLESS_CELLS = 20_000_000
 
 
 def check_size(size: int) -> None:
@@ -31,3 +32,13 @@ def check_shape(rows: int, columns: int) -> None:
         raise ValueError(
             f"it has {rows:,} rows of {columns:,} columns, and the limit is {MAX_CELLS:,} cells"
         )
+
+
+def check_sheet(rows: int, columns: int, *, filled: int) -> None:
+    """Refuse a sheet that is too large, or is large only because of a few far-off cells."""
+    if rows * columns > max(_HARMLESS_CELLS, MAX_EXPANSION * filled):
+        raise ValueError(
+            f"a sheet spans {rows:,} rows of {columns:,} columns, but has only {filled:,} cells. "
+            "Delete those that lie far from the table"
+        )
+    check_shape(rows, columns)

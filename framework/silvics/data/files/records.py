@@ -46,7 +46,8 @@ class Dialect:
 
         try:
             width = len(next(self._reader(chain(taken[:1], further()))))
-            if len(taken) > 1:  # or a stray quote would swallow the rows below it
+            # Unless it is strict, the reader lets a stray quote swallow the rest of the file.
+            if len(taken) > 1 or taken[0].count('"') % 2:
                 next(self._reader(taken, strict=True))
         except csv.Error as error:
             raise ValueError(f"line {number} opens a quote that is not closed ({error})") from error

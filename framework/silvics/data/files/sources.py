@@ -11,7 +11,7 @@ import pandas as pd
 from silvics.data.files import limits, text
 from silvics.data.files.arff import read_arff
 from silvics.data.files.delimited import open_delimited
-from silvics.data.files.layout import Expected
+from silvics.data.files.head import Expected
 from silvics.data.files.notation import Notation
 from silvics.data.files.options import FormatOptions, ReadOptions, Source
 from silvics.data.files.table import Table
@@ -102,10 +102,10 @@ def open_table(source: Source, options: FormatOptions, expected: Expected, *, wh
         return _read_parquet(path)
     if suffix in _WORKBOOKS:
         return open_workbook(path, options.get("sheet"), expected, notation)
-    size, whole = text.measure(path), whole or suffix == ".arff"
-    if whole:
+    size = text.measure(path)
+    if whole or suffix == ".arff":
         limits.check_size(size)
-    encoding = options.get("encoding") or text.find_encoding(path, whole=whole)
+    encoding = options.get("encoding") or text.find_encoding(path)
     lines = functools.partial(text.read_lines, path, encoding)
     table = read_arff(lines()) if suffix == ".arff" else open_delimited(lines, expected, notation)
     if encoding == "cp1252" and not options.get("encoding"):

@@ -43,7 +43,7 @@ def unify(counts: Counter[str]) -> tuple[dict[str, str], list[list[str]]]:
     groups = grouped((word for word, _ in counts.most_common()), cells.fold)
     usual, apart = {}, []
     for spellings in groups.values():
-        if are_one_word(spellings, groups):
+        if len(spellings) == 1 or are_one_word(spellings, groups):
             usual.update(dict.fromkeys(spellings[1:], spellings[0]))
         else:
             apart.append(spellings)

@@ -13,16 +13,17 @@ from silvics.data.files import limits
 
 # Among more code pages than these, a few accents are too little to go on: è is taken for č.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_BLOCK = 4 << 20
+_BLOCK = 1 << 20
 _TEXT_BLOCK = 1 << 16
 
 
-def find_encoding(path: Path, *, whole: bool) -> str:
-    """The encoding of the `whole` file, or of its start."""
+def find_encoding(path: Path) -> str:
+    """The encoding of the file, judged by the first part of it that is not plain ASCII."""
     with _open(path) as stream:
-        sample = stream.read(-1 if whole else _BLOCK)
+        while (sample := stream.read(_BLOCK) + stream.readline(_BLOCK)) and sample.isascii():
+            pass
         if stream.read(1):
-            sample = sample.rpartition(b"\n")[0]  # so as not to end inside a character
+            sample = sample.removesuffix(b"\n")  # in UTF-16 that is half a character
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not matches:
         raise ValueError(

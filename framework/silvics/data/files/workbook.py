@@ -12,7 +12,8 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from silvics.data.files import cells, limits
-from silvics.data.files.layout import Expected, Row, find_layout, head_size
+from silvics.data.files.head import Expected, Row
+from silvics.data.files.layout import find_layout, head_size
 from silvics.data.files.notation import Notation, decimal_mark
 from silvics.data.files.table import Table, listing
 
@@ -92,8 +93,9 @@ def _check_archive(path: Path) -> None:
             if "worksheets/" in member and member.endswith(".xml"):
                 xml = archive.read(member)
                 rows = max(map(int, re.findall(rb'row r="(\d{1,9})"', xml)), default=0)
-                letters = set(re.findall(rb' r="([A-Z]{1,3})\d', xml))
-                limits.check_shape(rows, max(map(_column_number, letters), default=0))
+                letters = re.findall(rb' r="([A-Z]{1,3})\d', xml)
+                columns = max(map(_column_number, set(letters)), default=0)
+                limits.check_sheet(rows, columns, filled=len(letters))
 
 
 def _column_number(letters: bytes) -> int:
