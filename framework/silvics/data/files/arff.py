@@ -11,7 +11,7 @@ import pandas as pd
 from silvics.data.files import limits
 from silvics.data.files.distinct import Distinct
 from silvics.data.files.notation import to_dates
-from silvics.data.files.table import Table, listing
+from silvics.data.files.raw import RawTable, listing
 
 # Tokens keep their quotes, so that '?' and '{' stay apart from ? and {.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}'"]|[^\s,{}%]+""")
@@ -71,7 +71,7 @@ def _check(column: Distinct, valid: Iterable[bool], wanted: str) -> None:
             raise ValueError(f"{column.point_to(at)}, which is not {wanted}")
 
 
-def read_arff(lines: Iterable[str]) -> Table:
+def read_arff(lines: Iterable[str]) -> RawTable:
     """The table in the `lines` of an ARFF file."""
     stripped = ((number, line.strip()) for number, line in enumerate(lines, 1))
     content = ((number, line) for number, line in stripped if line and line[0] != "%")
@@ -87,7 +87,7 @@ def read_arff(lines: Iterable[str]) -> Table:
     nominal = [at for at, each in enumerate(attributes) if each.kind in ("nominal", "string")]
     frame = frame.astype(dict.fromkeys(nominal, "category"))
     frame.columns = [attribute.name for attribute in attributes]
-    return Table.of(frame, weights=None if (weights == 1).all() else weights)
+    return RawTable.of(frame, weights=None if (weights == 1).all() else weights)
 
 
 def _tokens(number: int, line: str) -> list[str]:

@@ -12,8 +12,8 @@ import pandas as pd
 from silvics.data.files import cells
 from silvics.data.files.distinct import Distinct, is_category
 from silvics.data.files.notation import Notation
+from silvics.data.files.raw import listing
 from silvics.data.files.spelling import look_alikes, unify
-from silvics.data.files.table import listing
 
 _FEW = 10
 """So few different numbers may be codes, as in 2, 3, 4, 5more."""

@@ -12,8 +12,8 @@ from silvics.data.files.distinct import Distinct, is_category, without_category
 from silvics.data.files.head import Expected
 from silvics.data.files.identifiers import is_identifier
 from silvics.data.files.options import Column, ReadOptions, Source
+from silvics.data.files.raw import RawTable, default_position
 from silvics.data.files.sources import blaming, open_table, source_name
-from silvics.data.files.table import Table, default_position
 
 
 @attrs.frozen(eq=False)
@@ -97,7 +97,7 @@ class _Roles:
     rest: list[str]
 
     @classmethod
-    def of(cls, table: Table, group: Column | None, options: ReadOptions) -> "_Roles":
+    def of(cls, table: RawTable, group: Column | None, options: ReadOptions) -> "_Roles":
         targets = table.select(options.get("target"), "--target")
         groups = table.select(group, "--group")
         nominal = table.select(options.get("nominal"), "--nominal")
@@ -119,7 +119,7 @@ class _Roles:
         return [self.target] if self.target else self.rest[-1:]
 
 
-def _assemble(name: str, table: Table, roles: _Roles, frame: pd.DataFrame) -> Dataset:
+def _assemble(name: str, table: RawTable, roles: _Roles, frame: pd.DataFrame) -> Dataset:
     interpreter = Interpreter(table.notation, table.notes)
     names = [name for name in roles.rest if name == roles.target or not _is_margin(frame[name])]
     if len(names) < 2:

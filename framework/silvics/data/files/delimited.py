@@ -15,8 +15,8 @@ from silvics.data.files import cells, limits
 from silvics.data.files.head import Expected, Row
 from silvics.data.files.layout import Layout, find_layout, head_size
 from silvics.data.files.notation import Notation, decimal_mark
+from silvics.data.files.raw import RawTable
 from silvics.data.files.records import Dialect, find_dialect
-from silvics.data.files.table import Table
 
 _FENCE = "```"
 _BATCH_CELLS = 20_000
@@ -31,7 +31,7 @@ class _Piece(NamedTuple):
 
 def open_delimited(
     lines: Callable[[], Iterator[str]], expected: Expected, notation: Notation
-) -> Table:
+) -> RawTable:
     """The table in a text whose `lines` can be read more than once."""
     dialect, width = find_dialect(lines())
     limits.check_shape(1, width)
@@ -47,7 +47,7 @@ def open_delimited(
         if not cells.are_plain_numbers(set(column) - cells.GAPS, mark)
     }
     text = _Text(lines, dialect, layout, mark or ".", words)
-    return Table(layout.header, text.read, any(layout.header), notation, layout.notes)
+    return RawTable(layout.header, text.read, any(layout.header), notation, layout.notes)
 
 
 def _settle_decimal(notation: Notation, layout: Layout, dialect: Dialect) -> str:

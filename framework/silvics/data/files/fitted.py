@@ -13,8 +13,8 @@ from silvics.data.files.levels import Levels
 from silvics.data.files.matching import Matcher
 from silvics.data.files.notation import Notation
 from silvics.data.files.options import ReadOptions, Source
+from silvics.data.files.raw import name_key
 from silvics.data.files.sources import blaming, open_table
-from silvics.data.files.table import name_key
 
 _CHUNK_CELLS = 4_000_000
 

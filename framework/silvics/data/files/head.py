@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from silvics.data.files import cells
-from silvics.data.files.table import TARGET_NAMES, name_key
+from silvics.data.files.raw import TARGET_NAMES, name_key
 
 
 class Row(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from silvics.data.files.distinct import is_category
-from silvics.data.files.table import default_name
+from silvics.data.files.raw import default_name
 
 _NAME = re.compile(
     r"(?i:^(index|idx|key|#|no\.?|nr\.?|(row|record|serial|case|sample)[ _.]?(no\.?|num|number)?"

@@ -9,8 +9,8 @@ import pandas as pd
 
 from silvics.data.files import cells
 from silvics.data.files.options import Column
+from silvics.data.files.raw import RawTable, default_position, listing, name_key
 from silvics.data.files.spelling import grouped
-from silvics.data.files.table import Table, default_position, listing, name_key
 
 Match = tuple[list[str], str | None]
 """The file's column for each feature, and for the target if it is there."""
@@ -23,7 +23,7 @@ _UNNAMED = re.compile(r"(column_|x)?\d+")
 class Matcher:
     """Matches the columns of a `table` to `features`: by name if it can, else by position."""
 
-    table: Table
+    table: RawTable
     features: list[str]
     holds_feature: Callable[[pd.Series, str], bool]
     holds_labels: Callable[[pd.Series], bool] | None

@@ -14,7 +14,7 @@ from silvics.data.files.delimited import open_delimited
 from silvics.data.files.head import Expected
 from silvics.data.files.notation import Notation
 from silvics.data.files.options import FormatOptions, ReadOptions, Source
-from silvics.data.files.table import Table
+from silvics.data.files.raw import RawTable
 from silvics.data.files.workbook import open_workbook
 from silvics.extras import require
 
@@ -84,7 +84,9 @@ def blaming(source: Source) -> Iterator[None]:
         raise ValueError(f"{source}: {error}") from error
 
 
-def open_table(source: Source, options: FormatOptions, expected: Expected, *, whole: bool) -> Table:
+def open_table(
+    source: Source, options: FormatOptions, expected: Expected, *, whole: bool
+) -> RawTable:
     """Open a source, to be read `whole` or in chunks."""
     if unknown := options.keys() - ReadOptions.__optional_keys__:
         known = ", ".join(sorted(ReadOptions.__optional_keys__))
@@ -113,7 +115,7 @@ def open_table(source: Source, options: FormatOptions, expected: Expected, *, wh
     return table
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> RawTable:
     parquet = require("pyarrow.parquet", extra="parquet", purpose="Reading Parquet")
     with parquet.ParquetFile(path) as file:
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
@@ -122,7 +124,7 @@ def _read_parquet(path: Path) -> Table:
     return _declared(frame.reset_index(named) if named else frame)
 
 
-def _fetch_openml(name: str) -> Table:
+def _fetch_openml(name: str) -> RawTable:
     from sklearn.datasets import fetch_openml
 
     which = {"data_id": int(name)} if name.isdecimal() else {"name": name}
@@ -133,11 +135,11 @@ def _fetch_openml(name: str) -> Table:
     return _declared(fetched.frame, target=next(iter(fetched.target_names), None))
 
 
-def _declared(frame: pd.DataFrame, target: str | None = None) -> Table:
+def _declared(frame: pd.DataFrame, target: str | None = None) -> RawTable:
     """The table of a frame whose types are to be believed."""
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
     settled = pd.DataFrame({name: _settle(column) for name, column in frame.items()})
-    return Table.of(settled, target=target)
+    return RawTable.of(settled, target=target)
 
 
 def _settle(column: pd.Series) -> pd.Series:

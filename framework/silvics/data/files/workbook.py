@@ -15,10 +15,10 @@ from silvics.data.files import cells, limits
 from silvics.data.files.head import Expected, Row
 from silvics.data.files.layout import find_layout, head_size
 from silvics.data.files.notation import Notation, decimal_mark
-from silvics.data.files.table import Table, listing
+from silvics.data.files.raw import RawTable, listing
 
 
-def open_workbook(path: Path, name: str | None, expected: Expected, notation: Notation) -> Table:
+def open_workbook(path: Path, name: str | None, expected: Expected, notation: Notation) -> RawTable:
     """The table on the sheet of that `name`, or on the only sheet that has one."""
     try:
         _check_archive(path)
@@ -55,7 +55,7 @@ def open_workbook(path: Path, name: str | None, expected: Expected, notation: No
         dtype=object,
     )
     frame = frame.where(frame != "").infer_objects()
-    return Table.of(frame, has_header=any(layout.header), notation=notation, notes=layout.notes)
+    return RawTable.of(frame, has_header=any(layout.header), notation=notation, notes=layout.notes)
 
 
 def _plain(cell: object) -> object:

@@ -48,7 +48,7 @@ def _complete(header: Sequence[object]) -> list[str]:
 
 
 @attrs.frozen
-class Table:
+class RawTable:
     """An opened file."""
 
     names: list[str] = attrs.field(converter=_complete)
@@ -61,7 +61,7 @@ class Table:
     target: str | None = None
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, **fields: object) -> "Table":
+    def of(cls, frame: pd.DataFrame, **fields: object) -> "RawTable":
         """The table of a frame that is already in memory."""
 
         def read(_: Collection[int], rows: int | None) -> Iterator[pd.DataFrame]:
