@@ -15,6 +15,8 @@ _A = TypeVar("_A", bound=Array)
 
 def read_only(array: _A) -> _A:
     """A view of `array` that cannot be written through."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.setflags(write=False)
     return view

@@ -1,0 +1,63 @@
+# The public names. `__init__.py` reads this file, and imports each when it is first used.
+
+from .arrays import Array as Array, Bools as Bools, Floats as Floats, Ints as Ints
+from .compiler import kernel as kernel
+from .data.files import Dataset as Dataset, read_dataset as read_dataset, read_table as read_table
+from .data.schema import Feature as Feature, Schema as Schema
+from .data.table import Table as Table
+from .ensemble.distance import distance as distance
+from .ensemble.evidence import Evidence as Evidence
+from .ensemble.partition import LabelledPartition as LabelledPartition
+from .ensemble.pool import Pool as Pool
+from .ensemble.rules import AdditiveRule as AdditiveRule, DynamicRule as DynamicRule
+from .errors import (
+    ComponentError as ComponentError,
+    PluginWarning as PluginWarning,
+    SlowCriterionWarning as SlowCriterionWarning,
+)
+from .estimators.diversity import diversity as diversity, evidence as evidence
+from .estimators.ensemble import EnsembleClassifier as EnsembleClassifier
+from .estimators.export import to_onnx as to_onnx
+from .estimators.shrinking import shrink as shrink
+from .estimators.storage import load as load, save as save
+from .estimators.tree import TreeClassifier as TreeClassifier
+from .experiment import plots as plots
+from .experiment.claims import Claim as Claim
+from .experiment.comparison import Experiment as Experiment, compare as compare
+from .experiment.results import Results as Results
+from .experiment.study import Section as Section, Study as Study, reproduce as reproduce
+from .protocols import (
+    TIE as TIE,
+    Combiner as Combiner,
+    DiversityMeasure as DiversityMeasure,
+    DynamicCombiner as DynamicCombiner,
+    PoolGenerator as PoolGenerator,
+    Selector as Selector,
+    Split as Split,
+    SplitCriterion as SplitCriterion,
+    TreePruner as TreePruner,
+)
+from .registry import (
+    API_VERSION as API_VERSION,
+    hookimpl as hookimpl,
+    load_plugin_file as load_plugin_file,
+    resolve as resolve,
+)
+from .tree.grower import Grower as Grower
+from .tree.impurity import (
+    branch_total as branch_total,
+    class_total as class_total,
+    entropy as entropy,
+    gain as gain,
+    gini as gini,
+    gini_gain as gini_gain,
+    n_log_n as n_log_n,
+    row_max as row_max,
+    row_mean as row_mean,
+    row_min as row_min,
+    row_shares as row_shares,
+    split_information as split_information,
+)
+from .tree.tree import Routing as Routing, Tree as Tree, next_node as next_node
+
+__version__: str

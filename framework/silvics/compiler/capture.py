@@ -1,0 +1,178 @@
+"""Follow what a function reads: its helpers, globals, closure and defaults.
+
+numba freezes all of these when it compiles, yet its cache notices a change in none. So compiled
+code is filed under a digest of everything reachable, and is built from copies of the functions,
+which leaves the user's own untouched.
+"""
+
+import dis
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+# numba knows these packages' functions by identity, or not at all: never look inside them.
+_LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "pandas", "scipy", "sklearn"}
+_CONSTANTS = (type(None), type(...), bool, int, float, complex, str, bytes, np.generic, np.dtype)
+_LARGEST_EMBEDDED_ARRAY = 10**6  # bytes; numba refers to a larger one by its address
+
+
+@functools.lru_cache(maxsize=1024)
+def names_read(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The globals and the attributes that `code`, or code nested in it, reads."""
+    found: dict[str, set[str]] = {"LOAD_GLOBAL": set(), "LOAD_ATTR": set(), "LOAD_METHOD": set()}
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in found:
+            found[instruction.opname].add(instruction.argval)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            inner_globals, inner_attributes = names_read(constant)
+            found["LOAD_GLOBAL"].update(inner_globals)
+            found["LOAD_ATTR"].update(inner_attributes)
+    attributes = found["LOAD_ATTR"] | found["LOAD_METHOD"]
+    return tuple(sorted(found["LOAD_GLOBAL"])), tuple(sorted(attributes))
+
+
+def _is_library(value: Any) -> bool:
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    return isinstance(value, np.ufunc) or (
+        isinstance(home, str) and home.partition(".")[0] in _LIBRARIES and home != "__main__"
+    )
+
+
+def _plain(value: Any) -> Any:
+    """The form in which `value` is compiled: a function without its `njit`, a list as a tuple."""
+    if isinstance(value, list) and value and all(isinstance(item, int | float) for item in value):
+        return tuple(np.array(value).tolist())
+    if isinstance(value, FunctionType) or type(value).__name__ == "CPUDispatcher":
+        return getattr(value, "py_func", value)
+    return value
+
+
+def _globals_read(function: FunctionType) -> dict[str, Any]:
+    known = function.__globals__
+    return {name: known[name] for name in names_read(function.__code__)[0] if name in known}
+
+
+def _attributes_read(module: ModuleType, attributes: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in attributes if hasattr(module, name)}
+
+
+def _cell_contents(cell: CellType) -> Any:
+    with suppress(ValueError):  # a variable that is not yet bound
+        return cell.cell_contents
+
+
+class Capture:
+    """A function and everything it reads, as they are now."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._hash = hashlib.sha256()
+        self._seen: dict[object, int] = {}
+        self._known_by_address: list[object] = []  # kept alive, so that no address is reused
+        #: False if something was read whose value the digest cannot vouch for in another process.
+        self.portable = True
+        self._absorb(function, ())
+        self.digest = self._hash.hexdigest()[:24]
+
+    def _note(self, *parts: object) -> None:
+        self._hash.update(repr(parts).encode())
+
+    def _absorb(self, value: Any, attributes: tuple[str, ...]) -> None:
+        value = _plain(value)
+        if isinstance(value, _CONSTANTS):
+            self._note(type(value).__name__, value)
+        elif isinstance(value, np.ndarray):
+            self._note(value.dtype, value.shape)
+            self._hash.update(value.tobytes())
+            self.portable &= value.nbytes <= _LARGEST_EMBEDDED_ARRAY and value.flags.forc
+        elif isinstance(value, tuple):
+            self._note(getattr(value, "_fields", len(value)))
+            for item in value:
+                self._absorb(item, attributes)
+        elif isinstance(value, frozenset):
+            self._note(sorted(map(repr, value)))
+        elif isinstance(value, CodeType):
+            self._note(value.co_code, value.co_names, value.co_varnames, value.co_exceptiontable)
+            self._absorb(value.co_consts, attributes)
+        elif isinstance(value, type) and hasattr(value, "_fields"):
+            self._note(value.__module__, value.__qualname__, value._fields)
+            self.portable &= value.__module__.startswith("silvics")
+        elif type(value).__name__ == "_Intrinsic":
+            self._absorb(value.__wrapped__.__code__, ())
+        elif _is_library(value) and hasattr(value, "__name__"):
+            self._note(getattr(value, "__module__", None), value.__name__)
+        elif isinstance(value, FunctionType | ModuleType):
+            self._absorb_namespace(value, attributes)
+        else:
+            self._note(type(value).__qualname__, id(value))
+            self._known_by_address.append(value)
+            self.portable = False
+
+    def _absorb_namespace(
+        self, value: FunctionType | ModuleType, attributes: tuple[str, ...]
+    ) -> None:
+        key = (value, attributes) if isinstance(value, ModuleType) else value
+        if key in self._seen:
+            self._note("again", self._seen[key])
+            return
+        self._seen[key] = len(self._seen)
+        if isinstance(value, ModuleType):
+            self._absorb(tuple(_attributes_read(value, attributes).items()), attributes)
+            return
+        parts = (
+            value.__code__,
+            tuple(_globals_read(value).items()),
+            tuple(map(_cell_contents, value.__closure__ or ())),
+            value.__defaults__,
+            tuple((value.__kwdefaults__ or {}).items()),
+        )
+        self._absorb(parts, names_read(value.__code__)[1])
+        if value.__globals__.get("__package__"):
+            # The order of a named tuple's fields is compiled into every function that takes one.
+            self._note([getattr(hint, "_fields", None) for hint in value.__annotations__.values()])
+
+    def copy(self, wrap: Callable[[FunctionType], Any]) -> FunctionType:
+        """A copy of the function in which every plain helper is a copy passed through `wrap`."""
+        made: dict[object, Any] = {}
+
+        def translate(value: Any, attributes: tuple[str, ...]) -> Any:
+            value = _plain(value)
+            if not isinstance(value, FunctionType | ModuleType) or _is_library(value):
+                return value
+            if isinstance(value, FunctionType):
+                return made[value] if value in made else duplicate(value, wrap)
+            if (value, attributes) not in made:
+                stand_in = made[value, attributes] = ModuleType(value.__name__)
+                for name, member in _attributes_read(value, attributes).items():
+                    setattr(stand_in, name, translate(member, attributes))
+            return made[value, attributes]
+
+        def duplicate(function: FunctionType, finish: Callable[[FunctionType], Any]) -> Any:
+            namespace: dict[str, Any] = {"__name__": __name__}
+            closure = tuple(CellType() for _ in function.__closure__ or ())
+            twin = FunctionType(function.__code__, namespace, None, function.__defaults__, closure)
+            twin.__kwdefaults__ = function.__kwdefaults__
+            # numba names cache files and linker symbols after the qualified name.
+            twin.__qualname__ = f"{function.__name__.strip('<>')}_{self.digest}_{len(made)}"
+            made[function] = finish(twin)
+            attributes = names_read(function.__code__)[1]
+            for name, value in _globals_read(function).items():
+                namespace[name] = translate(value, attributes)
+            for cell, original in zip(closure, function.__closure__ or ()):
+                cell.cell_contents = translate(_cell_contents(original), attributes)
+            return made[function]
+
+        top: FunctionType = duplicate(_plain(self._function), lambda twin: twin)
+        return top
+
+
+def source_digest(function: Callable[..., Any]) -> str:
+    """A digest that changes when the function, or anything that it reads, does."""
+    return Capture(function).digest

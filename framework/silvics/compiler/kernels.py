@@ -1,0 +1,127 @@
+"""Compile on first use, and keep the result on disk wherever that is possible."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from types import FunctionType
+from typing import Any, ParamSpec, TypeVar, cast, overload
+
+from silvics.compiler.capture import Capture
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _prepare(capture: Capture, **options: Any) -> tuple[FunctionType, dict[str, Any]]:
+    """A copy of the function whose helpers numba inlines, and the options to compile it with."""
+    import numba
+
+    options["error_model"] = "numpy"  # 0/0 is NaN, as it is when the same code runs in Python
+    helper = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+    function = capture.copy(helper)
+    if os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0":
+        function.__qualname__ += "_checked"
+    return function, options
+
+
+def _cache_folder(function: FunctionType, capture: Capture) -> Path | None:
+    import numba
+
+    if capture.portable:
+        with suppress(RuntimeError):  # no source file, or nowhere to write
+            return Path(numba.njit(cache=True)(function).stats.cache_path)
+    return None
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("silvics").warning(
+        "Silvics is compiling for this machine. That takes some seconds, the first time only."
+    )
+
+
+@contextmanager
+def _turn_to_compile(folder: Path | None) -> Iterator[None]:
+    """Take turns: processes that write numba's cache index at once can mix up its entries."""
+    import filelock
+
+    with ExitStack() as stack:
+        if folder is not None:
+            with suppress(OSError, NotImplementedError):  # a file system without locks
+                stack.enter_context(filelock.FileLock(folder / "silvics.lock"))
+        yield
+
+
+def _dispatcher(source: Callable[..., Any], allocates: bool) -> Any:
+    import numba
+
+    capture = Capture(source)
+    # Without numba's runtime no references are counted, which halves the cost of small loops.
+    function, options = _prepare(capture, _nrt=allocates)
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        raise RuntimeError("Silvics' kernels need numba's compiler; unset NUMBA_DISABLE_JIT")
+    folder = _cache_folder(function, capture)
+    dispatcher = numba.njit(nogil=True, cache=bool(folder), no_cfunc_wrapper=True, **options)(
+        function
+    )
+    compile_for = dispatcher.compile
+
+    def compile_in_turn(signature: Any) -> Any:
+        with _turn_to_compile(folder):
+            if not (folder and any(folder.glob(f"*{function.__qualname__}-*"))):
+                _announce()
+            with suppress(OSError):  # a full disk: the code is compiled, only not saved
+                return compile_for(signature)
+            return compile_for(signature)
+
+    dispatcher.compile = compile_in_turn
+    return dispatcher
+
+
+@overload
+def kernel(function: Callable[_P, _R], /) -> Callable[_P, _R]: ...
+@overload
+def kernel(*, allocates: bool) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
+def kernel(function: Callable[..., Any] | None = None, /, *, allocates: bool = True) -> Any:
+    """Compile a function of arrays and numbers, and the plain helpers it calls, with numba.
+
+    It compiles when first called, is cached on disk and releases the GIL. Indices are not
+    checked. With `allocates=False` it may create no array, and small helpers run faster.
+    """
+    if function is None:
+        return functools.partial(cast(Any, kernel), allocates=allocates)
+    compiled = functools.cache(lambda: _dispatcher(function, allocates))
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        return compiled()(*arguments, **named)
+
+    call.py_func = function  # type: ignore[attr-defined]  # so that one kernel can call another
+    return call
+
+
+_callbacks: dict[str, tuple[Any, Capture]] = {}
+
+
+def compile_callback(source: Callable[..., Any], signature: str) -> int | Exception:
+    """The address of `source` compiled with index checks, or the reason why numba refuses it."""
+    import numba
+
+    capture = Capture(source)
+    if capture.digest not in _callbacks:
+        try:
+            function, options = _prepare(capture, boundscheck=True)
+            folder = _cache_folder(function, capture)
+            with _turn_to_compile(folder):
+                try:
+                    outcome = numba.cfunc(signature, cache=bool(folder), **options)(function)
+                except OSError:  # a full disk
+                    outcome = numba.cfunc(signature, **options)(function)
+        except Exception as refusal:  # numba's refusals come in many types
+            outcome = refusal
+        _callbacks.setdefault(capture.digest, (outcome, capture))
+    outcome = _callbacks[capture.digest][0]
+    return outcome if isinstance(outcome, Exception) else int(outcome.address)

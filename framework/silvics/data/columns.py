@@ -1,0 +1,102 @@
+"""Learn what one column holds, and turn its values into numbers."""
+
+import datetime
+import numbers
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from silvics.arrays import Floats
+from silvics.data.schema import Feature, Level
+
+# What pandas infers of a column's values, by the kind of feature that they make.
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_DATES = {"datetime64", "datetime", "date"}
+_DURATIONS = {"timedelta64", "timedelta"}
+
+
+def learn_feature(name: str, column: Any, nominal: bool) -> Feature:
+    """Text, categories and booleans are nominal, and so is anything if `nominal` says so."""
+    holds = pd.api.types.infer_dtype(column)
+    if holds == "complex":
+        raise ValueError(f"Complex data not supported: the column {name!r} holds complex numbers")
+    if not nominal and holds in _NUMBERS | _DURATIONS:
+        return Feature(name)
+    if not nominal and holds in _DATES:
+        return Feature(name, "date")
+    positions, values = _distinct(name, column)
+    if not nominal and holds in ("mixed", "mixed-integer") and all(map(_is_number, values)):
+        return Feature(name)
+    levels: list[Level] = sorted(set(values), key=lambda level: (isinstance(level, str), level))
+    return Feature(name, "nominal", (*levels, None) if positions.min() < 0 else tuple(levels))
+
+
+def encode_column(feature: Feature, column: Any) -> Floats:
+    """The column as the numbers that `feature` says it is held as."""
+    if feature.nominal:
+        return _encode_nominal(feature, column)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "fiub" and feature.kind == "number":
+        return column.astype(float, copy=False)
+    series = pd.Series(column, copy=False)
+    holds = pd.api.types.infer_dtype(series.dropna())
+    try:
+        if feature.kind == "date" and holds not in _NUMBERS:
+            moments = pd.to_datetime(series, utc=True, format="ISO8601")
+            series = (
+                moments.dt.as_unit("us") - pd.Timestamp(0, tz="UTC", unit="s")
+            ).dt.total_seconds()
+        elif holds in _DURATIONS:
+            series = pd.to_timedelta(series).dt.total_seconds()
+        elif series.notna().any() and (feature.kind == "date" or holds in {*_DATES, "complex"}):
+            raise ValueError(f"it now holds values such as {series.dropna().iloc[0]!r}")
+        return np.asarray(series.to_numpy(dtype=float, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The column {feature.name!r} held {feature.kind}s when the model was fitted: {error}"
+        ) from error
+
+
+def _encode_nominal(feature: Feature, column: Any) -> Floats:
+    positions, values = _distinct(feature.name, column)
+    code_of = {level: code for code, level in enumerate(feature.levels)}
+    fitted_text = {isinstance(level, str) for level in feature.levels if level is not None}
+    given_text = {isinstance(value, str) for value in values}
+    if fitted_text and given_text and not fitted_text & given_text:
+        raise ValueError(
+            f"The column {feature.name!r} held values such as {feature.levels[0]!r} when the model "
+            f"was fitted, but now holds values such as {values[0]!r}; convert it to the same type"
+        )
+    # A missing value has position -1, and so takes the last of these codes.
+    codes = np.array([code_of.get(value, len(code_of)) for value in (*values, None)], dtype=float)
+    encoded: Floats = codes[positions]
+    return encoded
+
+
+def _is_number(value: Level) -> bool:
+    return not isinstance(value, str | bool)
+
+
+def _distinct(name: str, column: Any) -> tuple[Any, list[Level]]:
+    """Each row's position among the distinct values (-1 if missing), and those values."""
+    try:
+        positions, distinct = pd.factorize(column)
+        return positions, [_as_level(value) for value in distinct.tolist()]
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(
+            f"In the column {name!r}, each argument must be a string, a number or a date: {error}"
+        ) from error
+
+
+def _as_level(value: Any) -> Level:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, numbers.Real | Decimal):
+        return float(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, datetime.date | datetime.time | pd.Interval | pd.Period):
+        return str(value)
+    raise TypeError(f"found {type(value).__name__}")

@@ -1,0 +1,89 @@
+"""Check and encode class labels and row weights."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from silvics.arrays import Array, Floats, Ints
+
+_LARGEST_WEIGHT = 1e100  # so that a criterion can square a sum of weights
+
+
+def as_labels(y: Any, n_rows: int) -> Array:
+    """`y` as a flat array of one label for each row."""
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None")
+    labels = np.asarray(y)
+    if isinstance(y, list | tuple) and labels.dtype.kind == "U":
+        as_given = np.asarray(y, dtype=object)  # NumPy turns 1 and NaN among words into words
+        labels = labels if all(isinstance(each, str) for each in as_given.flat) else as_given
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    if len(labels) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(labels)} labels")
+    return labels
+
+
+def _distinct(labels: Array) -> tuple[Array, Ints]:
+    """The labels that occur, and each row's position among them."""
+    positions, distinct = pd.factorize(labels)
+    if positions.min() < 0:
+        raise ValueError(
+            f"y has a missing label (NaN or None) in row {positions.argmin()}; drop such rows"
+        )
+    return np.asarray(distinct, dtype=labels.dtype), positions
+
+
+def find_classes(*parts: Array) -> Array:
+    """The sorted labels that occur in any of the arrays."""
+    found = [_distinct(labels)[0] for labels in parts]
+    if len({each.dtype.kind in "US" for each in found}) > 1:
+        found = [each.astype(object) for each in found]
+    classes = np.concatenate(found)
+    if classes.dtype == object and not all(isinstance(label, str) for label in classes):
+        if any(isinstance(label, str) for label in classes):
+            types = " and ".join(sorted({type(label).__name__ for label in classes}))
+            raise ValueError(f"y mixes labels of the types {types}; convert them to one type")
+        if all(np.isscalar(label) for label in classes):
+            classes = np.array(classes.tolist())
+    if classes.dtype.kind in "fc":
+        for label in classes[~np.isfinite(classes) | (classes != classes.round())][:1]:
+            raise ValueError(
+                f"Unknown label type: continuous. y holds {label}, which is no class label; "
+                "if such numbers do name classes, convert them to text"
+            )
+    return np.unique(classes)
+
+
+def encode_labels(labels: Array, classes: Array) -> Ints:
+    """Each label's position in `classes`."""
+    distinct, positions = _distinct(labels)
+    code_of = {label: code for code, label in enumerate(classes.tolist())}
+    if unknown := [label for label in distinct.tolist() if label not in code_of]:
+        raise ValueError(
+            f"y holds labels that the model does not know: {unknown[:5]}. "
+            f"Its classes are {classes.tolist()[:20]}"
+        )
+    codes: Ints = np.array([code_of[label] for label in distinct.tolist()], np.int32)[positions]
+    return codes
+
+
+def as_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:
+    """Checked row weights, which average at least 1 where positive, so as to act as counts."""
+    checked = np.array(weights, dtype=float, order="C")
+    if checked.ndim == 0:
+        checked = np.full(n_rows, checked)
+    if checked.shape != (n_rows,):
+        raise ValueError(f"{name} has shape {checked.shape}, but there are {n_rows} rows")
+    largest = checked.max()
+    if not (checked.min() >= 0 and largest < np.inf):
+        row = np.argmin((checked >= 0) & (checked < np.inf))
+        raise ValueError(f"{name} is {checked[row]} in row {row}; it must be finite and at least 0")
+    if largest == 0:
+        raise ValueError(f"{name} is zero in every row; at least one weight must be non-zero")
+    if largest > _LARGEST_WEIGHT:
+        checked = np.maximum(checked * (_LARGEST_WEIGHT / largest), (checked > 0) * 1e-200)
+    total, n_positive = checked.sum(), np.count_nonzero(checked > 0)
+    return checked / total * n_positive if total < n_positive else checked

@@ -1,0 +1,87 @@
+"""The encoded table: rows as numbers, with their class codes and weights."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Array, Floats, Ints, read_only
+from silvics.data.schema import Schema
+
+
+def _frozen(array: Array | None) -> Array | None:
+    return None if array is None else read_only(np.ascontiguousarray(array))
+
+
+@attrs.frozen(eq=False, repr=False)
+class Table:
+    """Rows ready for trees. Missing numbers are NaN; a nominal value is its level's position."""
+
+    schema: Schema
+    #: A float array or a SciPy CSR matrix, which may be the user's own memory.
+    matrix: Any
+    #: The user's labels, sorted. `y` holds positions in this array.
+    classes: Array = attrs.field(factory=lambda: np.empty(0))
+    _y: Array | None = attrs.field(default=None, converter=_frozen)
+    _weights: Array | None = attrs.field(default=None, converter=_frozen)
+
+    def __len__(self) -> int:
+        return int(self.matrix.shape[0])
+
+    def __repr__(self) -> str:
+        return f"Table({len(self)} rows, {self.n_features} features, {self.n_classes} classes)"
+
+    @property
+    def n_features(self) -> int:
+        return len(self.schema.features)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def labelled(self) -> bool:
+        return self._y is not None
+
+    @property
+    def y(self) -> Ints:
+        """Each row's class code, as int32."""
+        if self._y is None:
+            raise ValueError("the true labels of the rows are needed; pass y")
+        return self._y
+
+    @property
+    def weights(self) -> Floats:
+        """Each row's weight."""
+        return read_only(np.ones(len(self))) if self._weights is None else self._weights
+
+    @property
+    def values(self) -> Floats:
+        """All rows, as a dense read-only matrix."""
+        return read_only(self.block(slice(None)))
+
+    def block(self, rows: slice | Ints) -> Floats:
+        """Some rows, as the dense C-ordered matrix that kernels take. Do not write to it."""
+        part = self.matrix[rows]
+        return np.require(part if isinstance(part, np.ndarray) else part.toarray(), float, "CW")
+
+    def cells(self, rows: Ints, features: Ints) -> Floats:
+        """The value at each pair of a row and a feature."""
+        if len(rows) == 0:
+            return np.empty(0)
+        return np.asarray(self.matrix[rows, features], dtype=float).ravel()
+
+    def take(self, rows: slice | Ints) -> "Table":
+        """The table of some rows."""
+        y, weights = (None if each is None else each[rows] for each in (self._y, self._weights))
+        return Table(self.schema, self.matrix[rows], self.classes, y, weights)
+
+    def with_weights(self, weights: Floats) -> "Table":
+        return attrs.evolve(self, weights=np.asarray(weights, dtype=float))
+
+    def with_values(self, values: Floats) -> "Table":
+        """Other rows of the same features, without labels. Each weighs 1."""
+        values = np.asarray(values, dtype=float)
+        if values.ndim != 2 or values.shape[1] != self.n_features:
+            raise ValueError(f"expected rows of {self.n_features} values, got shape {values.shape}")
+        return Table(self.schema, values, self.classes)

@@ -1,0 +1,1 @@
+"""Pool, then evidence, then selection, then combination."""

@@ -1,0 +1,148 @@
+"""Evidence: what each tree of a pool does on some rows. Computed once, read-only and shared."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Array, Bools, Floats, Ints, read_only
+from silvics.compiler import kernel
+from silvics.data.table import Table
+from silvics.ensemble.measuring import distance_matrix
+from silvics.ensemble.partition import LabelledPartition
+from silvics.ensemble.pool import Pool
+from silvics.ensemble.rules import AdditiveRule
+from silvics.registry import resolve
+from silvics.threads import map_threads
+from silvics.tree.tree import Tree
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Evidence:
+    """The candidate trees and the validation rows. Classes are codes from 0."""
+
+    pool: Pool  #: the candidates
+    table: Table  #: the validation rows
+    seed: int = 0  #: for anything random that a component does
+    n_jobs: int | None = None
+    #: The rows that the trees were grown on, as far as they are known. They may be `table`.
+    training: Table = attrs.field(default=attrs.Factory(lambda self: self.table, takes_self=True))
+    #: The pool before any shortlist.
+    whole: Pool = attrs.field(default=attrs.Factory(lambda self: self.pool, takes_self=True))
+    _shared: dict[Hashable, Any] = attrs.field(factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return f"Evidence({self.n_trees} trees, {self.n_rows} rows, {self.n_classes} classes)"
+
+    @property
+    def trees(self) -> tuple[Tree, ...]:
+        return self.pool.trees
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.pool)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.table)
+
+    @property
+    def n_classes(self) -> int:
+        return self.table.n_classes
+
+    @property
+    def y(self) -> Ints:
+        """Each row's true class."""
+        return self.table.y
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each row's weight."""
+        return self.table.weights
+
+    @cached_property
+    def nodes(self) -> Ints:
+        """The node `[tree, row]` that each row ends in, as int32."""
+        return read_only(self.pool.apply(self.table, self.n_jobs))
+
+    @cached_property
+    def labels(self) -> Ints:
+        """The class `[tree, row]` that each tree predicts, in the narrowest unsigned type."""
+        labels = np.empty(self.nodes.shape, np.min_scalar_type(self.n_classes))
+        for tree, nodes, predicted in zip(self.trees, self.nodes, labels):
+            tree.labels.astype(labels.dtype).take(nodes, out=predicted, mode="clip")
+        return read_only(labels)
+
+    @cached_property
+    def correct(self) -> Bools:
+        """Whether each tree is right, `[tree, row]`."""
+        return read_only(np.equal(self.labels, self.y.astype(self.labels.dtype)))
+
+    @cached_property
+    def accuracy(self) -> Floats:
+        """Each tree's accuracy, with the rows weighted."""
+        hits = np.array([(self.weights * correct).sum() for correct in self.correct])
+        return read_only(hits / self.weights.sum())
+
+    def shares(self, tree: int) -> Floats:
+        """One tree's class shares `[row, class]`."""
+        return self.trees[tree].shares[self.nodes[tree]]  # type: ignore[no-any-return]
+
+    def partition(self, tree: int) -> LabelledPartition:
+        return LabelledPartition.unchecked(self.nodes[tree], self.labels[tree].astype(np.intp))
+
+    def distances(self, measure: Any) -> Floats:
+        """The distance `[tree, tree]` under a measure, given by name, spec, instance or function."""
+        measure = resolve("measure", measure)
+        key = measure if isinstance(measure, Hashable) else repr(measure)
+        return self.shared(("distances", key), lambda: distance_matrix(measure, self))
+
+    def vote(self, say: Array) -> Floats:
+        """The shares `[row, class]` of a vote in which each tree has a say, `[row, tree]`."""
+        say = np.broadcast_to(np.asarray(say, float), (self.n_rows, self.n_trees))
+        cells = self.labels.T + np.arange(self.n_rows)[:, None] * self.n_classes
+        votes = np.bincount(cells.ravel(), say.ravel(), self.n_rows * self.n_classes)
+        shares = votes.reshape(self.n_rows, self.n_classes)
+        return np.divide(shares, shares.sum(axis=1, keepdims=True))
+
+    def proba(self, rule: AdditiveRule, kept: Ints) -> Floats:
+        """The probabilities of these rows under a rule for the trees `kept`."""
+        sums = np.zeros((self.n_rows, self.n_classes))
+        for tree, values, weight in zip(kept, rule.values, rule.weights, strict=True):
+            if values.shape != self.trees[tree].counts.shape:
+                raise ValueError(f"the values of tree {tree} have the shape {values.shape}")
+            _add_shares(values, self.nodes[tree], weight, sums)
+        return sums / rule.weights.sum()
+
+    def shared(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        """`compute()`, done once for each key, however many sizes and models ask for it."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]  # type: ignore[no-any-return]
+
+    def map(self, function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+        """`function` of each item, on as many threads as the user allows."""
+        return map_threads(function, items, self.n_jobs)
+
+    def on(self, table: Table) -> "Evidence":
+        """The same trees on other rows."""
+        return self if table is self.table else attrs.evolve(self, table=table)
+
+    def only(self, kept: Ints) -> "Evidence":
+        """Some of the trees on the same rows."""
+        return attrs.evolve(self, pool=self.pool.only(kept))
+
+
+@kernel
+def _add_shares(values: Floats, nodes: Array, weight: float, sums: Floats) -> None:
+    for row in range(len(nodes)):
+        vector, total = values[nodes[row]], 0.0
+        for label in range(len(vector)):
+            total += vector[label]
+        for label in range(len(vector)):
+            sums[row, label] += weight * (vector[label] / total)

@@ -1,0 +1,58 @@
+"""A pool: trees, and the weights of their votes."""
+
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Floats, Ints
+from silvics.data.table import Table
+from silvics.ensemble.rules import AdditiveRule, as_floats
+from silvics.tree.router import Router
+from silvics.tree.tree import Tree
+from silvics.tree.voting import Voter
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Pool:
+    """What a pool generator returns: `Pool(trees)`, or `Pool(trees, weights)`."""
+
+    trees: tuple[Tree, ...] = attrs.field(converter=tuple)
+    weights: Floats = attrs.field(converter=as_floats)
+    #: How the whole pool predicts. The framework sets it, from the pool's own combiner.
+    rule: AdditiveRule = attrs.field(kw_only=True)
+
+    @weights.default
+    def _equal(self) -> Floats:
+        return np.ones(len(self.trees))
+
+    @rule.default
+    def _mean_of_shares(self) -> AdditiveRule:
+        return AdditiveRule([tree.counts for tree in self.trees], self.weights)
+
+    def __len__(self) -> int:
+        return len(self.trees)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)  # without the layouts, which are soon made again
+
+    @cached_property
+    def router(self) -> Router:
+        return Router(self.trees)
+
+    @cached_property
+    def voter(self) -> Voter:
+        return Voter(self.router, self.rule.values, self.rule.weights)
+
+    def apply(self, table: Table, n_jobs: int | None = None) -> Ints:
+        """The node `[tree, row]` that each row ends in."""
+        return self.router.apply(table, n_jobs)
+
+    def predict_proba(self, table: Table, n_jobs: int | None = None) -> Floats:
+        """The whole pool's probabilities `[row, class]`."""
+        return self.voter.vote(table, n_jobs)
+
+    def only(self, kept: Ints) -> "Pool":
+        trees = [self.trees[tree] for tree in kept]
+        return Pool(trees, self.weights[kept], rule=self.rule.only(kept))

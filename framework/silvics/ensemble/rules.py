@@ -1,0 +1,51 @@
+"""The two things that a fitted combiner can be."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Array, Floats, Ints, read_only
+
+
+def as_floats(given: Any) -> Floats:
+    return read_only(np.ascontiguousarray(given, dtype=float))
+
+
+def _each_as_floats(given: Iterable[Any]) -> tuple[Floats, ...]:
+    return tuple(map(as_floats, given))
+
+
+@attrs.frozen(eq=False, repr=False)
+class AdditiveRule:
+    """The weighted mean, over the trees, of the class vector of the node that a row ends in.
+
+    It is plain data, so it is predicted, saved and exported with no help from its combiner.
+    """
+
+    #: For each tree, an array `[node, class]`. A vector is used divided by its sum.
+    values: tuple[Floats, ...] = attrs.field(converter=_each_as_floats)
+    weights: Floats = attrs.field(converter=as_floats)
+
+    @weights.default
+    def _equal(self) -> Floats:
+        return np.ones(len(self.values))
+
+    def only(self, kept: Ints) -> "AdditiveRule":
+        return AdditiveRule([self.values[tree] for tree in kept], self.weights[kept])
+
+
+@attrs.frozen(eq=False, repr=False)
+class DynamicRule:
+    """A rule that looks at each query row, through its combiner's `predict_proba`."""
+
+    combiner: Any
+    #: All that was learned, as arrays of numbers or booleans. It is saved with the model.
+    state: Mapping[str, Array]
+    #: Probabilities for the evidence's own rows, each with itself left out. A rule that remembers
+    #: those rows gives these, or a search for the ensemble's size would see it as perfect.
+    rehearsal: Floats | None = None
+
+
+Rule = AdditiveRule | DynamicRule

@@ -1,0 +1,141 @@
+"""Shortlist a pool, select from it, and search for the number of trees to keep."""
+
+import math
+import numbers
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Floats, Ints
+from silvics.data.table import Table
+from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
+from silvics.ensemble.stages import dynamic_proba, fit_rule, is_dynamic, select_trees
+from silvics.protocols import TIE
+
+#: The shares of the candidates that `keep="auto"` tries.
+AUTO_SHARES = np.arange(2, 13) / 20
+
+Score = Callable[[Floats, Table], float]
+
+
+class Selection(NamedTuple):
+    """The kept trees' positions in the pool, their rule, and its score where one was needed."""
+
+    kept: Ints
+    rule: Rule
+    score: float = math.nan
+
+
+def is_search(keep: Any) -> bool:
+    """Whether `keep` leaves the number of trees to be chosen by score."""
+    return isinstance(keep, str | tuple | list)
+
+
+def check_keep(keep: Any) -> None:
+    if isinstance(keep, tuple | list):
+        sound = len(keep) == 2 and all(isinstance(end, numbers.Real) and end > 0 for end in keep)
+        counts = sound and all(isinstance(end, numbers.Integral) for end in keep)
+        sound = sound and keep[0] <= keep[1] and (counts or keep[1] <= 1)
+    elif isinstance(keep, numbers.Real):
+        sound = 0 < float(keep) <= (math.inf if isinstance(keep, numbers.Integral) else 1)
+    else:
+        sound = keep == "auto"
+    if not sound:
+        raise ValueError(
+            "keep must be a number of trees, a share of them, a range of either to search, such as "
+            f"(0.1, 0.6), or 'auto'; got {keep!r}"
+        )
+
+
+def sizes_for(keep: Any, n_trees: int) -> list[int]:
+    """The numbers of trees that `keep` allows, ascending."""
+    check_keep(keep)
+    if isinstance(keep, str):
+        return sorted({max(round(share * n_trees), 1) for share in AUTO_SHARES.tolist()})
+    low, high = keep if is_search(keep) else (keep, keep)
+    if not (isinstance(low, numbers.Integral) and isinstance(high, numbers.Integral)):
+        low, high = (max(math.floor(share * n_trees + 0.5), 1) for share in (low, high))
+    if low > n_trees:
+        raise ValueError(f"keep={keep!r} asks for more trees than the {n_trees} to choose from")
+    return list(range(low, min(high, n_trees) + 1))
+
+
+@attrs.frozen
+class Chooser:
+    """A selector and a combiner at work on one pool."""
+
+    #: What the selector and an additive combiner see.
+    evidence: Evidence
+    #: What estimates accuracy, and so what a dynamic combiner sees. It may be `evidence`.
+    judge: Evidence
+    selector: Any  #: None keeps every candidate
+    combiner: Any  #: None keeps the pool's rule
+    positions: Ints = attrs.field()  #: of the candidates, in the whole pool
+
+    @positions.default
+    def _all(self) -> Ints:
+        return np.arange(self.evidence.n_trees)
+
+    def shortlisted(self, size: int | None) -> "Chooser":
+        """The same choice among the most accurate trees only."""
+        if size is None or size >= self.evidence.n_trees:
+            return self
+        best = np.sort(np.argsort(-self.evidence.accuracy, kind="stable")[:size])
+        evidence, judge = (
+            each.shared(("shortlist", best.tobytes()), lambda each=each: each.only(best))  # type: ignore[misc]
+            for each in (self.evidence, self.judge)
+        )
+        return Chooser(evidence, judge, self.selector, self.combiner, self.positions[best])
+
+    def selections(self, sizes: Sequence[int], score: Score | None = None) -> Iterator[Selection]:
+        """The selection of each size. Each rule is fitted, and scored, only when it is reached."""
+        everything = [np.arange(self.evidence.n_trees)]
+        chosen = (
+            everything
+            if self.selector is None
+            else select_trees(self.selector, self.evidence, sizes)
+        )
+        for kept in chosen:
+            rule = fit_rule(
+                self.combiner, self.judge if is_dynamic(self.combiner) else self.evidence, kept
+            )
+            value = score(self._judged(rule, kept), self.judge.table) if score else math.nan
+            if isinstance(rule, DynamicRule):
+                rule = attrs.evolve(rule, rehearsal=None)
+            yield Selection(self.positions[kept], rule, value)
+
+    def best(self, sizes: Sequence[int], score: Score) -> tuple[Selection, dict[int, float]]:
+        """The selection that scores best, the smallest in a tie, and the score of each size."""
+        scores: dict[int, float] = {}
+        selections = self.selections(sizes, score)
+        best = next(selections)
+        scores[len(best.kept)] = best.score
+        for selection in selections:
+            scores[len(selection.kept)] = selection.score
+            best = selection if selection.score > best.score + TIE else best
+        return best, scores
+
+    def _judged(self, rule: Rule, kept: Ints) -> Floats:
+        if isinstance(rule, AdditiveRule):
+            return self.judge.proba(rule, kept)
+        if rule.rehearsal is not None:
+            return rule.rehearsal
+        return dynamic_proba(rule, self.judge.only(kept))
+
+
+def hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:
+    """The rows to grow on and a stratified share to validate on. Every class keeps a row to grow."""
+    order = np.random.default_rng(seed).permutation(len(table))
+    order = order[np.argsort(table.y[order], kind="stable")]
+    held = np.diff(np.floor(np.arange(len(table) + 1) * share + 0.5)) > 0
+    classes, first_rows = np.unique(table.y[order], return_index=True)
+    held[first_rows[~np.isin(classes, table.y[order[~held]])]] = False
+    if not held.any():
+        raise ValueError(
+            f"With n_samples={len(table)}, no row can be held out to validate on; "
+            "pass X_val and y_val, or validation='training'"
+        )
+    return table.take(np.sort(order[~held])), table.take(np.sort(order[held]))

@@ -1,0 +1,142 @@
+"""Call a pool generator, a selector or a combiner, and blame it by name for what is wrong."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Floats, Ints
+from silvics.compiler import kernel
+from silvics.data.table import Table
+from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.pool import Pool
+from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
+from silvics.registry import blaming, declared, defaults, fault, resolve
+from silvics.tree.grower import Grower
+from silvics.tree.tree import Tree
+from silvics.tree.validity import check_tree
+
+
+def own_combiner(generator: Any) -> Any:
+    """The combiner that a pool generator declares."""
+    return resolve("combiner", declared(generator, "combiner") or defaults.COMBINER)
+
+
+def is_dynamic(combiner: Any) -> bool:
+    return hasattr(combiner, "predict_proba")
+
+
+def generate_pool(generator: Any, table: Table, grower: Grower, seed: int) -> Pool:
+    """The generator's pool, with the rule of its own combiner."""
+    with blaming("pool", generator):
+        pool = generator.generate(table, grower, seed)
+    try:
+        if not isinstance(pool, Pool) or not pool.trees:
+            raise ValueError(f"it is {pool!r}, not a Pool with at least one tree")
+        for tree in pool.trees:
+            if tree not in grower.grown:
+                check_tree(tree, table.schema, table.n_classes)
+        _check_weights(pool.weights, len(pool))
+    except ValueError as error:
+        raise fault("pool", generator, f"returned an unsound pool: {error}") from None
+    combiner = own_combiner(generator)
+    if is_dynamic(combiner):
+        return pool
+    rule = fit_rule(combiner, Evidence(pool, table, seed), np.arange(len(pool)))
+    return attrs.evolve(pool, rule=rule) if isinstance(rule, AdditiveRule) else pool
+
+
+def select_trees(selector: Any, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
+    """For each size, the ascending positions of the trees to keep."""
+    with blaming("selector", selector):
+        if hasattr(selector, "select"):
+            chosen = [np.asarray(each) for each in selector.select(evidence, list(sizes))]
+        else:
+            chosen = [np.asarray(selector(evidence, size)) for size in sizes]
+    if len(chosen) != len(sizes):
+        raise fault("selector", selector, f"gave {len(chosen)} selections for {len(sizes)} sizes")
+    for size, kept in zip(sizes, chosen):
+        sound = (
+            kept.shape == (size,) and kept.dtype.kind in "iu" and len(set(kept.tolist())) == size
+        )
+        if not (sound and kept.min() >= 0 and kept.max() < evidence.n_trees):
+            wanted = f"{size} distinct positions from 0 to {evidence.n_trees - 1}"
+            raise fault("selector", selector, f"was asked for {wanted}, but gave {kept}")
+    return [np.sort(kept).astype(np.intp) for kept in chosen]
+
+
+def fit_rule(combiner: Any, evidence: Evidence, kept: Ints) -> Rule:
+    """The combiner's rule for the kept trees. With no combiner they keep their pool's rule."""
+    if combiner is None:
+        return evidence.pool.rule.only(kept)
+    with blaming("combiner", combiner):
+        rule: Rule = combiner.fit(evidence, kept.copy())
+    try:
+        check_rule(rule, [evidence.trees[tree] for tree in kept])
+    except ValueError as error:
+        raise fault("combiner", combiner, f"returned an unsound rule: {error}") from None
+    if isinstance(rule, DynamicRule) and rule.rehearsal is not None:
+        _checked_proba(rule, rule.rehearsal, evidence)
+    return rule
+
+
+def dynamic_proba(rule: DynamicRule, query: Evidence) -> Floats:
+    """The probabilities of the query's rows. Its trees are the kept ones."""
+    with blaming("combiner", rule.combiner):
+        proba = np.asarray(rule.combiner.predict_proba(rule.state, query), dtype=float)
+    return _checked_proba(rule, proba, query)
+
+
+def check_rule(rule: Rule, trees: Sequence[Tree]) -> None:
+    """Raise a ValueError that says what is wrong, unless the rule suits the trees."""
+    if isinstance(rule, DynamicRule):
+        if not is_dynamic(rule.combiner):
+            raise ValueError("a DynamicRule's combiner needs a method predict_proba")
+        if not isinstance(rule.state, Mapping) or not all(
+            isinstance(name, str) and isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
+            for name, array in rule.state.items()
+        ):
+            raise ValueError("a DynamicRule's state must map names to arrays of numbers")
+        return
+    if not isinstance(rule, AdditiveRule):
+        raise ValueError(f"it is {rule!r}, not an AdditiveRule or a DynamicRule")
+    if [each.shape for each in rule.values] != [tree.counts.shape for tree in trees]:
+        raise ValueError(f"it needs one array [node, class] for each of the {len(trees)} trees")
+    _check_weights(rule.weights, len(trees))
+    for position, (values, tree) in enumerate(zip(rule.values, trees)):
+        if values is not tree.counts and (node := _first_unsound(values)) >= 0:
+            raise ValueError(
+                f"node {node} of tree {position} has the class vector {values[node]}; "
+                "each needs finite values, none negative and not all zero"
+            )
+
+
+def _check_weights(weights: Floats, n_trees: int) -> None:
+    if weights.shape != (n_trees,) or _first_unsound(weights[None]) >= 0:
+        raise ValueError(
+            f"it needs {n_trees} finite weights, none negative and not all zero, but has {weights}"
+        )
+
+
+@kernel
+def _first_unsound(vectors: Floats) -> int:
+    for row in range(len(vectors)):
+        total = 0.0
+        for value in vectors[row]:
+            total += value if value >= 0 else np.nan
+        if not 0 < total < np.inf:
+            return row
+    return -1
+
+
+def _checked_proba(rule: DynamicRule, proba: Floats, query: Evidence) -> Floats:
+    wanted = (query.n_rows, query.n_classes)
+    if np.shape(proba) != wanted:
+        what = f"gave probabilities of the shape {np.shape(proba)}, not {wanted}"
+        raise fault("combiner", rule.combiner, what)
+    if not (proba.min() >= 0 and np.abs(proba @ np.ones(query.n_classes) - 1).max() < 1e-6):
+        row = np.argmin((proba >= 0).all(axis=1) & (np.abs(proba.sum(axis=1) - 1) < 1e-6))
+        what = f"gave the probabilities {proba[row]} for row {row}; they must be shares of 1"
+        raise fault("combiner", rule.combiner, what)
+    return proba

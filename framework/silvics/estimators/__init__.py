@@ -1,0 +1,1 @@
+"""What users call: the two classifiers, and the functions that take a fitted one."""

@@ -1,0 +1,91 @@
+"""What the two classifiers share: both are a fitted `Model` behind scikit-learn's interface."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+
+from silvics.arrays import Array, Floats
+from silvics.ensemble.model import Model
+from silvics.estimators.export import Exportable
+from silvics.registry import with_options
+
+
+def draw_seed(random_state: Any) -> int:
+    """The seed for a number, None, or a NumPy generator of either kind."""
+    if isinstance(random_state, int | np.integer) and random_state >= 0:
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+class Classifier(Exportable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Prediction, and parameters that reach into frozen components."""
+
+    #: The kind of component that each parameter holds.
+    _components: ClassVar[dict[str, str]]
+    model_: Model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. `selector__measure` and the like rebind the frozen component."""
+        direct = {key: value for key, value in params.items() if "__" not in key}
+        super().set_params(**direct)
+        nested: dict[str, dict[str, Any]] = {}
+        for key in params.keys() - direct.keys():
+            owner, _, option = key.partition("__")
+            nested.setdefault(owner, {})[option] = params[key]
+        for owner, options in nested.items():
+            self._set_options(owner, options)
+        return self
+
+    def _set_options(self, owner: str, options: dict[str, Any]) -> None:
+        held = getattr(self, owner, None)
+        if owner not in self._components or hasattr(held, "set_params"):
+            super().set_params(**{f"{owner}__{name}": value for name, value in options.items()})
+        elif held is None:
+            raise ValueError(
+                f"{owner} is None, so it has no option {next(iter(options))}; name one"
+            )
+        else:
+            setattr(self, owner, with_options(self._components[owner], held, options))
+
+    def _adopt(self, model: Model) -> Self:
+        """Become the fitted estimator of a model."""
+        self.model_ = model
+        self.classes_ = model.classes
+        self.n_classes_ = len(model.classes)
+        self.n_features_in_ = len(model.schema.features)
+        vars(self).pop("feature_names_in_", None)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(model.schema.names, dtype=object)
+        return self
+
+    @property
+    def _fitted(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted yet; call fit first") from None
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class in `classes_`, for each row."""
+        return self._fitted.predict_proba(X, getattr(self, "n_jobs", None), type(self).__name__)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row; the first in `classes_` in a tie."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_.take(best)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in Gini impurity, whatever the criterion."""
+        return self._fitted.importances()

@@ -1,0 +1,251 @@
+"""`EnsembleClassifier`: a pool of trees, a selection from it, and a rule that combines them."""
+
+import numbers
+import time
+from collections.abc import Callable, Hashable
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from silvics.arrays import Floats, Ints
+from silvics.data.encoding import as_source, encode_table
+from silvics.data.labels import as_labels
+from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.model import Model
+from silvics.ensemble.selection import Chooser, check_keep, hold_out, is_search, sizes_for
+from silvics.ensemble.stages import generate_pool, is_dynamic, own_combiner
+from silvics.estimators.base import Classifier, draw_seed
+from silvics.estimators.fitted import model_of
+from silvics.estimators.scoring import make_score
+from silvics.estimators.tree import TreeClassifier
+from silvics.registry import defaults, resolve
+from silvics.tree.tree import Tree
+
+#: The share that `validation="auto"` holds out, when anything has to estimate accuracy.
+HELD_OUT = 0.2
+
+
+class _Data(NamedTuple):
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    X_val: Any = None
+    y_val: Any = None
+
+
+class _Plan(NamedTuple):
+    """The parameters, checked and resolved before any tree is grown."""
+
+    generator: Any  #: None for a pool that is fitted already
+    selector: Any
+    combiner: Any
+    held_out: float  #: the share of the rows that the trees do not see
+
+
+class _Prepared(NamedTuple):
+    """The pool on the rows that it grew on, and on the validation rows, which may be the same."""
+
+    training: Evidence
+    validation: Evidence
+
+
+class EnsembleClassifier(Classifier):
+    """An ensemble of trees in which every stage is a plugin. By default, a random forest.
+
+    Parameters
+    ----------
+    tree : a TreeClassifier, or whatever its `criterion` takes
+    pool : name, spec or instance of a pool generator; or a fitted forest, ours or scikit-learn's
+    shortlist : int
+        Select among this many of the most accurate trees. None is all.
+    selector : name, spec, instance or function
+        None keeps every tree, unless `keep` is given, which then uses the selector of `shrink`.
+    keep : a count, a share, a range of either to search, or "auto"
+        "auto" searches 10% to 60% of the candidates in steps of 5%.
+    combiner : name, spec or instance
+        None is the pool's own.
+    validation : "auto", "training", or a share to hold out
+        The rows that the selector and combiner see. Under "auto" they see the training rows, and a
+        stratified fifth is held out only to search for `keep` or to fit a dynamic rule.
+    scoring : the name of a scikit-learn scorer, or a scorer
+        What the search for `keep` maximises.
+    n_jobs, random_state
+        As in scikit-learn. The result does not depend on `n_jobs`.
+
+    Attributes
+    ----------
+    trees_ : tuple of Tree
+        The kept trees.
+    selected_ : array
+        Their positions in the pool.
+    keep_scores_ : dict
+        The validation score of each size that was searched.
+    classes_, n_features_in_, feature_names_in_, feature_importances_
+        As in scikit-learn.
+    """
+
+    _components: ClassVar[dict[str, str]] = {
+        kind: kind for kind in ("pool", "selector", "combiner")
+    }
+
+    def __init__(
+        self,
+        tree: Any = defaults.CRITERION,
+        pool: Any = defaults.POOL,
+        *,
+        shortlist: int | None = None,
+        selector: Any = None,
+        keep: Any = "auto",
+        combiner: Any = None,
+        validation: str | float = "auto",
+        scoring: Any = "accuracy",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.tree = tree
+        self.pool = pool
+        self.shortlist = shortlist
+        self.selector = selector
+        self.keep = keep
+        self.combiner = combiner
+        self.validation = validation
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Grow, select and combine. `X_val` and `y_val`, if given, are the validation rows."""
+        data = _Data(X, y, sample_weight, X_val, y_val)
+        plan = self._plan(data)
+        return self._finish(plan, self._prepare(plan, data), data)
+
+    def _set_options(self, owner: str, options: dict[str, Any]) -> None:
+        if owner == "tree":
+            self.tree = self._template()
+        super()._set_options(owner, options)
+
+    def _template(self) -> TreeClassifier:
+        if hasattr(self.tree, "fit") and not isinstance(self.tree, TreeClassifier):
+            raise TypeError(
+                f"tree must be a Silvics TreeClassifier or a criterion, not {self.tree}"
+            )
+        return self.tree if isinstance(self.tree, TreeClassifier) else TreeClassifier(self.tree)
+
+    def _plan(self, data: _Data) -> _Plan:
+        check_keep(self.keep)
+        self._check_settings(data)
+        generator = None if hasattr(self.pool, "fit") else resolve("pool", self.pool)
+        selector = (
+            defaults.SELECTOR if self.selector is None and self.keep != "auto" else self.selector
+        )
+        selector = None if selector is None else resolve("selector", selector)
+        combiner = generator and own_combiner(generator)
+        combiner = combiner if self.combiner is None else resolve("combiner", self.combiner)
+        estimates = is_dynamic(combiner) or (selector is not None and is_search(self.keep))
+        held_out = HELD_OUT * (estimates and self.validation == "auto")
+        held_out = held_out if isinstance(self.validation, str) else self.validation
+        if data.X_val is not None:
+            held_out = 0.0
+        if held_out and generator is None:
+            raise ValueError(
+                "This pool was fitted elsewhere, so it is not known which rows it saw, and none can "
+                "be held out to estimate accuracy. Pass X_val and y_val to fit; or, if the pool "
+                "never saw X, set validation='training'; or give a fixed keep and no dynamic combiner"
+            )
+        return _Plan(generator, selector, combiner, held_out)
+
+    def _check_settings(self, data: _Data) -> None:
+        share = isinstance(self.validation, float | np.floating) and 0 < self.validation < 1
+        if not share and self.validation not in ("auto", "training"):
+            raise ValueError(
+                f"validation must be 'auto', 'training' or a share below 1, not {self.validation!r}"
+            )
+        if self.shortlist is not None and not (
+            isinstance(self.shortlist, numbers.Integral) and self.shortlist > 0
+        ):
+            raise ValueError(f"shortlist must be None or a number of trees, not {self.shortlist!r}")
+        if (data.X_val is None) != (data.y_val is None):
+            raise ValueError("Pass both X_val and y_val, or neither")
+
+    def _prepare(self, plan: _Plan, data: _Data) -> _Prepared:
+        seed, held = draw_seed(self.random_state), None
+        if plan.generator is None:
+            model = model_of(self.pool)
+            table = encode_table(data.X, model.schema, model.classes, data.y, data.sample_weight)
+            pool = model.pool
+        else:
+            tree = self._template()
+            more = (
+                []
+                if data.X_val is None
+                else [as_labels(data.y_val, as_source(data.X_val).shape[0])]
+            )
+            table = tree._learn_table(data.X, data.y, data.sample_weight, *more)
+            if plan.held_out:
+                table, held = hold_out(table, plan.held_out, seed)
+            weighed = tree._weigh_classes(table)
+            pool = generate_pool(plan.generator, weighed, tree._grower(weighed, self.n_jobs), seed)
+        if data.X_val is not None:
+            held = encode_table(data.X_val, table.schema, table.classes, data.y_val)
+        training = Evidence(pool, table, seed, self.n_jobs)
+        return _Prepared(training, training if held is None else training.on(held))
+
+    def _finish(self, plan: _Plan, prepared: _Prepared, data: _Data) -> Self:
+        # Under "auto" the held-out rows only judge, so that the search is not flattered.
+        only_judge = self.validation == "auto" and data.X_val is None
+        evidence = prepared.training if only_judge else prepared.validation
+        chooser = Chooser(evidence, prepared.validation, plan.selector, plan.combiner)
+        chooser = chooser.shortlisted(self.shortlist)
+        sizes = sizes_for(self.keep, len(chooser.positions))
+        if plan.selector is not None and is_search(self.keep):
+            selection, scores = chooser.best(sizes, make_score(self.scoring))
+        else:
+            selection, scores = next(chooser.selections(sizes)), {}
+        trees = [evidence.trees[position] for position in selection.kept]
+        self.selected_, self.keep_scores_ = selection.kept, scores
+        table = evidence.table
+        return self._adopt(Model(table.schema, table.classes, trees, selection.rule))
+
+    @property
+    def trees_(self) -> tuple[Tree, ...]:
+        return self._fitted.trees
+
+    def get_tree(self, index: int) -> TreeClassifier:
+        """One of the kept trees, as a fitted classifier to print, draw or predict with."""
+        model = self._fitted
+        alone = Model.of_tree(model.schema, model.classes, model.trees[index])
+        return TreeClassifier(**self._template().get_params(deep=False))._adopt(alone)
+
+    def apply(self, X: Any) -> Ints:
+        """The node `[row, tree]` that each row ends in."""
+        model = self._fitted
+        return model.pool.apply(model.table_of(X, type(self).__name__), self.n_jobs).T
+
+    def tree_weights(self, X: Any) -> Floats:
+        """Which trees decide each row: each kept tree's share of the say, `[row, tree]`."""
+        return self._fitted.tree_weights(X, self.n_jobs)
+
+
+class SharedPools:
+    """Fits models on one set of rows, growing each distinct pool once and sharing its evidence."""
+
+    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
+        self._clock = clock
+        self._grown: dict[Hashable, tuple[_Prepared, float]] = {}
+
+    def fit(self, model: EnsembleClassifier, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Fit `model` as its own `fit` would. Returns the seconds of growing that it was spared."""
+        data = _Data(X, y, sample_weight)
+        plan = model._plan(data)
+        recipe = (model._template().get_params(), plan.generator or id(model.pool), plan.held_out)
+        key = repr((recipe, model.random_state))
+        if key in self._grown:
+            prepared, spared = self._grown[key]
+        else:
+            start, spared = self._clock(), 0.0
+            prepared = model._prepare(plan, data)
+            self._grown[key] = prepared, self._clock() - start
+        model._finish(plan, prepared, data)
+        return spared

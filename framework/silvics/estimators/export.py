@@ -1,0 +1,5 @@
+"""A fitted model as text, rules, JSON, DOT, a drawing or ONNX."""
+
+
+class Exportable:
+    """The `export_*` methods of both classifiers."""

@@ -1,0 +1,32 @@
+"""Get the model out of any fitted forest: ours or scikit-learn's, frozen or ending a pipeline."""
+
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from silvics.ensemble.model import Model
+from silvics.estimators.base import Classifier
+from silvics.exchange.sklearn_import import import_forest
+
+
+def thawed(estimator: Any) -> Any:
+    return thawed(estimator.estimator) if isinstance(estimator, FrozenEstimator) else estimator
+
+
+def model_of(estimator: Any) -> Model:
+    """The model of a fitted Silvics classifier or scikit-learn forest."""
+    estimator = thawed(estimator)
+    return estimator._fitted if isinstance(estimator, Classifier) else import_forest(estimator)
+
+
+def last_step(estimator: Any, *inputs: Any) -> tuple[Any, ...]:
+    """The estimator that ends a pipeline, and each input as the steps before it leave it."""
+    estimator = thawed(estimator)
+    if not isinstance(estimator, Pipeline):
+        return estimator, *inputs
+    for _, step in estimator.steps[:-1]:
+        # A resampling step has no transform, and acts only in fitting.
+        if hasattr(step, "transform"):
+            inputs = tuple(None if X is None else step.transform(X) for X in inputs)
+    return last_step(estimator.steps[-1][1], *inputs)

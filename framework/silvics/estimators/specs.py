@@ -1,0 +1,35 @@
+"""Build an estimator from a model spec."""
+
+from typing import Any
+
+from silvics.estimators.base import Classifier
+from silvics.estimators.ensemble import EnsembleClassifier
+from silvics.estimators.tree import TreeClassifier
+from silvics.registry import parse_spec, resolve, suggest
+
+_ESTIMATORS: dict[str, type[Classifier]] = {"tree": TreeClassifier, "ensemble": EnsembleClassifier}
+
+
+def build_model(spec: str) -> Any:
+    """The unfitted estimator for a criterion's spec, `tree(...)` or `ensemble(...)`.
+
+    Every name and option in it is checked now, before any work is done.
+    """
+    name, options = parse_spec(spec)
+    if name not in _ESTIMATORS:
+        try:
+            resolve("criterion", spec)
+        except ValueError as error:
+            hint = "A model is a criterion, tree(...), or ensemble(pool=..., selector=...)"
+            raise ValueError(f"{error}\n{hint}.") from None
+        return TreeClassifier(spec)
+    estimator = _ESTIMATORS[name]()
+    known = estimator.get_params()
+    for option, value in options.items():
+        if option not in known:
+            raise ValueError(f"{name}(...) has no option {option!r}. {suggest(option, known)}")
+        if option == "tree":
+            options[option] = build_model(str(value))
+        elif option in estimator._components and value not in (None, known[option]):
+            resolve(estimator._components[option], value)
+    return estimator.set_params(**options)

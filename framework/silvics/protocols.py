@@ -1,0 +1,112 @@
+"""What each kind of component gets, gives and may declare. There is no base class to inherit.
+
+A component is a frozen attrs class whose fields are its options. The first line of its docstring
+is its summary, and a `citation` attribute names its source. A plain function can stand for a
+criterion, a measure or a selector; its parameters with defaults are then its options.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from silvics.arrays import Array, Floats, Ints
+    from silvics.data.table import Table
+    from silvics.ensemble.evidence import Evidence
+    from silvics.ensemble.partition import LabelledPartition
+    from silvics.ensemble.pool import Pool
+    from silvics.ensemble.rules import AdditiveRule, DynamicRule
+    from silvics.tree.grower import Grower
+    from silvics.tree.tree import Tree
+
+#: Scores that are closer than this are tied.
+TIE = 1e-10
+
+
+class Split(NamedTuple):
+    """One feature's best split at a node."""
+
+    counts: Floats  #: the table `counts[branch, class]`
+    score: float
+    numeric: bool
+    n_cuts: int  #: how many of the feature's splits were allowed
+
+
+class SplitCriterion(Protocol):
+    """Scores a candidate split. As a plain function: `score(counts)`.
+
+    It may also have `choose(splits, n_features)`, which gets a list of each feature's best
+    `Split` and the number of features considered, and returns a position in the list, or None
+    for a leaf. Without it the best score wins. It may declare:
+
+    - `convex = True`: moving rows of one class across a cut changes the score convexly, so cuts
+      inside a run of one class are skipped.
+    - `symmetric = True`: the score ignores the order of the classes and those with no rows, so
+      the table holds only the classes that are present in the node.
+    - `pruner = "name"`: the pruner that is used unless the user names another.
+    """
+
+    def score(self, counts: Floats) -> float:
+        """Higher is better; `-inf` forbids the split. `counts[branch, class]` sums row weights."""
+
+
+class TreePruner(Protocol):
+    """Cuts a grown tree back."""
+
+    def prune(self, tree: Tree, table: Table) -> Tree:
+        """A smaller tree. `table` holds the rows and weights that `tree` was grown on."""
+
+
+class PairMeasure(Protocol):
+    """A diversity measure given for two trees. As a plain function: `distance(a, b)`.
+
+    If it needs the true labels, it takes them as a third parameter, `y`.
+    """
+
+    def distance(self, a: LabelledPartition, b: LabelledPartition) -> float:
+        """How differently two trees treat the same rows: larger is more diverse."""
+
+
+class MatrixMeasure(Protocol):
+    """A diversity measure given for a whole pool at once."""
+
+    def matrix(self, evidence: Evidence) -> Floats:
+        """The distance between every two trees."""
+
+
+#: A measure may declare `needs_labels = True`, and `axioms`, a tuple of any of "symmetric",
+#: "non_negative", "zero_to_itself", "zero_only_if_identical" and "triangle".
+DiversityMeasure = PairMeasure | MatrixMeasure
+
+
+class PoolGenerator(Protocol):
+    """Grows the trees of an ensemble. It may declare its default `combiner = "name"`."""
+
+    def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
+        """The trees, and the weight of each one's vote."""
+
+
+class Selector(Protocol):
+    """Picks the trees to keep. As a plain function: `select(evidence, size)`, for one size."""
+
+    def select(self, evidence: Evidence, sizes: Sequence[int]) -> Sequence[Ints]:
+        """For each size, that many distinct positions in `evidence.trees`."""
+
+
+class Combiner(Protocol):
+    """Fits the rule that turns the kept trees into class probabilities."""
+
+    def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | DynamicRule:
+        """The rule for the trees at the positions `kept` in `evidence.trees`."""
+
+
+class DynamicCombiner(Combiner, Protocol):
+    """A combiner whose rule looks at each query row.
+
+    It may also have `weigh(state, query)`, which gives each tree's say in each row, as an array
+    `[row, tree]`, so that users can see which trees decided.
+    """
+
+    def predict_proba(self, state: Mapping[str, Array], query: Evidence) -> Floats:
+        """Probabilities `[row, class]`. `query` is what the kept trees do on the new rows."""

@@ -1,0 +1,34 @@
+"""Find components by name, and build them from specs such as `cluster(measure=wjd)`."""
+
+from silvics.registry.components import (
+    blaming,
+    declared,
+    describe,
+    fault,
+    options_of,
+    resolve,
+    with_options,
+)
+from silvics.registry.discovery import Entry, Registry, installed, load_plugin_file, suggest
+from silvics.registry.hooks import API_VERSION, KINDS, hookimpl
+from silvics.registry.specs import Spec, parse_spec
+
+__all__ = [
+    "API_VERSION",
+    "KINDS",
+    "Entry",
+    "Registry",
+    "Spec",
+    "blaming",
+    "declared",
+    "describe",
+    "fault",
+    "hookimpl",
+    "installed",
+    "load_plugin_file",
+    "options_of",
+    "parse_spec",
+    "resolve",
+    "suggest",
+    "with_options",
+]

@@ -1,0 +1,157 @@
+"""Turn whatever the user gave for a component into the component, and name it in messages."""
+
+import functools
+import inspect
+import numbers
+import typing
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from types import NoneType, UnionType
+from typing import Any, Literal
+
+import attrs
+
+from silvics.errors import ComponentError
+from silvics.registry.discovery import installed, suggest
+from silvics.registry.hooks import KINDS
+from silvics.registry.specs import parse_spec
+
+_SIMPLE_TYPES: dict[Any, tuple[type, str]] = {
+    bool: (bool, "true or false"),
+    int: (numbers.Integral, "a whole number"),
+    float: (numbers.Real, "a number"),
+    str: (str, "a word"),
+    NoneType: (NoneType, "none"),
+}
+
+
+def resolve(kind: str, given: Any) -> Any:
+    """The component for a name, a spec, a class, an instance or a plain function."""
+    options: dict[str, Any] = {}
+    if isinstance(given, str):
+        name, options = parse_spec(given)
+        given = installed().find(kind, name).factory
+    return _configure(kind, given, options)
+
+
+def with_options(kind: str, given: Any, options: Mapping[str, Any]) -> Any:
+    """A copy of a component with some options changed, since components are frozen."""
+    component = resolve(kind, given)
+    direct = {name: value for name, value in options.items() if "__" not in name}
+    for key in options.keys() - direct.keys():  # an option of a component that is itself an option
+        owner, _, option = key.partition("__")
+        held = direct.get(owner, options_of(component).get(owner))
+        if owner not in KINDS or held is None:
+            raise ValueError(f"The {kind} {describe(kind, component)!r} has no option {key!r}")
+        direct[owner] = with_options(owner, held, {option: options[key]})
+    return _configure(kind, component, direct)
+
+
+def options_of(component: Any) -> dict[str, Any]:
+    """A component's options with their values, or a class's with their defaults."""
+    if attrs.has(type(component)):
+        fields = attrs.fields(type(component))
+        return {field.alias: getattr(component, field.name) for field in fields if field.init}
+    if not callable(component):
+        return {}
+    try:
+        parameters = inspect.signature(component).parameters.values()
+    except ValueError:  # a built-in
+        return {}
+    return {
+        each.name: each.default
+        for each in parameters
+        if each.default is not each.empty or isinstance(component, type)
+    }
+
+
+def describe(kind: str, component: Any) -> str:
+    """A component's registry name if it has one, else its own."""
+    if isinstance(component, functools.partial):
+        component = component.func
+    for entry in installed().entries(kind):
+        if entry.factory is component or entry.factory is type(component):
+            return entry.name
+    return str(getattr(component, "__name__", type(component).__name__))
+
+
+def declared(component: Any, name: str, default: Any = None) -> Any:
+    """What a component declares under `name`. A plain function declares by an attribute."""
+    owner = component.func if isinstance(component, functools.partial) else component
+    return getattr(owner, name, default)
+
+
+def fault(kind: str, component: Any, what: str) -> ComponentError:
+    """The error that blames a component for `what` it did."""
+    return ComponentError(f"The {kind} {describe(kind, component)!r} {what}")
+
+
+@contextmanager
+def blaming(kind: str, component: Any) -> Iterator[None]:
+    """Put the component's name on whatever its code raises."""
+    try:
+        yield
+    except (ComponentError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        raise fault(kind, component, f"raised {type(error).__name__}: {error}") from error
+
+
+def _configure(kind: str, component: Any, options: Mapping[str, Any]) -> Any:
+    _check_kind(kind, component)
+    if options or isinstance(component, type):
+        known = options_of(component)
+        for option in options.keys() - known.keys():
+            raise ValueError(
+                f"The {kind} {describe(kind, component)!r} has no option {option!r}. "
+                + suggest(option, known)
+            )
+        try:
+            component = _rebuilt(component, options)
+        except (TypeError, ValueError) as error:
+            reason = error.args[0] if error.args else error
+            raise ValueError(f"In the {kind} {describe(kind, component)!r}: {reason}") from error
+    return component
+
+
+def _rebuilt(component: Any, options: Mapping[str, Any]) -> Any:
+    if isinstance(component, type):
+        _check_types(component, options)
+        return component(**options)
+    if attrs.has(type(component)):
+        _check_types(type(component), options)
+        return attrs.evolve(component, **options)
+    return functools.partial(component, **options)
+
+
+def _check_kind(kind: str, component: Any) -> None:
+    _, methods, may_be_function = KINDS[kind]
+    if not methods or any(hasattr(component, method) for method in methods):
+        return
+    if not (may_be_function and callable(component)) or isinstance(component, type):
+        function = "a function, " if may_be_function else ""
+        raise TypeError(
+            f"A {kind} is a registry name, {function}or an object with a method "
+            f"{' or '.join(methods)}; got {component!r}"
+        )
+
+
+def _check_types(owner: type, options: Mapping[str, Any]) -> None:
+    """Hold options to their annotations, where those are simple types or literals."""
+    hints: dict[str, Any] = {}
+    with suppress(NameError):  # annotations that only a type checker can resolve
+        hints = typing.get_type_hints(owner) if options else {}
+    for option, value in options.items():
+        hint = hints.get(option)
+        is_union = typing.get_origin(hint) in (typing.Union, UnionType)
+        allowed: dict[str, bool] = {}
+        for member in typing.get_args(hint) if is_union else (hint,):
+            if typing.get_origin(member) is Literal:
+                allowed |= {str(word): value == word for word in typing.get_args(member)}
+            elif member in _SIMPLE_TYPES:
+                base, wording = _SIMPLE_TYPES[member]
+                allowed[wording] = isinstance(value, base) and value == value
+            else:
+                allowed["anything"] = True
+        if not any(allowed.values()):
+            raise ValueError(f"{option} must be {' or '.join(allowed)}, not {value!r}")

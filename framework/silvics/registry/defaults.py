@@ -1,0 +1,12 @@
+"""The only names of methods that the framework knows: what is used when the user names none."""
+
+CRITERION = "gini"
+MEASURE = "wjd"
+POOL = "random_forest"
+#: For a pool that declares no combiner.
+COMBINER = "average"
+#: For `shrink`, and for an ensemble that is given `keep` alone.
+SELECTOR = "mimic"
+SHRINK_COMBINER = "distil"
+#: What a selection is compared with.
+BASELINE_SELECTOR = "random"

@@ -1,0 +1,185 @@
+"""Load plugins, each apart from the others, and list what they announce."""
+
+import difflib
+import hashlib
+import importlib.util
+import inspect
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import attrs
+import pluggy
+
+from silvics.errors import PluginWarning
+from silvics.registry import hooks
+from silvics.registry.specs import NAME
+
+
+@attrs.frozen
+class Entry:
+    """A registered component."""
+
+    kind: str
+    name: str
+    factory: Any  #: a class, a plain function, or a ready component
+    plugin: str  #: the entry point and its package, or the file
+
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self.factory) or "").partition("\n")[0]
+
+    @property
+    def citation(self) -> str:
+        return str(getattr(self.factory, "citation", ""))
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`: its near matches, and all that is known."""
+    known = sorted(set(known))
+    near = difflib.get_close_matches(word.lower(), known)
+    guess = f"Did you mean {' or '.join(near)}? " if near else ""
+    return f"{guess}Known: {', '.join(known) or 'none'}."
+
+
+class Registry:
+    """A set of plugins and the components that they announce."""
+
+    def __init__(self) -> None:
+        self._manager = pluggy.PluginManager("silvics")
+        self._manager.add_hookspecs(hooks)
+        self._entries: dict[str, list[Entry]] = {}
+        #: Why each plugin that failed did so, by its name.
+        self.failures: dict[str, str] = {}
+        #: The one-file plugins that were added.
+        self.files: list[Path] = []
+
+    def add(self, plugin: object, name: str) -> None:
+        """Register a module, or any object, that has hook implementations."""
+        wanted = getattr(plugin, "SILVICS_API", hooks.API_VERSION)
+        if wanted != hooks.API_VERSION:
+            raise ValueError(
+                f"it was built for version {wanted} of Silvics' plugin API, but this Silvics has "
+                f"version {hooks.API_VERSION}; upgrade whichever of the two is older"
+            )
+        try:
+            self._manager.register(plugin, name)
+            self._manager.check_pending()
+            if not self._manager.get_hookcallers(plugin):
+                raise ValueError(
+                    "it announces nothing. Add a hook, such as:\n"
+                    "    @silvics.hookimpl\n"
+                    "    def silvics_criteria():\n"
+                    '        return {"my_name": my_function}'
+                )
+        except Exception:
+            if self._manager.get_plugin(name) is plugin:
+                self._manager.unregister(plugin)
+            raise
+        self._entries.clear()
+
+    def add_entry_points(self) -> None:
+        """Add every installed plugin. One that fails is reported and does not stop the rest."""
+        for point in entry_points(group="silvics"):
+            name = f"{point.name} ({point.dist.name if point.dist else point.module})"
+            self._attempt(name, lambda point=point, name=name: self.add(point.load(), name))
+
+    def add_file(self, path: str | os.PathLike[str]) -> None:
+        """Add a plugin that is one Python file. Adding it again does nothing."""
+        path = Path(path).resolve(strict=True)
+        if path in self.files:
+            return
+        try:
+            self.add(_import_file(path), str(path))
+        except Exception as error:
+            raise ValueError(f"The plugin {path} failed to load: {_reason(error)}") from error
+        self.files.append(path)
+
+    def entries(self, kind: str) -> list[Entry]:
+        """The components of one kind, by name. A name that two plugins claim is there twice."""
+        if kind not in self._entries:
+            found: list[Entry] = []
+            for hook in getattr(self._manager.hook, hooks.KINDS[kind].hook).get_hookimpls():
+                self._attempt(hook.plugin_name, lambda hook=hook: found.extend(_ask(hook, kind)))
+            self._entries[kind] = sorted(found, key=lambda entry: entry.name)
+        return self._entries[kind]
+
+    def find(self, kind: str, name: str) -> Entry:
+        """The one component of this kind and name."""
+        claims = [entry for entry in self.entries(kind) if entry.name == name]
+        if len(claims) > 1:
+            raise ValueError(
+                f"The {kind} {name!r} is claimed by the plugins "
+                f"{' and '.join(entry.plugin for entry in claims)}; uninstall or rename one"
+            )
+        if not claims:
+            known = suggest(name, (entry.name for entry in self.entries(kind)))
+            failed = "".join(f"\n{failure}" for failure in self.failures.values())
+            raise ValueError(f"There is no {kind} named {name!r}. {known}{failed}")
+        return claims[0]
+
+    def _attempt(self, plugin: str, action: Callable[..., None]) -> None:
+        try:
+            action()
+        except (Exception, SystemExit) as error:
+            self.failures[plugin] = f"The plugin {plugin} failed to load: {_reason(error)}"
+            warnings.warn(self.failures[plugin], PluginWarning, stacklevel=2)
+
+
+def _reason(error: BaseException) -> str:
+    reason = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+    if isinstance(error, ImportError) and error.name == "silvics":
+        reason += f". Was it built for another version of the plugin API than {hooks.API_VERSION}?"
+    return reason
+
+
+def _ask(hook: pluggy.HookImpl, kind: str) -> list[Entry]:
+    announced = hook.function()
+    if not isinstance(announced, Mapping) or not all(map(NAME.fullmatch, announced)):
+        raise ValueError(
+            f"{hooks.KINDS[kind].hook} must return a dict from names (letters, digits, _ and -) "
+            f"to components, not {announced!r}"
+        )
+    return [Entry(kind, name, factory, hook.plugin_name) for name, factory in announced.items()]
+
+
+def _import_file(path: Path) -> ModuleType:
+    # The name is the same in every process, so that the file's components can be pickled.
+    name = f"silvics_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or path.suffix != ".py":
+        raise ValueError("it is not a .py file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # Not the loader's exec_module: cached bytecode misses an edit made within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+_loading = threading.RLock()
+_installed: Registry | None = None
+
+
+def installed() -> Registry:
+    """This process's registry, which starts with every installed plugin."""
+    global _installed
+    with _loading:
+        if _installed is None:
+            _installed = Registry()  # set first: a plugin may look a name up as it is imported
+            try:
+                _installed.add_entry_points()
+            except BaseException:
+                _installed = None
+                raise
+        return _installed
+
+
+def load_plugin_file(path: str | os.PathLike[str]) -> None:
+    """Use a one-file plugin in this process without installing it."""
+    with _loading:
+        installed().add_file(path)

@@ -1,0 +1,175 @@
+"""The grower: one tree, or many on threads, from row weights."""
+
+import math
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from silvics.arrays import Array, Floats
+from silvics.compiler import kernel
+from silvics.data.labels import as_weights
+from silvics.data.table import Table
+from silvics.registry import blaming, fault
+from silvics.threads import map_threads
+from silvics.tree import growth
+from silvics.tree.codes import Codes
+from silvics.tree.criterion import Criterion
+from silvics.tree.nominal import LEVEL_BITS
+from silvics.tree.settings import Settings
+from silvics.tree.tree import Routing, Tree
+from silvics.tree.validity import check_tree
+from silvics.tree.workspace import Rules, Sapling, allocate, enlarged
+
+MAX_ROWS = 2**30
+
+
+class Grower:
+    """Grows trees on one table, with the user's criterion, limits and pruner."""
+
+    def __init__(
+        self, table: Table, criterion: Any, pruner: Any, settings: Settings, n_jobs: int | None
+    ) -> None:
+        most_levels = max(len(feature.levels) for feature in table.schema.features)
+        if len(table) > MAX_ROWS or most_levels > 1 << LEVEL_BITS:
+            raise ValueError(
+                f"A tree takes up to {MAX_ROWS:,} rows and {1 << LEVEL_BITS:,} values of a nominal "
+                f"feature; this data has {len(table):,} and {most_levels:,}"
+            )
+        self._table, self._pruner, self._settings = table, pruner, settings
+        self._criterion = Criterion(criterion)
+        self._codes = Codes(table, n_jobs)
+        self._n_jobs = n_jobs if self._criterion.compiled else None  # Python holds the GIL
+        self._room = max(most_levels, 2)
+        self._memory = threading.local()
+        #: The trees grown here, which need no check.
+        self.grown: weakref.WeakSet[Tree] = weakref.WeakSet()
+
+    def grow(self, weights: Floats, seed: int | None = None, **defaults: Any) -> Tree:
+        """One tree from a weight for each row; 0 leaves a row out.
+
+        `seed` orders the features, and so breaks ties between them; without one the first wins.
+        `defaults` are settings, such as `max_features`, for where the user's tree has none.
+        """
+        rules = self._rules(defaults, shuffle=seed is not None)
+        return self._grow(rules, weights, np.random.default_rng(seed or 0), threading.Event())
+
+    def grow_many(
+        self,
+        n_trees: int,
+        draw_weights: Callable[[np.random.Generator], Floats],
+        seed: int,
+        **defaults: Any,
+    ) -> list[Tree]:
+        """Trees grown on threads. Each has a generator of its own, whatever their number."""
+        rules, stop = self._rules(defaults, shuffle=True), threading.Event()
+
+        def grow_one(position: int) -> Tree:
+            random = np.random.default_rng((seed, position))
+            return self._grow(rules, draw_weights(random), random, stop)
+
+        return map_threads(grow_one, range(n_trees), self._n_jobs, stop)
+
+    def _rules(self, defaults: dict[str, Any], shuffle: bool) -> Rules:
+        settings = self._settings.with_defaults(defaults) if defaults else self._settings
+        limits = settings.limits(len(self._table), self._table.n_features)
+        criterion = self._criterion
+        return Rules(
+            *limits,
+            shuffle=shuffle or limits[-1] < self._table.n_features,
+            binary=settings.nominal_split == "binary",
+            convex=criterion.convex,
+            symmetric=criterion.symmetric,
+            score=criterion.score,
+            choose=criterion.choose or 0,
+            options=criterion.options,
+        )
+
+    def _grow(
+        self, rules: Rules, weights: Floats, random: np.random.Generator, stop: threading.Event
+    ) -> Tree:
+        table, memory, columns = self._table, self._memory, self._codes.columns
+        weights = as_weights(weights, len(table), "weights")
+        if not hasattr(memory, "work"):
+            memory.work = allocate(table.y, columns["n_levels"], table.n_classes)
+            memory.sapling = enlarged(None, self._room + min(2 * len(table), 4096), table.n_classes)
+        work = memory.work
+        # A power of two, so that whole weights stay whole and all sums are exact.
+        work.state["unit"] = math.ldexp(1.0, math.frexp(weights.sum())[1] - 48)
+        growth.plant(rules, work, memory.sapling, weights, int(random.integers(1 << 62)))
+        try:
+            while status := growth.grow(rules, columns, work, memory.sapling, self._room):
+                if stop.is_set():
+                    raise InterruptedError
+                if status == growth.OUT_OF_ROOM:
+                    memory.sapling = enlarged(memory.sapling, self._room, table.n_classes)
+        except ArithmeticError:
+            failure = self._criterion.explain_failure(work)
+            raise failure from failure.__cause__
+        tree = _harvest(memory.sapling, work.state[0], table)
+        if self._pruner is not None:
+            tree = self._prune(tree, table.with_weights(weights))
+        self.grown.add(tree)
+        return tree
+
+    def _prune(self, tree: Tree, table: Table) -> Tree:
+        with blaming("pruner", self._pruner):
+            pruned: Tree = self._pruner.prune(tree, table)
+        try:
+            check_tree(pruned, table.schema, table.n_classes)
+        except ValueError as error:
+            raise fault("pruner", self._pruner, f"returned an unsound tree: {error}") from None
+        return pruned
+
+
+def _harvest(sapling: Sapling, state: Any, table: Table) -> Tree:
+    """Copy the finished tree out of the workspace, and turn its cuts into thresholds."""
+    n_nodes, n_levels = int(state["n_nodes"]), int(state["n_levels"])
+    feature, first_child, n_children = np.empty((3, n_nodes), np.int32)
+    routing = Routing(
+        *(feature, np.empty(n_nodes), np.empty(n_nodes, bool), first_child, n_children),
+        *(np.empty(n_nodes + 1, np.int32), *np.empty((2, n_levels), np.int32)),
+    )
+    cuts = np.empty((3, n_nodes), np.int64)
+    cuts = cuts[:, : _copy_nodes(sapling, routing, cuts)]
+    _place_thresholds(routing, table.cells(cuts[0], cuts[2]), table.cells(cuts[1], cuts[2]))
+    return Tree(*routing, sapling.counts[:n_nodes].copy())
+
+
+@kernel(allocates=False)
+def _copy_nodes(sapling: Sapling, tree: Routing, cuts: Array) -> int:
+    """Also lists, for each numeric node, the rows on either side of its cut and its feature."""
+    n_cuts = n_levels = 0
+    for index in range(len(tree.feature)):
+        node = sapling.nodes[index]
+        tree.feature[index], tree.missing_go_to_left[index] = node.feature, node.missing_go_to_left
+        tree.first_child[index], tree.n_children[index] = node.first_child, node.n_children
+        tree.level_start[index] = n_levels
+        for at in range(node.level_start, node.level_start + node.n_levels):
+            tree.levels[n_levels] = sapling.levels[at]
+            tree.level_branch[n_levels] = sapling.level_branch[at]
+            n_levels += 1
+        cuts[0, n_cuts], cuts[1, n_cuts], cuts[2, n_cuts] = (
+            node.below_row,
+            node.above_row,
+            node.feature,
+        )
+        n_cuts += (node.n_children > 0) & (node.n_levels == 0)
+    tree.level_start[-1] = n_levels
+    return n_cuts
+
+
+@kernel(allocates=False)
+def _place_thresholds(tree: Routing, below: Floats, above: Floats) -> None:
+    cut = 0
+    for node in range(len(tree.feature)):
+        tree.threshold[node] = np.nan
+        if tree.n_children[node] and tree.level_start[node] == tree.level_start[node + 1]:
+            low, high = below[cut], above[cut]
+            middle = low / 2 + high / 2
+            tree.threshold[node] = (
+                np.inf if high != high else middle if low <= middle < high else low
+            )
+            cut += 1

@@ -1,0 +1,119 @@
+"""Helpers for writing criteria. They compile with the criterion, and run as plain Python too.
+
+`counts` is a table `counts[branch, class]`, or one row of it. Logarithms are base 2.
+"""
+
+import math
+
+import numpy as np
+
+from silvics.arrays import Floats
+
+# Most counts are small whole numbers, and looking one up is several times faster than a logarithm.
+_N_LOG_N = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
+
+
+def n_log_n(n: float) -> float:
+    """n·log2(n), which is 0 at 0."""
+    whole = int(min(max(n, 0.0), 4095.0))
+    return _N_LOG_N[whole] if whole == n else n * math.log2(n)  # type: ignore[no-any-return]
+
+
+def entropy(counts: Floats) -> float:
+    """The entropy of a vector of counts, in bits."""
+    total = terms = 0.0
+    for count in counts:
+        total += count
+        terms += n_log_n(count)
+    return (n_log_n(total) - terms) / total if total > 0 else 0.0
+
+
+def gini(counts: Floats) -> float:
+    """The Gini impurity of a vector of counts."""
+    total = squares = 0.0
+    for count in counts:
+        total += count
+        squares += count * count
+    return 1.0 - squares / (total * total) if total > 0 else 0.0
+
+
+def gain(counts: Floats) -> float:
+    """Information gain: the entropy of the classes, less its weighted mean over the branches."""
+    total = bits = 0.0
+    for branch in range(counts.shape[0]):
+        size = 0.0
+        for label in range(counts.shape[1]):
+            size += counts[branch, label]
+            bits += n_log_n(counts[branch, label])
+        bits -= n_log_n(size)
+        total += size
+    for label in range(counts.shape[1]):
+        bits -= n_log_n(class_total(counts, label))
+    return max((bits + n_log_n(total)) / total, 0.0)
+
+
+def gini_gain(counts: Floats) -> float:
+    """The fall in Gini impurity."""
+    total = within = overall = 0.0
+    for branch in range(counts.shape[0]):
+        size = squares = 0.0
+        for label in range(counts.shape[1]):
+            size += counts[branch, label]
+            squares += counts[branch, label] * counts[branch, label]
+        within += squares / size
+        total += size
+    for label in range(counts.shape[1]):
+        size = class_total(counts, label)
+        overall += size * size
+    return (within * total - overall) / (total * total)
+
+
+def split_information(counts: Floats) -> float:
+    """The entropy of the branch sizes."""
+    total = terms = 0.0
+    for branch in range(counts.shape[0]):
+        size = branch_total(counts, branch)
+        total += size
+        terms += n_log_n(size)
+    return (n_log_n(total) - terms) / total
+
+
+def branch_total(counts: Floats, branch: int) -> float:
+    """The weight in one branch: `counts[branch].sum()`."""
+    total = 0.0
+    for label in range(counts.shape[1]):
+        total += counts[branch, label]
+    return total
+
+
+def class_total(counts: Floats, label: int) -> float:
+    """The weight of one class: `counts[:, label].sum()`."""
+    total = 0.0
+    for branch in range(counts.shape[0]):
+        total += counts[branch, label]
+    return total
+
+
+def row_max(counts: Floats) -> Floats:
+    """`counts.max(axis=1)`, which numba refuses. For `axis=0`, pass `counts.T`."""
+    return np.array([row.max() for row in counts])
+
+
+def row_min(counts: Floats) -> Floats:
+    """`counts.min(axis=1)`, which numba refuses. For `axis=0`, pass `counts.T`."""
+    return np.array([row.min() for row in counts])
+
+
+def row_mean(counts: Floats) -> Floats:
+    """`counts.mean(axis=1)`, which numba refuses. For `axis=0`, pass `counts.T`."""
+    return np.array([row.mean() for row in counts])
+
+
+def row_shares(counts: Floats) -> Floats:
+    """`counts / counts.sum(axis=1, keepdims=True)`, which numba refuses. An empty row stays 0."""
+    shares = np.zeros(counts.shape)
+    for branch in range(counts.shape[0]):
+        size = branch_total(counts, branch)
+        for label in range(counts.shape[1]):
+            shares[branch, label] = counts[branch, label] / size if size > 0 else 0.0
+    return shares

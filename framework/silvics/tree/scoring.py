@@ -1,0 +1,69 @@
+"""The kernel's side of a criterion: it hands over a batch of tables and reads back their scores."""
+
+from typing import Any
+
+import numpy as np
+
+from silvics.arrays import Array
+from silvics.compiler.intrinsics import address_of, call
+from silvics.protocols import TIE
+from silvics.tree.workspace import Rules, Workspace
+
+#: What a criterion's choice is until it has made a valid one.
+NO_ANSWER = -2
+
+
+def score_tables(
+    rules: Rules, work: Workspace, n_tables: int, n_branches: int, n_classes: int
+) -> None:
+    """Have the criterion score the first tables of the tally."""
+    state, tally = work.state[0], work.tally
+    state.n_tables, state.n_branches, state.n_classes = n_tables, n_branches, n_classes
+    tally.scores[0] = np.nan
+    tables, scores = address_of(tally.tables), address_of(tally.scores)
+    call(rules.score, (tables, n_tables, n_branches, n_classes, rules.options, scores))
+
+
+def best_score(scores: Array, n_scores: int) -> tuple[int, int]:
+    """The first score that ties with the highest, and how many are forbidden."""
+    highest, n_forbidden, failed = -np.inf, 0, False
+    for i in range(n_scores):
+        highest = scores[i] if scores[i] > highest else highest
+        n_forbidden += scores[i] == -np.inf
+        failed |= scores[i] != scores[i]
+    if failed:
+        raise ArithmeticError
+    best = 0
+    while scores[best] < highest - TIE:
+        best += 1
+    return best, n_forbidden
+
+
+def keep_table(work: Workspace, candidate: Any, table: int, n_classes: int) -> None:
+    """Make one of the tally's tables the candidate's."""
+    size = candidate.n_branches * n_classes
+    source = work.tally.tables[table * size :]
+    target = work.found.tables[candidate.first_branch * n_classes :]
+    for cell in range(size):
+        target[cell] = source[cell]
+    candidate.score = work.tally.scores[table]
+
+
+def choose(rules: Rules, work: Workspace, n_candidates: int, n_considered: int) -> int:
+    """The candidate to split on, or -1 for a leaf."""
+    state, found = work.state[0], work.found
+    if not rules.choose:
+        highest = -np.inf
+        for i in range(n_candidates):
+            highest = max(highest, found.candidates[i].score)
+        best = 0
+        while found.candidates[best].score < highest - TIE:
+            best += 1
+        return best
+    state.n_tables, state.n_candidates, state.n_considered = 0, n_candidates, n_considered
+    state.choice = NO_ANSWER
+    candidates, tables = address_of(found.candidates), address_of(found.tables)
+    call(rules.choose, (address_of(work.state), candidates, tables, rules.options))
+    if state.choice == NO_ANSWER:
+        raise ArithmeticError
+    return state.choice  # type: ignore[no-any-return]

@@ -1,0 +1,87 @@
+"""Give each row of a node a histogram slot, in the order of its value, without sorting.
+
+A narrow range of codes is used as it is. Otherwise the codes that occur set bits in a bitmap, and
+a row's slot is the number of bits below its own. No loop branches on the data.
+"""
+
+from silvics.arrays import Array
+from silvics.compiler.intrinsics import as_matrix, popcount
+from silvics.tree.workspace import Node, Ranking, Tally
+
+
+def assign_slots(ranking: Ranking, n_rows: int, low: int, high: int, n_classes: int) -> int:
+    """Fill `slots` from `keys`, and return their number. The first and last are not empty."""
+    keys, slots, span = ranking.keys, ranking.slots, high - low + 1
+    direct = span * n_classes <= 2 * n_rows + 16
+    # Where the bitmap would be longer than the rows, rank by the top bits, then by 6 more a round.
+    shift = 0
+    while span >> shift > 64 * (n_rows + 8):
+        shift += 6
+    for i in range(n_rows):
+        slots[i] = (keys[i] - low) >> shift
+    if direct:
+        for slot in range(span):
+            ranking.code_of_slot[slot] = low + slot
+        return span
+    n_slots = ((span - 1) >> shift >> 6) + 1
+    while True:
+        n_slots = _close_gaps(ranking, n_rows, n_slots)
+        if shift == 0:
+            return n_slots
+        shift -= 6
+        for i in range(n_rows):
+            slots[i] = (slots[i] << 6) | (((keys[i] - low) >> shift) & 63)
+
+
+def _close_gaps(ranking: Ranking, n_rows: int, n_words: int) -> int:
+    slots, bitmap = ranking.slots, ranking.bitmap
+    for word in range(n_words):
+        bitmap[word] = 0
+    for i in range(n_rows):
+        bitmap[slots[i] >> 6] |= 1 << (slots[i] & 63)
+    n_slots = 0
+    for word in range(n_words):
+        ranking.bits_before[word] = n_slots
+        n_slots += popcount(bitmap[word])
+    for i in range(n_rows):
+        word = slots[i] >> 6
+        slots[i] = ranking.bits_before[word] + popcount(bitmap[word] & ~(-1 << (slots[i] & 63)))
+        ranking.code_of_slot[slots[i]] = ranking.keys[i]
+    return n_slots
+
+
+def count_slots(tally: Tally, slots: Array, node: Node, n_slots: int, n_classes: int) -> None:
+    """Sum the weights of slot s into row s + 1 of the histogram, and mark each slot's classes."""
+    cells = tally.histogram[n_classes:]
+    for cell in range(n_slots * n_classes):
+        cells[cell] = 0
+    for slot in range(n_slots):
+        tally.marks[slot] = 0
+    histogram = as_matrix(cells, n_slots, n_classes)
+    for i in range(len(node.labels)):
+        slot, label = slots[i], node.labels[i]
+        histogram[slot, label] += node.weights[i]
+        tally.marks[slot] |= 1 << (label & 63)
+
+
+def count_rows(slots: Array, n_rows: int, n_slots: int, sizes: Array) -> None:
+    """The number of rows in each slot."""
+    for slot in range(n_slots):
+        sizes[slot] = 0
+    for i in range(n_rows):
+        sizes[slots[i]] += 1
+
+
+def sort_in_place(values: Array) -> None:
+    """Shell sort, since numba's own sort allocates."""
+    gap = 1
+    while gap < len(values) // 3:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for i in range(gap, len(values)):
+            value, at = values[i], i
+            while at >= gap and values[at - gap] > value:
+                values[at] = values[at - gap]
+                at -= gap
+            values[at] = value
+        gap //= 3

@@ -1,0 +1,211 @@
+"""The flat tree: read-only arrays with one entry for each node."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Array, Bools, Floats, Ints, read_only
+from silvics.compiler import kernel
+
+
+class Routing(NamedTuple):
+    """The arrays of a `Tree` that decide where a row goes, in a form that kernels can take."""
+
+    feature: Array
+    threshold: Array
+    missing_go_to_left: Array
+    first_child: Array
+    n_children: Array
+    level_start: Array
+    levels: Array
+    level_branch: Array
+
+
+def _array_of(dtype: type) -> Any:
+    return attrs.field(converter=lambda given: read_only(np.ascontiguousarray(given, dtype)))
+
+
+@attrs.frozen(eq=False, repr=False)
+class Tree:
+    """Node 0 is the root. A node's children are adjacent and come after it.
+
+    A numeric node sends `x <= threshold` to its first child and the rest to its second. A nominal
+    node's known values are `levels[level_start[node]:level_start[node + 1]]`, ascending, and
+    `level_branch` says which child each one takes; a row with any other value stops at the node.
+    """
+
+    feature: Ints = _array_of(np.int32)  #: -1 at a leaf
+    threshold: Floats = _array_of(np.float64)  #: NaN unless numeric; inf parts off missing values
+    missing_go_to_left: Bools = _array_of(np.bool_)
+    first_child: Ints = _array_of(np.int32)  #: 0 at a leaf
+    n_children: Ints = _array_of(np.int32)
+    level_start: Ints = _array_of(np.int32)  #: has one entry more than there are nodes
+    levels: Ints = _array_of(np.int32)
+    level_branch: Ints = _array_of(np.int32)
+    counts: Floats = _array_of(np.float64)  #: the training weight `[node, class]`
+
+    @classmethod
+    def numeric(cls, *, counts: Floats, **splits: Array) -> "Tree":
+        """A tree with no nominal node, from the arrays `feature` to `n_children` and `counts`."""
+        none = np.empty(0, np.int32)
+        start = np.zeros(len(counts) + 1, np.int32)
+        return cls(**splits, level_start=start, levels=none, level_branch=none, counts=counts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, attrs.astuple(self, recurse=False)
+
+    def __repr__(self) -> str:
+        return f"Tree({self.n_nodes} nodes, {self.n_leaves} leaves)"
+
+    @property
+    def routing(self) -> Routing:
+        return Routing(*(getattr(self, name) for name in Routing._fields))
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.feature)
+
+    @property
+    def is_leaf(self) -> Bools:
+        return np.equal(self.n_children, 0)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.is_leaf))
+
+    @property
+    def labels(self) -> Ints:
+        """Each node's heaviest class; the first of them in a tie."""
+        return np.argmax(self.counts, axis=1)  # type: ignore[no-any-return]
+
+    @property
+    def shares(self) -> Floats:
+        """The class shares `[node, class]`."""
+        return np.divide(self.counts, self.counts.sum(axis=1, keepdims=True))
+
+    @property
+    def parents(self) -> Ints:
+        """Each node's parent; -1 for the root."""
+        inner = np.flatnonzero(self.n_children)
+        inner = inner[np.argsort(self.first_child[inner])]
+        return np.concatenate([[-1], np.repeat(inner, self.n_children[inner])])
+
+    @property
+    def depths(self) -> Ints:
+        return _depths(self.first_child, self.n_children)
+
+    @property
+    def depth(self) -> int:
+        return int(self.depths.max())
+
+    @property
+    def mean_leaf_depth(self) -> float:
+        return float(self.depths[self.is_leaf].mean())
+
+    def children(self, node: int) -> range:
+        return range(self.first_child[node], self.first_child[node] + self.n_children[node])
+
+    def importances(self, n_features: int) -> Floats:
+        """Each feature's share of the tree's whole fall in Gini impurity; zeros if none fell."""
+        sizes = self.counts.sum(axis=1)
+        impurity = sizes - (self.counts * self.shares).sum(axis=1)
+        # Rows that stop at an inner node stay as impure as they were.
+        parents = self.parents[1:]
+        falls = impurity[parents] * (sizes[1:] / sizes[parents]) - impurity[1:]
+        totals = np.bincount(self.feature[parents], falls, n_features).clip(0).astype(float)
+        return totals / totals.sum() if totals.sum() > 1e-12 * sizes[0] else np.zeros(n_features)
+
+    def pruned(self, leaves: Iterable[int] = (), raised: Mapping[int, int] | None = None) -> "Tree":
+        """A copy in which `leaves` lose their subtrees, with the nodes numbered afresh.
+
+        `raised` maps a node to a descendant whose subtree takes its place. Counts are copied, so
+        after raising they are for the caller to put right, with `with_counts`.
+        """
+        n_children = self.n_children.copy()
+        n_children[np.fromiter(leaves, np.intp)] = 0
+        stand_in = np.arange(self.n_nodes)
+        for node, descendant in sorted((raised or {}).items(), reverse=True):
+            if not node < descendant < self.n_nodes:
+                raise ValueError(f"node {descendant} cannot be raised into the place of {node}")
+            stand_in[node] = stand_in[descendant]
+        kept = _breadth_first(self.first_child, n_children, stand_in)
+        n_children = n_children[kept]
+        inner = n_children > 0
+        n_levels = np.diff(self.level_start)[kept] * inner
+        level_start = np.concatenate([[0], np.cumsum(n_levels)])
+        moved = np.repeat(self.level_start[kept] - level_start[:-1], n_levels)
+        moved += np.arange(len(moved))
+        return Tree(
+            feature=np.where(inner, self.feature[kept], -1),
+            threshold=np.where(inner, self.threshold[kept], np.nan),
+            missing_go_to_left=inner & self.missing_go_to_left[kept],
+            first_child=np.where(inner, np.cumsum(n_children) - n_children + 1, 0),
+            n_children=n_children,
+            level_start=level_start,
+            levels=self.levels[moved],
+            level_branch=self.level_branch[moved],
+            counts=self.counts[kept],
+        )
+
+    def with_counts(self, counts: Floats) -> "Tree":
+        return attrs.evolve(self, counts=counts)
+
+
+def _unpickle(*arrays: Array) -> Tree:
+    for array in arrays:
+        array.setflags(write=False)  # in place, so that a rule still shares its tree's counts
+    return Tree(*arrays)
+
+
+def next_node(routing: Routing, node: int, row: Floats) -> int:
+    """The child of `node` that a row of values goes to, or -1 if it ends there. Compilable."""
+    if routing.n_children[node] == 0:
+        return -1
+    value = row[routing.feature[node]]
+    start, stop = routing.level_start[node], routing.level_start[node + 1]
+    if start == stop:
+        left = (
+            routing.missing_go_to_left[node] if value != value else value <= routing.threshold[node]
+        )
+        return int(routing.first_child[node] + (0 if left else 1))
+    at = find_level(routing.levels, start, stop, value)
+    return int(routing.first_child[node] + routing.level_branch[at]) if at >= 0 else -1
+
+
+def find_level(levels: Array, start: int, stop: int, value: float) -> int:
+    """Where `value` is in the ascending `levels[start:stop]`, or -1."""
+    low, high = int(start), int(stop)
+    while low < high:
+        middle = (low + high) // 2
+        if levels[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < stop and levels[low] == value else -1
+
+
+@kernel
+def _depths(first_child: Array, n_children: Array) -> Ints:
+    depths = np.zeros(len(first_child), np.int64)
+    for node in range(len(first_child)):
+        for child in range(first_child[node], first_child[node] + n_children[node]):
+            depths[child] = depths[node] + 1
+    return depths
+
+
+@kernel
+def _breadth_first(first_child: Array, n_children: Array, stand_in: Array) -> Ints:
+    order = np.empty(len(first_child), np.int64)
+    order[0] = stand_in[0]
+    done, found = 0, 1
+    while done < found:
+        node = order[done]
+        done += 1
+        for child in range(first_child[node], first_child[node] + n_children[node]):
+            if found == len(order):
+                raise ValueError("a node was raised into a place that is not its ancestor's")
+            order[found] = stand_in[child]
+            found += 1
+    return order[:found]

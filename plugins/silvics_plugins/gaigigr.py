@@ -1,0 +1,43 @@
+"""GAIGIGR: gain favours many-valued features, the gain ratio few-valued ones; take their mean."""
+
+import math
+from typing import Any
+
+import attrs
+
+from silvics import TIE, Floats, Split, gain, hookimpl, split_information
+
+
+def geometric_mean(counts: Floats) -> float:
+    """√(gain × gain ratio)."""
+    return gain(counts) / math.sqrt(max(split_information(counts), TIE))
+
+
+@attrs.frozen
+class Gaigigr:
+    """The geometric mean of gain and gain ratio, among the features with at least the mean gain.
+
+    A node is a leaf if the best such mean is below `epsilon`.
+    """
+
+    citation = "Wang Zhuo, Nie Bin and Luo Jigen"
+    convex = True
+    symmetric = True
+
+    epsilon: float = attrs.field(default=0.001, validator=attrs.validators.ge(0))
+
+    def score(self, counts: Floats) -> float:
+        return gain(counts)
+
+    def choose(self, splits: list[Split], n_features: int) -> int | None:
+        mean_gain = sum([split.score for split in splits]) / n_features
+        chosen, best = 0, -1.0
+        for position, split in enumerate(splits):
+            if split.score >= mean_gain - TIE and geometric_mean(split.counts) > best + TIE:
+                chosen, best = position, geometric_mean(split.counts)
+        return chosen if best >= self.epsilon else None
+
+
+@hookimpl
+def silvics_criteria() -> dict[str, Any]:
+    return {"gaigigr": Gaigigr}

@@ -1,0 +1,100 @@
+"""Bagging, random forests and AdaBoost."""
+
+import functools
+import math
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from silvics import Floats, Grower, Pool, Table, Tree, hookimpl
+
+_MAX_DROPS_IN_A_ROW = 25
+
+
+def bootstrap(weights: Floats, random: np.random.Generator) -> Floats:
+    """Each row's weight, times the number of times that it is drawn with replacement."""
+    n_rows = len(weights)
+    return weights * np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
+
+
+@attrs.frozen
+class Bagging:
+    """A tree for each bootstrap sample."""
+
+    citation = "Breiman (1996), Bagging predictors"
+    combiner = "average"
+
+    n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
+
+    def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
+        return Pool(
+            grower.grow_many(self.n_trees, functools.partial(bootstrap, table.weights), seed)
+        )
+
+
+@attrs.frozen
+class RandomForest:
+    """Bagging, with features drawn at each node and nominal values split in two.
+
+    A tree's own `max_features` and `nominal_split` come before these.
+    """
+
+    citation = "Breiman (2001), Random forests"
+    combiner = "average"
+
+    n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
+    max_features: int | float | Literal["sqrt", "log2"] | None = "sqrt"
+
+    def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
+        draw = functools.partial(bootstrap, table.weights)
+        settings = {"max_features": self.max_features, "nominal_split": "binary"}
+        return Pool(grower.grow_many(self.n_trees, draw, seed, **settings))
+
+
+@attrs.frozen
+class AdaBoost:
+    """Each tree attends to the rows that those before it got wrong (SAMME).
+
+    So that the pool reaches its size, a perfect tree is kept with the vote of error 1/2N, a tree
+    no better than chance is dropped, and after either the weights start afresh.
+    """
+
+    citation = (
+        "Freund and Schapire (1997); Zhu, Zou, Rosset and Hastie (2009), Multi-class AdaBoost"
+    )
+    combiner = "weighted"
+
+    n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
+    resample: bool = True
+
+    def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
+        random, total = np.random.default_rng(seed), table.weights.sum()
+        n_classes = max(len(np.unique(table.y)), 2)
+        trees: list[Tree] = []
+        votes: list[float] = []
+        shares, drops = table.weights / total, 0
+        while len(trees) < self.n_trees and drops < _MAX_DROPS_IN_A_ROW:
+            weights = random.multinomial(len(table), shares) if self.resample else shares * total
+            tree = grower.grow(weights.astype(float), int(random.integers(2**31)))
+            wrong = tree.labels[Pool([tree]).apply(table)[0]] != table.y
+            error = shares[wrong].sum()
+            useful = error < 1 - 1 / n_classes - 1e-12
+            drops = 0 if useful else drops + 1
+            if useful:
+                floored = max(error, 1e-300) if wrong.any() else 1 / (2 * max(total, 2))
+                trees.append(tree)
+                votes.append(math.log((1 - floored) / floored) + math.log(n_classes - 1))
+            if useful and error > 0:
+                shares = np.where(wrong, shares * math.exp(votes[-1]), shares)
+                shares /= shares.sum()
+            else:
+                shares = table.weights / total
+        if not trees:
+            raise ValueError(f"none of {drops} trees in a row was better than chance")
+        return Pool(trees, votes)
+
+
+@hookimpl
+def silvics_pools() -> dict[str, Any]:
+    return {"adaboost": AdaBoost, "bagging": Bagging, "random_forest": RandomForest}

@@ -1,0 +1,49 @@
+"""The fixed ways to combine trees: count their votes, weigh them, or average their shares."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics import AdditiveRule, Evidence, Floats, Ints, hookimpl
+
+
+def ballots(evidence: Evidence, kept: Ints) -> list[Floats]:
+    """For each kept tree, each node's vote: 1 for its heaviest class."""
+
+    def ballot(tree: int) -> Floats:
+        labels = evidence.trees[tree].labels
+        return np.equal.outer(labels, np.arange(evidence.n_classes)).astype(float)
+
+    made: dict[int, Floats] = evidence.shared(ballots, dict)
+    made.update({tree: ballot(tree) for tree in kept.tolist() if tree not in made})
+    return [made[tree] for tree in kept.tolist()]
+
+
+@attrs.frozen
+class Majority:
+    """The share of the trees that vote for each class."""
+
+    def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
+        return AdditiveRule(ballots(evidence, kept))
+
+
+@attrs.frozen
+class Weighted:
+    """The share of the votes, each weighted as its pool says."""
+
+    def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
+        return AdditiveRule(ballots(evidence, kept), evidence.pool.weights[kept])
+
+
+@attrs.frozen
+class Average:
+    """The mean of the class shares in the trees' leaves."""
+
+    def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
+        return AdditiveRule([evidence.trees[tree].counts for tree in kept])
+
+
+@hookimpl
+def silvics_combiners() -> dict[str, Any]:
+    return {"average": Average, "majority": Majority, "weighted": Weighted}
