@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn import datasets as bundled
 from sklearn.utils.multiclass import type_of_target
 
+from silvics.arrays import Floats
 from silvics.data.files import Dataset, column_types, find_sources, read_dataset, read_like
 
 Data: TypeAlias = str | os.PathLike[str] | Dataset | tuple[Any, Any]
@@ -33,13 +34,12 @@ def bundled_datasets() -> list[Dataset]:
 
 def gather(given: Datasets, **reading: Any) -> list[Dataset]:
     """The data sets, each checked and under a name of its own."""
-    named: list[tuple[str | None, Data]]
+    named: list[tuple[str | None, Any]]
     if isinstance(given, Mapping):
         named = [(str(name), data) for name, data in given.items()]
-    elif _is_data(given):
-        named = [(None, given)]  # type: ignore[list-item]
     else:
-        named = [(None, data) for data in given]  # type: ignore[union-attr]
+        many = given if isinstance(given, Iterable) and not _is_data(given) else [given]
+        named = [(None, data) for data in many]
     found = [pair for name, data in named for pair in _read(name, data, reading)]
     if not found:
         raise ValueError("There is no data set to compare the models on.")
@@ -56,33 +56,38 @@ def gather(given: Datasets, **reading: Any) -> list[Dataset]:
     return [_checked(dataset) for dataset in datasets]
 
 
-def with_test_rows(dataset: Dataset, test: Data, **reading: Any) -> Dataset:
-    """The data set with the test rows after its own, their columns read as its own were."""
-    if isinstance(test, str | os.PathLike):
-        columns, classes = column_types(dataset.X), dataset.y.unique()
-        reading = reading | {"target": reading.get("target") or dataset.y.name}
-        chunks = list(read_like(test, columns, classes=classes, **reading))
-        if any(y is None for _, y in chunks):
-            raise ValueError(f"{test} has no column of labels, {dataset.y.name!r}, to score with.")
-        test = Dataset(str(test), *(pd.concat(parts) for parts in zip(*chunks)))
-    elif not isinstance(test, Dataset):
-        test = _from_arrays("The test set", *test)
+def read_test(training: Dataset, test: Data, **reading: Any) -> Dataset:
+    """The labelled rows of a test set. A file's columns are read as the training set's were."""
+    if not isinstance(test, str | os.PathLike):
+        return test if isinstance(test, Dataset) else _from_arrays("The test set", *test)
+    reading = {"target": training.y.name} | reading
+    reading.pop("group", None)
+    chunks = list(read_like(test, column_types(training.X), classes=training.y.unique(), **reading))
+    if any(y is None for _, y in chunks):
+        raise ValueError(f"{test} has no column of labels, {training.y.name!r}, to score with.")
+    X, y = (pd.concat(parts) for parts in zip(*chunks))
+    return Dataset(str(test), X[y.notna()], y.dropna().infer_objects())
+
+
+def with_test_rows(dataset: Dataset, test: Dataset) -> Dataset:
+    """The data set with the test rows after its own."""
     if lacking := [column for column in dataset.X if column not in test.X]:
         raise ValueError(f"The test rows lack the columns {lacking} of {dataset.name}.")
     if not test.y.isin(dataset.y.unique()).any():
         raise ValueError(f"{test.name} has no row with any of the classes of {dataset.name}.")
     X = pd.concat([dataset.X, test.X[dataset.X.columns]], ignore_index=True)
     X = X.astype(dict.fromkeys(dataset.X.select_dtypes("category"), "category"))
-    y = pd.concat([dataset.y, test.y], ignore_index=True)
+    y = pd.concat([dataset.y, test.y], ignore_index=True).rename(dataset.y.name)
     weights = None
     if dataset.weights is not None or test.weights is not None:
         weights = pd.Series(np.concatenate([row_weights(dataset), row_weights(test)]))
-    return _checked(Dataset(dataset.name, X, y, weights))
+    notes = (*dataset.notes, f"the last {len(test.y)} are the test rows")
+    return _checked(Dataset(dataset.name, X, y, weights, notes=notes))
 
 
-def row_weights(dataset: Dataset) -> Any:
+def row_weights(dataset: Dataset) -> Floats:
     """The weight of each row, 1 unless the data set says otherwise."""
-    return np.ones(len(dataset.y)) if dataset.weights is None else dataset.weights.to_numpy(float)
+    return np.ones(len(dataset.y)) if dataset.weights is None else np.array(dataset.weights, float)
 
 
 def digest(dataset: Dataset) -> str:
@@ -98,11 +103,12 @@ def digest(dataset: Dataset) -> str:
 
 
 def _is_data(given: object) -> bool:
-    single = str | os.PathLike | Dataset
+    """Whether `given` is one data set or path, and not a collection of them."""
     if hasattr(given, "shape"):
         raise TypeError("A table needs its labels. Give a data set as the pair (X, y).")
-    is_pair = isinstance(given, tuple) and len(given) == 2
-    return isinstance(given, single) or (is_pair and not isinstance(given[0], single | tuple))  # type: ignore[index]
+    if isinstance(given, tuple):
+        return len(given) == 2 and not isinstance(given[0], str | os.PathLike | Dataset | tuple)
+    return isinstance(given, str | os.PathLike | Dataset)
 
 
 def _read(

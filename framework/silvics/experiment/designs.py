@@ -129,8 +129,8 @@ class BySplitter:
             yield Fold(repeat, next(numbers), np.asarray(train), np.asarray(test))
 
     def __str__(self) -> str:
-        is_plain = type(self.splitter).__str__ is object.__str__
-        return type(self.splitter).__name__ if is_plain else str(self.splitter)
+        text = str(self.splitter)  # a repr can hold an address, or all the rows
+        return type(self.splitter).__name__ if "=" in text or " at 0x" in text else text
 
 
 def choose_design(

@@ -17,7 +17,7 @@ from rich.text import Text
 from silvics.experiment.document import Cell, Details, Heading, Part, Picture, Table
 
 _MARKS = {1: "+", -1: "-", 0: ""}
-_HEADING_WIDTH = 10
+_HEADING_WIDTH = 8
 _LATEX_COLUMNS = 5
 _LATEX_SYMBOLS = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",

@@ -24,6 +24,10 @@ class Metric:
         shown = value * self.scale
         return f"{shown:,.{0 if abs(shown) > 100 else self.decimals}f}"
 
+    def format_difference(self, value: float) -> str:
+        """A signed difference, with one more decimal."""
+        return f"{value * self.scale:+,.{self.decimals + 1}f}"
+
 
 METRICS = {
     "accuracy": Metric("Accuracy (%)", scale=100, direction=1),

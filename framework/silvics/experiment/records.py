@@ -31,7 +31,7 @@ class Manifest:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Manifest":
         """The inverse of `attrs.asdict`."""
-        entries = {
+        entries: dict[str, Any] = {
             key: {name: Entry(**entry) for name, entry in fields[key].items()}
             for key in ("datasets", "models")
         }

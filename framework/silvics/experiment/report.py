@@ -6,11 +6,11 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from silvics.atomic import write_text
-from silvics.experiment import folder as names
-from silvics.experiment import formats, plots, tables
+from silvics.experiment import folder as names, formats, plots, tables
 from silvics.experiment.document import Details, Heading, Part, Picture
 from silvics.experiment.metrics import METRICS
 from silvics.experiment.plots.canvas import svg
+from silvics.experiment.plots.pool import draw_distances, draw_kappas
 from silvics.experiment.results import Results
 
 TITLE = "Comparison of models"
@@ -45,6 +45,7 @@ def comparison(results: Results, metric: str) -> list[Part]:
 
 def write(folder: Path, title: str, parts: Sequence[Part]) -> None:
     """Write the page, and its tables as Markdown and LaTeX."""
+    folder.mkdir(parents=True, exist_ok=True)
     write_text(folder / names.REPORT, formats.html(title, parts))
     write_text(folder / names.MARKDOWN, formats.markdown(parts))
     write_text(folder / names.LATEX, formats.latex(parts))
@@ -66,10 +67,18 @@ def ensemble_pictures(results: Results) -> list[Part]:
     parts: list[Part] = []
     if any(record.curve for record in results.records):
         caption = (
-            "Test accuracy of a plain vote of the trees that each selector keeps, averaged over "
-            "the data sets and the folds of the first repeat."
+            "Test accuracy of the trees that each selector keeps, voting as their pool does. "
+            "Means over the data sets and the folds of the first repeat."
         )
         parts.append(picture(plots.ensemble_size(results), caption))
+    for record, pool in [(record, record.pool) for record in results.records if record.pool][:1]:
+        which = f"the trees of “{results.labels[record.model]}” in fold 1 of {record.dataset}"
+        heat_map = draw_distances(pool["distances"], pool["measure"], pool["kept"])
+        cloud = draw_kappas(pool["kappas"], pool["errors"], pool["kept"])
+        parts += [
+            picture(heat_map, f"Distances between {which}, clustered by average linkage."),
+            picture(cloud, f"Each pair of {which}, on the test rows. Lower left is better."),
+        ]
     return parts
 
 

@@ -1,6 +1,7 @@
 """The results of a comparison, and the statistics that they give."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import FitFailedWarning
 
 from silvics.arrays import Floats
 from silvics.experiment import formats, tables
@@ -142,6 +144,17 @@ class Results:
         from silvics.experiment import report  # it loads matplotlib
 
         return formats.html(report.TITLE, report.comparison(self, metric))
+
+    def write_report(self, folder: str | os.PathLike[str], metric: str = "accuracy") -> None:
+        """Write report.html, tables.md and tables.tex."""
+        from silvics.experiment import report
+
+        report.write(Path(folder), report.TITLE, report.comparison(self, metric))
+
+    def warn_of_failures(self) -> None:
+        """Give a warning for each model that failed on a data set."""
+        for (dataset, model), error in self.failures.items():
+            warnings.warn(f"{model} failed on {dataset}: {error}", FitFailedWarning, stacklevel=3)
 
     def __repr__(self) -> str:
         return formats.plain_text(tables.summary(self, "accuracy"))

@@ -6,8 +6,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import get_tags
+
+from silvics.estimators.base import Classifier
 
 # A column of names or codes would otherwise make a table of rows × rows cells.
 _MOST_LEVELS = 1000
@@ -40,7 +43,17 @@ def numeric_coder(model: Any, X: pd.DataFrame) -> Any | None:
     )
 
 
+def weights_for(model: Any, sample_weight: Any) -> dict[str, Any]:
+    """The arguments of `fit` that give `model` the row weights, if there are any."""
+    if sample_weight is None:
+        return {}
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return {f"{name}__{key}": value for key, value in weights_for(last, sample_weight).items()}
+    return {"sample_weight": sample_weight}
+
+
 def _reads_nominal(part: Any) -> bool:
-    if isinstance(part, ColumnTransformer):
+    if isinstance(part, Classifier | ColumnTransformer):
         return True
     return bool(get_tags(part).input_tags.categorical or hasattr(part, "categorical_features"))

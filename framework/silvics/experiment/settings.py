@@ -1,14 +1,13 @@
 """Experiments written as TOML files."""
 
-import difflib
 import os
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from silvics.data.files import Dataset, ReadOptions
-from silvics.experiment.datasets import gather
-from silvics.registry import load_plugin_file
+from silvics.experiment.datasets import gather, read_test
+from silvics.registry import load_plugin_file, suggest
 
 _READING = ("group", *ReadOptions.__annotations__)
 _SETTINGS = ("data", "models", "plugins", "folds", "repeats", "holdout", "test", "seed", *_READING)
@@ -36,27 +35,29 @@ def read_settings(path: Path, **overrides: Any) -> dict[str, Any]:
     settings = written | overrides
     for plugin in _listed(settings.pop("plugins", [])):
         load_plugin_file(_beside(path, plugin))
-    entries = _listed(settings.pop("data"))
+    entries = [e if isinstance(e, dict) else {"path": e} for e in _listed(settings.pop("data"))]
     reading = {key: settings.pop(key) for key in _READING if key in settings}
     datasets = [dataset for entry in entries for dataset in _read_entry(entry, reading, path)]
+    if "test" in settings and datasets:  # it is read as its training file is
+        settings["test"] = read_test(datasets[0], settings["test"], **_reading(entries[0], reading))
     return {"datasets": datasets, **settings}
 
 
-def _read_entry(entry: Any, reading: dict[str, Any], path: Path) -> list[Dataset]:
-    """An entry is a path, or a table with a path, a name and its own reading options."""
-    own = dict(entry) if isinstance(entry, dict) else {"path": entry}
-    _check_keys(own, ("path", "name", *_READING), ("path",), path)
-    source, name = _beside(path, own.pop("path")), own.pop("name", None)
-    return gather(source if name is None else {name: source}, **(reading | own))
+def _read_entry(entry: dict[str, Any], shared: dict[str, Any], path: Path) -> list[Dataset]:
+    _check_keys(entry, ("path", "name", *_READING), ("path",), path)
+    source = _beside(path, entry["path"])
+    return gather({entry["name"]: source} if "name" in entry else source, **_reading(entry, shared))
+
+
+def _reading(entry: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    return shared | {key: entry[key] for key in _READING if key in entry}
 
 
 def _check_keys(
     table: dict[str, Any], allowed: tuple[str, ...], needed: tuple[str, ...], path: Path
 ) -> None:
     for key in table.keys() - allowed:
-        near = difflib.get_close_matches(key, allowed, n=1)
-        advice = f"Did you mean {near[0]!r}?" if near else f"Choose from {', '.join(allowed)}."
-        raise ValueError(f"{path} has the unknown setting {key!r}. {advice}")
+        raise ValueError(f"{path} has the unknown setting {key!r}. {suggest(key, allowed)}")
     for key in needed - table.keys():
         raise ValueError(f"{path} lacks the setting {key!r}.")
 

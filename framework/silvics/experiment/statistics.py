@@ -88,9 +88,9 @@ def holm(p_values: ArrayLike) -> Floats:
     """The p-values, adjusted by Holm's step-down method for being tested together."""
     raw = np.asarray(p_values, dtype=float)
     order = np.argsort(raw)
-    adjusted = np.empty_like(raw)
-    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
-    return np.minimum(adjusted, 1.0)
+    adjusted = np.empty(len(raw))
+    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
+    return adjusted
 
 
 def datasets_needed(n_tests: int) -> int:

@@ -25,8 +25,11 @@ def summary(results: Results, metric: str) -> list[Part]:
     return [*parts, *legend(results), *failures(results)]
 
 
-def by_dataset(results: Results, metric: str) -> Table:
-    """Each model's mean and interval on each data set, tested against the first model."""
+def by_dataset(results: Results, metric: str, *, totals: bool = False) -> Table:
+    """Each model's mean and interval on each data set, tested against the first model.
+
+    `totals` adds the mean over the data sets, and the wins, ties and losses.
+    """
     shown, means, failed = find_metric(metric), results.means(metric), results.failures
     baseline = results.models[0]
     best = (means * shown.direction).max(axis="columns") * shown.direction
@@ -47,29 +50,32 @@ def by_dataset(results: Results, metric: str) -> Table:
     labels = list(results.labels.values())
     note = "With one set of test rows there are no intervals and no t-tests."
     if any(cell.margin for row in grid for cell in row):
-        note = "Mean ± half the 95% interval."
+        note = "± gives the 95% interval."
         if len(labels) > 1:
-            note += f" + and -: better or worse than {labels[0]} (corrected t-test, {ALPHA})."
-    title = f"{shown.title}, {results.manifest.design}"
-    if len(labels) > len(grid):  # pages and terminals have more room downwards
-        return Table(title, ["Model", *results.datasets], _named(labels, list(zip(*grid))), note)
-    return Table(title, ["Data set", *labels], _named(results.datasets, grid), note)
+            note += f" +/-: significantly better/worse than {labels[0]}."
+    title, names = f"{shown.title}, {results.manifest.design}", results.datasets
+    if totals and len(names) > 1:
+        names += ["Mean", "W/T/L"]
+        grid += [_averages(results, metric), _records(results, metric)]
+    if len(labels) > len(names):  # pages and terminals have more room downwards
+        return Table(title, ["Model", *names], _named(labels, list(zip(*grid))), note)
+    return Table(title, ["Data set", *labels], _named(names, grid), note)
 
 
 def overview(results: Results, metric: str) -> Table:
     """A row per model: its score, its standing and its costs, averaged over the data sets."""
-    several, baseline = len(results.datasets) > 1, results.models[0]
+    several, baseline = len(results.datasets) > 1, results.labels[results.models[0]]
     columns = {}
     if several and len(results.models) > 1:
         ranks = mean_ranks(results.merits(metric))
         columns["Rank"] = [
             Cell(f"{ranks[model]:.1f}") if model in ranks else _NOTHING for model in results.models
         ]
-        columns["W/T/L"] = [_record(results, model, baseline, metric) for model in results.models]
+        columns["W/T/L"] = _records(results, metric)
     columns |= {METRICS[cost].title: _averages(results, cost) for cost in _COSTS}
     filled = {title: cells for title, cells in columns.items() if set(cells) != {_NOTHING}}
     columns = {METRICS[metric].title: _averages(results, metric)} | filled
-    note = f"W/T/L: data sets won, tied and lost against {results.labels[baseline]}."
+    note = f"W/T/L: data sets won, tied and lost against {baseline} (corrected t-test)."
     return Table(
         f"Means over {len(results.datasets)} data sets"
         if several
@@ -151,6 +157,10 @@ def _named(names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[list[Ce
 def _averages(results: Results, metric: str) -> list[Cell]:
     averages = results.averages(metric)
     return [_NOTHING if math.isnan(x) else Cell(METRICS[metric].format(x)) for x in averages]
+
+
+def _records(results: Results, metric: str) -> list[Cell]:
+    return [_record(results, model, results.models[0], metric) for model in results.models]
 
 
 def _record(results: Results, model: str, rival: str, metric: str) -> Cell:

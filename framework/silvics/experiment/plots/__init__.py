@@ -6,5 +6,13 @@ from silvics.experiment.plots.comparison import (
     score_bars,
     time_bars,
 )
+from silvics.experiment.plots.pool import diversity_map, kappa_error
 
-__all__ = ["critical_difference", "ensemble_size", "score_bars", "time_bars"]
+__all__ = [
+    "critical_difference",
+    "diversity_map",
+    "ensemble_size",
+    "kappa_error",
+    "score_bars",
+    "time_bars",
+]

@@ -22,10 +22,10 @@ class Plot(Figure):
     def __init__(self, width: float, height: float) -> None:
         super().__init__(figsize=(width, height), layout="constrained")
 
-    def panels(self, count: int, *, across: int = 4, share_y: bool = False) -> list[Axes]:
+    def panels(self, count: int, *, across: int = 1) -> list[Axes]:
         """`count` plain panels, in rows."""
         shape = math.ceil(count / across), min(count, across)
-        grid = list(self.subplots(*shape, squeeze=False, sharey=share_y).flat)
+        grid = list(self.subplots(*shape, squeeze=False).flat)
         for spare in grid[count:]:
             spare.remove()
         for axes in grid[:count]:
@@ -48,5 +48,5 @@ def svg(figure: Figure) -> str:
     settings = {"svg.fonttype": "none", "svg.hashsalt": "silvics"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(text, format="svg", metadata={"Date": None})
+        figure.savefig(text, format="svg", dpi=150, metadata={"Date": None})
     return text.getvalue()

@@ -46,7 +46,8 @@ def _bar_panels(results: Results, count: int) -> tuple[Figure, list[Axes]]:
     panels = figure.panels(count, across=_ACROSS)
     for position, axes in enumerate(panels):
         axes.set_ylim(len(labels) - 0.5, -0.5)
-        axes.set_yticks(*((range(len(labels)), labels) if position % _ACROSS == 0 else ([],)))
+        named = [] if position % _ACROSS else labels
+        axes.set_yticks(range(len(named)), named)
     return figure, panels
 
 
@@ -60,7 +61,7 @@ def _bars(axes: Axes, estimates: Sequence[Estimate], shown: Metric) -> None:
     axes.barh(rows, means, height=0.72, color=np.where(is_best, COLOURS[5], "#c9d3ce"))
     axes.hlines(rows, means - margins, means + margins, color=INK, linewidth=1)
     end = np.max(means + margins, initial=0) or 1
-    for row, mean, margin in zip(rows, means, margins):
+    for row, mean, margin in zip(rows.tolist(), means, margins):
         start = mean + margin + 0.02 * end
         axes.text(start, row, shown.format(mean), va="center", size=8, in_layout=False)
     axes.set_xlim(0, end * 1.26)
@@ -106,8 +107,8 @@ def critical_difference(results: Results, metric: str = "accuracy") -> Figure:
 def ensemble_size(results: Results) -> Figure:
     """Test accuracy by the number of trees that each selector keeps, beside random selection.
 
-    The kept trees give a plain vote. Curves are means over the first repeat's folds and over the
-    data sets. Models whose candidates are the same trees share a panel and a baseline.
+    The kept trees vote as their pool does. Curves are means over the data sets and the first
+    repeat's folds. Models whose candidates are the same trees share a panel and a baseline.
     """
     panels_curves = _curves_by_baseline(results)
     if not panels_curves:

@@ -1,0 +1,102 @@
+"""What `compare` and `reproduce` share: their options, their folder, and what they print."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from silvics.data.files import Dataset
+    from silvics.experiment.document import Part
+
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="Fixes the folds and the models. Default: 0.")
+]
+Jobs = Annotated[int, typer.Option(metavar="N", help="Processes to run; -1 for one on each core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="The folder for results.csv and report.html. Default: one in silvics-results/.",
+    ),
+]
+
+
+def default_folder(name: str, digest: str) -> Path:
+    """A folder that the same experiment finds again, and no other does."""
+    slug = re.sub(r"\W+", "-", name)[:40].strip("-")
+    return Path("silvics-results", f"{slug}-{digest[:10]}")
+
+
+def note(text: str) -> None:
+    """Print a line that is not part of the results."""
+    from silvics.experiment.formats import printable
+
+    print(printable(text), file=sys.stderr)
+
+
+def describe(datasets: Iterable[Dataset]) -> None:
+    """Say what was read."""
+    for dataset in datasets:
+        note(dataset.describe())
+
+
+def show(parts: Iterable[Part]) -> None:
+    """Print tables to fit the terminal."""
+    from rich.console import Console
+
+    from silvics.experiment import formats
+
+    note("")
+    formats.show(parts, Console(width=shutil.get_terminal_size().columns))
+
+
+@contextmanager
+def progress_bar(folder: Path) -> Iterator[Callable[[int, int], None]]:
+    """A bar on the terminal, and a word on how to go on if the user interrupts it."""
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("Fitting"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+    task = bar.add_task("", total=None)
+
+    def advance(done: int, total: int) -> None:
+        if done and bar.tasks[0].total is None:
+            note(f"Resuming: {done} of {total} fits are already in {folder}.")
+        bar.update(task, completed=done, total=total)
+
+    try:
+        with bar:
+            yield advance
+    except KeyboardInterrupt:
+        note(f"Stopped. The folds that finished are in {folder}; the same command resumes.")
+        raise typer.Exit(130) from None
+
+
+def conclude(folder: Path, failures: int) -> None:
+    """Say where the results are, and fail if a model did."""
+    note("")
+    note(f"The scores are in {folder / 'results.csv'}")
+    note(f"The report is {folder / 'report.html'}")
+    if failures:
+        note("Error: not every model finished; see Failures. The same command tries them again.")
+        raise typer.Exit(1)

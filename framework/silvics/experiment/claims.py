@@ -1,0 +1,121 @@
+"""A paper's claims, each with a verdict that is computed from results."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import attrs
+import numpy as np
+from scipy import stats
+
+from silvics.experiment.metrics import find_metric
+from silvics.experiment.results import Results
+from silvics.experiment.statistics import (
+    ALPHA,
+    Estimate,
+    datasets_needed,
+    holm,
+    pooled_estimate,
+    wilcoxon,
+)
+
+Verdict: TypeAlias = Literal["holds", "does not hold", "cannot be told apart"]
+Scores: TypeAlias = tuple[Results, str]
+"""Results, and the metric to read from them."""
+
+
+@attrs.frozen
+class Claim:
+    """A statement, its verdict, and the figures that led to it."""
+
+    text: str
+    verdict: Verdict
+    grounds: str
+
+    @classmethod
+    def beats(cls, text: str, model: str, rivals: Sequence[str], *on: Scores) -> "Claim":
+        """Holds if `model` is significantly better than each rival; fails if one of them is.
+
+        Given several scores, the claim is about their mean. The test is Wilcoxon's across the data
+        sets, or, if they are too few for it ever to decide, the corrected t-test on their mean.
+        Holm's correction is applied over the rivals.
+        """
+        gaps = [_gaps(model, rival, on) for rival in rivals]
+        means = np.array([[gap.mean for gap in each] for each in gaps])
+        if np.isnan(means).any():
+            return cls(text, *_UNFINISHED)
+        if means.shape[1] >= datasets_needed(len(rivals)):
+            test, p_values = "Wilcoxon", holm([wilcoxon(each) for each in means])
+            leads = (np.sign(means) * stats.rankdata(np.abs(means), axis=1)).sum(axis=1)
+        else:
+            test, p_values = "t-test", holm([pooled_estimate(each).p_value for each in gaps])
+            leads = means.mean(axis=1)
+        metric = find_metric(on[0][1])
+        signs = np.sign(leads) * metric.direction * (p_values < ALPHA)
+        grounds = [
+            f"{metric.format_difference(mean)} on {rival}, p = {p_value:.2g}"
+            for rival, mean, p_value in zip(rivals, means.mean(axis=1), p_values)
+        ]
+        verdict = _verdict(holds=signs.min() > 0, fails=signs.min() < 0)
+        return cls(text, verdict, f"{'; '.join(grounds)} ({test})")
+
+    @classmethod
+    def matches(cls, text: str, model: str, rival: str, on: Scores, *, within: float) -> "Claim":
+        """Holds if the whole interval of the mean difference is `within` that much of zero.
+
+        It fails if the difference is both significant and larger than that.
+        """
+        gap, metric = pooled_estimate(_gaps(model, rival, [on])), find_metric(on[1])
+        if np.isnan(gap.mean):
+            return cls(text, *_UNFINISHED)
+        verdict = _verdict(
+            holds=abs(gap.mean) + gap.margin <= within,
+            fails=abs(gap.mean) > within and gap.p_value < ALPHA,
+        )
+        interval = f"{metric.format_difference(gap.mean)} ±{metric.format(gap.margin)}"
+        return cls(text, verdict, f"{interval} on {rival}; alike within {metric.format(within)}")
+
+    @classmethod
+    def leads(cls, text: str, model: str, rival: str, on: Scores, *, share: float) -> "Claim":
+        """Holds if `model` has the better mean on at least that `share` of the data sets.
+
+        It fails if a binomial test finds the count too low for that share.
+        """
+        direction = find_metric(on[1]).direction
+        means = np.array([gap.mean * direction for gap in _gaps(model, rival, [on])]).round(12)
+        if np.isnan(means).any():
+            return cls(text, *_UNFINISHED)
+        ahead, behind, count = int(sum(means > 0)), int(sum(means < 0)), len(means)
+        verdict = _verdict(
+            holds=ahead / count >= share, fails=stats.binom.cdf(ahead, count, share) < ALPHA
+        )
+        return cls(text, verdict, f"ahead of {rival} on {ahead} of {count}, behind on {behind}")
+
+    @classmethod
+    def below(cls, text: str, on: Scores, *, limit: float) -> "Claim":
+        """Holds if every model's interval is below `limit`; fails if one is wholly above it."""
+        results, metric = on[0], find_metric(on[1])
+        found = [results.estimate(d, m, on[1]) for d in results.datasets for m in results.models]
+        means, margins = np.array([(each.mean, each.margin) for each in found]).T
+        if np.isnan(means).any():
+            return cls(text, *_UNFINISHED)
+        verdict = _verdict(holds=all(means + margins < limit), fails=any(means - margins > limit))
+        most = f"at most {metric.format(means.max())}"
+        return cls(text, verdict, f"{metric.title} {most}; the limit is {metric.format(limit)}")
+
+
+_UNFINISHED: tuple[Verdict, str] = ("cannot be told apart", "a model did not finish")
+
+
+def _verdict(*, holds: bool, fails: bool) -> Verdict:
+    return "holds" if holds else "does not hold" if fails else "cannot be told apart"
+
+
+def _gaps(model: str, rival: str, on: Sequence[Scores]) -> list[Estimate]:
+    """On each data set, the model's score less the rival's, averaged over the kinds of score."""
+    gaps = []
+    for dataset in on[0][0].datasets:
+        each = [results.estimate(dataset, model, metric, minus=rival) for results, metric in on]
+        means, errors, degrees = np.array([attrs.astuple(gap) for gap in each]).T
+        # Scores from the same rows are not independent. The mean error is an upper bound.
+        gaps.append(Estimate(means.mean(), errors.mean(), degrees.min()))
+    return gaps

@@ -1,0 +1,132 @@
+"""Hashes that change whenever a model's settings or the code behind it do."""
+
+import functools
+import hashlib
+import inspect
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import joblib
+
+from silvics.compiler.capture import Capture
+from silvics.errors import ComponentError
+from silvics.registry import KINDS, declared, defaults, installed, options_of
+
+# Their releases are recorded with the results, which is enough to know their code.
+_VERSIONED = sys.stdlib_module_names - {"__main__"} | {"numpy", "scipy", "sklearn"}
+
+
+def digest_of(*facts: object) -> str:
+    """A hash of plain values."""
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def fingerprint(model: Any) -> tuple[str, dict[tuple[str, str], str]]:
+    """A model's hash, and the hash of each registered component that it names, by kind and name."""
+    words: set[str] = set()
+    facts = list(_facts(model, words))
+    if any(fact.startswith("silvics:") for fact in facts):
+        words |= {value for name, value in vars(defaults).items() if name.isupper()}
+    components = dict(sorted(_named_components(words)))
+    return digest_of(facts, components), components
+
+
+@functools.cache
+def require_component(kind: str, name: str, digest: str) -> None:
+    """Raise unless this process has the same code for a component as the one that hashed it."""
+    if _component_digest(kind, name) != digest:
+        raise ComponentError(
+            f"A worker has another version of the {kind} {name!r}. "
+            "Give every worker the same plugins, and restart it."
+        )
+
+
+def _component_digest(kind: str, name: str) -> str:
+    factory = installed().find(kind, name).factory
+    return digest_of(list(_facts(factory, set(), anywhere=True)))
+
+
+def _named_components(words: set[str]) -> Iterator[tuple[tuple[str, str], str]]:
+    """The components that the words may name, and those that these use by default."""
+    entries = [entry for kind in KINDS.keys() - {"study"} for entry in installed().entries(kind)]
+    while named := [entry for entry in entries if entry.name in words]:
+        entries = [entry for entry in entries if entry.name not in words]
+        for entry in named:
+            yield (entry.kind, entry.name), _component_digest(entry.kind, entry.name)
+            words |= _words_of(entry.factory)
+
+
+def _words_of(component: Any) -> set[str]:
+    values = [*options_of(component).values(), *(declared(component, kind) for kind in KINDS)]
+    return {word for value in values if isinstance(value, str) for word in _split(value)}
+
+
+def _split(text: str) -> list[str]:
+    return re.findall(r"[\w.-]+", text)
+
+
+def _facts(value: Any, words: set[str], *, anywhere: bool = False) -> Iterator[str]:
+    """All that sets `value` apart. Words that could name a component are added to `words`.
+
+    With `anywhere`, every process that runs the same code finds the same facts.
+    """
+    if isinstance(value, str):
+        words.update(_split(value))
+    if value is None or isinstance(value, str | int | float):
+        yield repr(value)
+    elif inspect.isclass(value) or inspect.isfunction(inspect.unwrap(value)):
+        words |= _words_of(value)
+        yield from _code_facts(inspect.unwrap(value), anywhere)
+    elif (members := _members(value)) is None:
+        yield from _code_facts(type(value), anywhere)
+        yield "" if anywhere else joblib.hash(value)
+    else:
+        yield f"{len(members)} members"
+        for member in (type(value), *members):
+            yield from _facts(member, words, anywhere=anywhere)
+
+
+def _members(value: Any) -> list[Any] | None:
+    """What a container, a component or an unfitted estimator is made of."""
+    if isinstance(value, Mapping):
+        return list(value.items())
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if hasattr(value, "get_params") and not hasattr(value, "n_features_in_"):
+        return list(value.get_params(deep=False).items())
+    return list(options_of(value).items()) if attrs.has(type(value)) else None
+
+
+def _code_facts(code: Callable[..., Any], anywhere: bool) -> Iterator[str]:
+    package = code.__module__.partition(".")[0]
+    yield f"{package if package in _VERSIONED | {'silvics'} else ''}:{code.__qualname__}"
+    if package in _VERSIONED:
+        return
+    files = _files_digest(code)
+    yield files or ""
+    # Files do not show a closure, a global that was changed, or a helper in another loose file.
+    functions = [code] if inspect.isfunction(code) else []
+    if inspect.isclass(code) and not hasattr(sys.modules.get(package), "__path__"):
+        # Special methods are left out: attrs writes them, and differently in each process.
+        names = [name for name in dir(code) if not name.startswith("__") or name == "__call__"]
+        members = [inspect.getattr_static(code, name, None) for name in names]
+        unwrapped = [getattr(member, "__func__", member) for member in members]
+        functions = [f for f in unwrapped if inspect.isfunction(f) and f.__module__ == package]
+    for capture in map(Capture, functions):
+        yield capture.digest if capture.portable or not (files or anywhere) else ""
+
+
+@functools.cache  # so that it stays true to the code that was loaded, if the files are edited
+def _files_digest(code: Callable[..., Any]) -> str | None:
+    """The hash of the whole package that `code` is in, or of its one file."""
+    module = sys.modules.get(code.__module__.partition(".")[0])
+    files = [file for root in getattr(module, "__path__", ()) for file in Path(root).rglob("*.py")]
+    files = sorted(files) or [Path(getattr(module, "__file__", None) or "")]
+    contents = [hashlib.sha256(file.read_bytes()).digest() for file in files if file.is_file()]
+    return digest_of(contents) if contents else None

@@ -1,0 +1,157 @@
+"""A study is a paper's experiments and claims. Plugins announce studies; this runs them."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from silvics.data.files import Dataset
+from silvics.experiment import formats, tables
+from silvics.experiment.claims import Claim, Scores
+from silvics.experiment.comparison import Experiment, Progress
+from silvics.experiment.datasets import Datasets, bundled_datasets, gather
+from silvics.experiment.document import Cell, Details, Heading, Part, Picture, Table
+from silvics.experiment.fingerprints import digest_of
+from silvics.experiment.results import Results
+from silvics.registry import resolve
+
+
+@attrs.frozen
+class Section:
+    """One finding of a study: a table for each of `scores`, and the claims that they bear on."""
+
+    title: str
+    scores: Sequence[Scores]
+    claims: Sequence[Claim] = ()
+    note: str = ""
+    drawings: Mapping[str, str] = attrs.field(factory=dict)
+    """SVG by caption, for the page."""
+
+
+@attrs.frozen
+class Study:
+    """A paper's experiments and claims."""
+
+    title: str
+    citation: str
+    plan: Callable[[list[Dataset], int], Mapping[str, Experiment]]
+    """From the data sets and a seed, the experiments by name. The first is the main one."""
+    analyse: Callable[[list[Dataset], Mapping[str, Results]], Iterable[Section]]
+    """From the data sets and each experiment's results, the findings."""
+    data: Callable[[], Datasets] = bundled_datasets
+    """What it runs on if the user brings nothing."""
+    showcase: Mapping[str, str] = attrs.field(factory=dict)
+    """The method and its baselines, as specs by name, for a comparison that names no model."""
+
+
+@attrs.frozen(repr=False)
+class Findings:
+    """What came of running a study."""
+
+    study: Study
+    results: Mapping[str, Results]
+    sections: Sequence[Section]
+
+    @property
+    def claims(self) -> list[Claim]:
+        """Every claim, with its verdict."""
+        return [claim for section in self.sections for claim in section.claims]
+
+    def summary(self) -> list[Part]:
+        """The tables and the verdicts."""
+        parts = [part for section in self.sections for part in _tabulated(section)]
+        return [*parts, *self._failures(), self._tally()]
+
+    def write_report(self, folder: str | os.PathLike[str]) -> None:
+        """Write report.html, tables.md and tables.tex."""
+        from silvics.experiment import report  # it loads matplotlib
+
+        parts: list[Part] = [self.study.citation, self._tally(), *self._failures()]
+        for section in self.sections:
+            parts += _tabulated(section)
+            pictures = [report.score_picture(*scores) for scores in section.scores]
+            pictures += [Picture(caption, svg) for caption, svg in section.drawings.items()]
+            parts.append(Details("Plots and drawings" if section.drawings else "Plots", pictures))
+        if pictures_of_pools := report.ensemble_pictures(next(iter(self.results.values()))):
+            parts += [Heading("Ensembles"), *pictures_of_pools]
+        parts.append(Heading("Setup"))
+        parts += [Details(name, tables.setup(results)) for name, results in self.results.items()]
+        report.write(Path(folder), self.study.title, parts)
+
+    def __repr__(self) -> str:
+        return formats.plain_text(self.summary())
+
+    def _failures(self) -> list[Table]:
+        return [table for results in self.results.values() for table in tables.failures(results)]
+
+    def _tally(self) -> str:
+        counts = Counter(claim.verdict for claim in self.claims)
+        return (
+            f"Claims that hold: {counts['holds']}. That do not: {counts['does not hold']}. "
+            f"That this run cannot decide: {counts['cannot be told apart']}."
+        )
+
+
+class Reproduction:
+    """A study that is ready to run on some data."""
+
+    def __init__(
+        self, study: str | Study, datasets: Datasets | None = None, *, seed: int = 0, **reading: Any
+    ) -> None:
+        self.study: Study = resolve("study", study)
+        self.datasets = gather(self.study.data() if datasets is None else datasets, **reading)
+        self.experiments = self.study.plan(self.datasets, seed)
+
+    @property
+    def digest(self) -> str:
+        """A hash that only the same study on the same data has."""
+        return digest_of([experiment.digest for experiment in self.experiments.values()])
+
+    def run(
+        self,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = lambda done, total: None,
+    ) -> Findings:
+        """Run the main experiment in the folder `out`, and each other one in a folder inside it."""
+        results: dict[str, Results] = {}
+        for name, experiment in self.experiments.items():
+            folder = Path(out, name) if out is not None and results else out
+            results[name] = experiment.run(
+                folder, jobs=jobs, scheduler=scheduler, progress=progress
+            )
+        return Findings(self.study, results, list(self.study.analyse(self.datasets, results)))
+
+
+def reproduce(
+    study: str | Study,
+    datasets: Datasets | None = None,
+    *,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> Findings:
+    """Run a paper's experiments and judge its claims. The arguments are those of `compare`."""
+    reproduction = Reproduction(study, datasets, seed=seed, **reading)
+    findings = reproduction.run(out, jobs=jobs, scheduler=scheduler)
+    if out is not None:
+        findings.write_report(out)
+    for results in findings.results.values():
+        results.warn_of_failures()
+    return findings
+
+
+def _tabulated(section: Section) -> list[Part]:
+    parts: list[Part] = [Heading(section.title), *filter(None, [section.note])]
+    parts += [tables.by_dataset(*scores, totals=True) for scores in section.scores]
+    rows = [[Cell(c.text), Cell(c.verdict, best=True), Cell(c.grounds)] for c in section.claims]
+    if rows:
+        parts.append(Table("Claims", ["Claim", "Verdict", "Grounds"], rows, numeric=False))
+    return parts

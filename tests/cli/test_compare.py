@@ -1,0 +1,121 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+
+from silvics.experiment.results import Results
+
+FRAME = load_iris(as_frame=True).frame
+PLUGIN = """
+import attrs
+import silvics
+
+@attrs.frozen
+class Ends:
+    def select(self, evidence, sizes):
+        return [list(range(len(evidence.trees)))[{part}] for size in sizes]
+
+@silvics.hookimpl
+def silvics_selectors():
+    return {{"ends": Ends}}
+"""
+
+
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    FRAME.to_csv("iris.csv", index=False)
+    return tmp_path
+
+
+@pytest.fixture
+def compare(cli):
+    return lambda *arguments: cli("compare", *arguments, "--jobs", 1)
+
+
+def test_with_no_arguments_it_compares_the_papers_methods_on_bundled_data(compare, folder):
+    status, out, err = compare("--folds", 2)
+    assert status == 0
+    assert all(word in out for word in ("gaigigr", "posppd", "wjd", "iris", "Leaves", "W/T/L"))
+    assert max(map(len, out.splitlines())) <= 80
+    assert "iris: 150 rows" in err
+    (written,) = (folder / "silvics-results").iterdir()
+    assert {"results.csv", "report.html", "tables.md", "tables.tex"} <= names_in(written)
+    assert (written / "results.csv").read_text().startswith("dataset,model,repeat,fold,accuracy,")
+    assert (written / "report.html").read_text().count("<img") == 6
+
+
+def test_without_out_the_same_experiment_resumes_and_another_gets_its_own_folder(compare, folder):
+    first, again = compare("iris.csv", "--model", "gini"), compare("iris.csv", "--model", "gini")
+    assert again.out == first.out
+    assert "Resuming: 10 of 10" in again.err
+    FRAME[1:].to_csv("iris.csv", index=False)
+    assert "Resuming" not in compare("iris.csv", "--model", "gini").err
+    assert len(names_in(folder / "silvics-results")) == 2
+
+
+def test_a_test_file_is_read_with_the_training_files_columns(compare, folder):
+    (folder / "train.csv").write_text("code,x,class\n" + "1,0.5,yes\nb,0.5,no\nc,0.5,no\n" * 3)
+    (folder / "test.csv").write_text("class;x;code\nyes;0,5;1\nyes;0,5;1\nno;0,5;1\n;0,5;1\n")
+    assert compare("train.csv", "--test", "test.csv", "--model", "gini", "--out", "out").status == 0
+    row = pd.read_csv("out/results.csv").iloc[0]
+    assert (row["n_train"], row["n_test"], row["accuracy"]) == (9, 3, pytest.approx(2 / 3))
+
+
+def test_grouped_folds_cannot_learn_what_only_the_group_shows(compare):
+    person = [n for n in range(12) for _ in range(5)]
+    frame = pd.DataFrame({"person": person, "height": person, "class": [n % 2 for n in person]})
+    frame.to_csv("people.csv", index=False)
+    compare("people.csv", "--model", "gini", "--group", "person", "--folds", 12, "--out", "out")
+    assert Results.load("out").means().iloc[0, 0] == 0
+
+
+def test_a_failing_model_leaves_the_others_table_and_a_failing_status(compare):
+    too_many = "ensemble(pool=bagging(n_trees=2), shortlist=5, selector=top, keep=9)"
+    status, out, _ = compare("iris.csv", "--model", "gini", "--model", f"greedy={too_many}")
+    assert status == 1
+    assert "Failures" in out
+    assert "±" in out
+
+
+def test_a_toml_file_is_an_experiment(compare, folder):
+    (folder / "plan.toml").write_text('data = "iris.csv"\nmodels = ["entropy"]\nholdout = 0.2')
+    out = compare("plan.toml", "--repeats", 3, "--metric", "macro_f1").out
+    assert "Macro F1 (%), 3 × 20% held out" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nothing.csv"], "nothing.csv"),
+        (["iris.csv", "--metric", "f1"], "macro_f1"),
+        (["iris.csv", "--folds", 1], "at least 2"),
+        (["--target", "x"], "only applies to files"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_no_folder(compare, folder, arguments, message):
+    status, out, err = compare(*arguments)
+    assert (status, out) == (1, "")
+    assert message in err
+    assert names_in(folder) == {"iris.csv"}
+
+
+def test_a_plugin_file_runs_in_workers_and_its_edit_is_noticed(folder):
+    def run(part, jobs):
+        (folder / "mine.py").write_text(PLUGIN.format(part=part))
+        model = "ensemble(pool=bagging(n_trees=4), selector=ends, keep=2)"
+        command = [sys.executable, "-m", "silvics", "compare", "iris.csv", "--model", model]
+        command += ["--plugin", "mine.py", "--folds", "2", "--jobs", jobs, "--out", "out"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    first = run(":size", jobs="2")
+    assert first.returncode == 0, first.stdout + first.stderr
+    assert pd.read_csv("out/results.csv")["trees"].tolist() == [2, 2]
+    assert "has changed since" in run("-size:", jobs="1").stderr

@@ -1,0 +1,168 @@
+import attrs
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris, load_wine
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder, StandardScaler
+
+import silvics
+from silvics.registry import resolve
+from tests.experiment.rivals import Broken, Compiling
+
+IRIS, WINE = load_iris(return_X_y=True), load_wine(return_X_y=True)
+TIMES = ["fit_seconds", "predict_seconds"]
+
+
+def test_scores_are_those_of_scikit_learns_cross_validation():
+    scores = silvics.compare(WINE, GaussianNB(), folds=5, seed=3).scores
+    scoring = {
+        "accuracy": "accuracy",
+        "balanced_accuracy": "balanced_accuracy",
+        "macro_f1": "f1_macro",
+        "roc_auc": "roc_auc_ovr",
+        "log_loss": "neg_log_loss",
+    }
+    folds = StratifiedKFold(5, shuffle=True, random_state=3)
+    peer = cross_validate(GaussianNB(), *WINE, cv=folds, scoring=scoring, return_train_score=True)
+    for name in scoring:
+        assert scores[name].to_numpy() == pytest.approx(abs(peer[f"test_{name}"]))
+    assert scores["train_accuracy"].to_numpy() == pytest.approx(peer["train_accuracy"])
+
+
+def test_models_are_specs_functions_or_classifiers_and_are_named_as_given():
+    def purity(counts):
+        return sum([row.max() for row in counts]) / counts.sum()
+
+    models = ["gini", "stump=tree(max_depth=1)", purity, RidgeClassifier()]
+    results = silvics.compare({"iris": IRIS}, models, folds=2)
+    assert results.models == ["gini", "stump", "purity", "RidgeClassifier"]
+    assert results.means("leaves").loc["iris", "stump"] == 2
+    assert results.means("roc_auc").notna().to_numpy().all()
+    assert np.isnan(results.means("log_loss").loc["iris", "RidgeClassifier"])
+
+
+def test_the_seed_alone_decides_the_scores_whatever_the_jobs():
+    models = [
+        "ensemble(pool=bagging(n_trees=5), selector=random, keep=2)",
+        RandomForestClassifier(3),
+    ]
+
+    def scores(**settings):
+        return silvics.compare(WINE, models, folds=4, **settings).scores.drop(columns=TIMES)
+
+    pd.testing.assert_frame_equal(scores(jobs=2), scores(jobs=1))
+    assert not scores(seed=1)["log_loss"].equals(scores()["log_loss"])
+
+
+def test_models_with_one_pool_grow_it_once_a_fold_and_score_as_they_would_alone():
+    grown = []
+
+    @attrs.frozen
+    class Counted:
+        def generate(self, table, grower, seed):
+            grown.append(seed)
+            return resolve("pool", "bagging(n_trees=12)").generate(table, grower, seed)
+
+    models = {
+        name: silvics.EnsembleClassifier(pool=Counted(), selector=name, keep=3)
+        for name in ("cluster", "top")
+    }
+    together = silvics.compare(WINE, models, folds=3).means("log_loss")
+    assert len(grown) == 3
+    assert together["top"].equals(
+        silvics.compare(WINE, {"top": models["top"]}, folds=3).means("log_loss")["top"]
+    )
+
+
+def test_compilation_is_not_counted_as_fitting():
+    assert silvics.compare(IRIS, Compiling(), test=IRIS).scores["fit_seconds"].item() < 0.5
+
+
+def test_a_failing_model_is_reported_and_the_others_finish():
+    with pytest.warns(FitFailedWarning, match="Broken failed on iris: ZeroDivisionError: no luck"):
+        results = silvics.compare({"iris": IRIS}, [Broken(), GaussianNB()], folds=3)
+    assert results.scores["model"].tolist() == ["GaussianNB"] * 3
+    assert "no luck" in repr(results)
+    assert "no luck" in results.to_html()
+
+
+def test_rivals_that_need_numbers_get_one_hot_columns_and_filled_gaps():
+    colours = ["red", "green", "blue", None] * 15
+    X = pd.DataFrame({"colour": pd.Categorical(colours), "noise": [1.0, np.nan, 2.0] * 20})
+    y = [colour == "green" for colour in colours]
+    own_coding = make_column_transformer((OrdinalEncoder(encoded_missing_value=9), ["colour"]))
+    models = {
+        "linear": LogisticRegression(),
+        "scaled": make_pipeline(StandardScaler(), LogisticRegression()),
+        "coded by the user": make_pipeline(own_coding, KNeighborsClassifier(1)),
+    }
+    assert silvics.compare((X, y), models, folds=3).scores["accuracy"].tolist() == [1] * 9
+
+
+def test_a_class_that_training_lacks_counts_as_missed():
+    X, y = np.arange(21.0)[:, None], ["a"] * 10 + ["c"] * 10 + ["b"]
+    scores = silvics.compare((X, y), ["gini", GaussianNB()], folds=21).scores
+    worst = scores.groupby("model")["log_loss"].max()
+    assert worst.tolist() == pytest.approx([-np.log(np.finfo(float).eps)] * 2)
+    assert scores["roc_auc"].isna().all()
+
+
+def test_row_weights_reach_the_fit_and_the_score():
+    X, y = pd.DataFrame({"x": [0.0] * 12}), pd.Series(list("aab" * 4))
+    weighted = silvics.Dataset("toy", X, y, weights=pd.Series([1, 1, 8] * 4))
+    results = silvics.compare(weighted, ["gini", DummyClassifier()], folds=2)
+    assert results.scores["accuracy"].tolist() == [0.8] * 4
+
+
+def test_a_given_test_set_is_scored_by_a_model_of_all_the_training_rows():
+    (X, y), even, odd = WINE, slice(0, None, 2), slice(1, None, 2)
+    results = silvics.compare((X[even], y[even]), GaussianNB(), test=(X[odd], y[odd]))
+    expected = GaussianNB().fit(X[even], y[even]).score(X[odd], y[odd])
+    assert results.scores["accuracy"].tolist() == [expected]
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame, sparse.csr_array, np.ndarray.tolist])
+def test_other_forms_of_table_give_the_same_scores(form):
+    X, y = IRIS
+    expected = silvics.compare(IRIS, "gini", folds=3).means()
+    assert silvics.compare((form(X), list(y)), "gini", folds=3).means().equals(expected)
+
+
+def test_files_of_one_name_are_told_apart_by_their_paths(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        load_iris(as_frame=True).frame.to_csv(tmp_path / folder / "data.csv", index=False)
+    results = silvics.compare([tmp_path / "a", tmp_path / "b"], "gini", folds=2)
+    assert results.datasets == [str(tmp_path / folder / "data.csv") for folder in "ab"]
+
+
+@pytest.mark.parametrize(
+    ("datasets", "models", "message"),
+    [
+        (IRIS, "ginni", "Did you mean gini"),
+        (IRIS, "ensemble(selector=clutser)", "Did you mean cluster"),
+        (IRIS, ["gini", "gini"], "2 models are called 'gini'"),
+        (IRIS, LinearRegression(), "not an instance of a scikit-learn classifier"),
+        (IRIS, [], "no model"),
+        ([], "gini", "no data set"),
+        (IRIS[0], "gini", r"the pair \(X, y\)"),
+        ((IRIS[0], IRIS[1][:9]), "gini", "150 rows but 9 labels"),
+        ((IRIS[0], [0] * 150), "gini", "only one class"),
+        ((IRIS[0], IRIS[0][:, 0]), "gini", "continuous"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, datasets, models, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        silvics.compare(datasets, models, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

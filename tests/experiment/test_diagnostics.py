@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import cohen_kappa_score
+
+import silvics
+
+X, y = load_wine(return_X_y=True)
+POOL = "pool=bagging(n_trees=12), shortlist=10"
+
+
+@pytest.fixture(scope="module")
+def forest():
+    return RandomForestClassifier(6, max_depth=2, random_state=0).fit(X, y)
+
+
+def test_the_size_curve_passes_through_the_scores_of_models_of_those_sizes():
+    models = {size: f"ensemble({POOL}, selector=cluster, keep={size})" for size in (3, 5, 10)}
+    results = silvics.compare((X, y), models, folds=3)
+    (axes,) = silvics.plots.ensemble_size(results).axes
+    chance, selected = (dict(line.get_xydata().tolist()) for line in axes.lines)
+    assert [selected[size] for size in models] == pytest.approx(100 * results.averages().to_numpy())
+    assert chance[10] == pytest.approx(selected[10])
+    assert chance[1] < chance[10]
+
+
+def test_the_report_draws_the_pool_that_a_search_for_the_size_chose_from():
+    results = silvics.compare((X, y), ["gini", f"ensemble({POOL}, selector=cluster)"], folds=2)
+    (record,) = [record for record in results.records if record.pool]
+    assert np.shape(record.pool["distances"]) == (10, 10)
+    assert len(record.pool["kept"]) == record.scores["trees"]
+
+
+def test_each_point_is_a_pair_of_trees_at_its_kappa_and_mean_error(forest):
+    said = [tree.predict(X) for tree in forest]
+    expected = [
+        (cohen_kappa_score(a, b), 50 * (np.mean(a != y) + np.mean(b != y)))
+        for number, a in enumerate(said)
+        for b in said[number + 1 :]
+    ]
+    points = silvics.plots.kappa_error(forest, X, y).axes[0].collections[0].get_offsets()
+    assert np.asarray(points) == pytest.approx(np.array(expected))
+
+
+def test_the_heat_map_holds_every_distance_with_the_nearest_trees_side_by_side(forest):
+    distances = silvics.diversity(forest, X)[~np.eye(6, dtype=bool)]
+    drawn = silvics.plots.diversity_map(forest, X).axes[1].images[0].get_array()
+    assert sorted(drawn.compressed()) == sorted(distances)
+    assert np.diagonal(drawn, 1).min() == distances.min()
+
+
+def test_identical_trees_can_be_drawn():
+    same = (np.array([[0.0], [1.0]] * 20), [0, 1] * 20)
+    results = silvics.compare(same, f"ensemble({POOL}, selector=cluster, keep=2)", folds=2)
+    assert results.to_html().count("<img") == 5

@@ -1,0 +1,120 @@
+import json
+
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.naive_bayes import GaussianNB
+
+from silvics import Experiment, Results, TreeClassifier
+from silvics.experiment.folder import locked
+from tests.experiment.rivals import Broken, Logged, count_fits
+
+X, y = load_iris(return_X_y=True)
+TIMES = ["fit_seconds", "predict_seconds"]
+
+
+def run(out, models=None, data=(X, y), **settings):
+    return Experiment({"iris": data}, models or {"bayes": GaussianNB()}, **settings).run(out)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+
+
+def test_an_interrupted_run_resumes_and_ends_as_if_it_had_not_stopped(tmp_path):
+    log, out = str(tmp_path / "log"), tmp_path / "out"
+    models = {"bayes": Logged(log, interrupt_at=4)}
+    with pytest.raises(KeyboardInterrupt):
+        run(out, models)
+    assert len(pd.read_csv(out / "results.csv")) == 3
+    with (out / "journal.jsonl").open("a") as journal:
+        journal.write('{"dataset": "iris", "mod')  # as a kill in mid-write leaves it
+    resumed = run(out, models).scores
+    assert count_fits(log) == 4 + 7
+    pd.testing.assert_frame_equal(resumed.drop(columns=TIMES), run(None).scores.drop(columns=TIMES))
+    pd.testing.assert_frame_equal(Results.load(out).scores, resumed)
+    pd.testing.assert_frame_equal(pd.read_csv(out / "results.csv"), resumed)
+
+
+def test_an_added_model_is_all_that_runs(tmp_path):
+    log, out = str(tmp_path / "log"), tmp_path / "out"
+    run(out, {"old": Logged(log)}, folds=3)
+    results = run(out, {"new": GaussianNB(), "old": Logged(log)}, folds=3)
+    assert count_fits(log) == 3
+    assert results.scores["model"].tolist() == ["new"] * 3 + ["old"] * 3
+
+
+def test_a_model_that_failed_can_be_put_right_in_the_same_folder(tmp_path):
+    assert run(tmp_path, {"a": GaussianNB(), "b": Broken()}).failures
+    assert not run(tmp_path, {"a": GaussianNB(), "b": GaussianNB()}).failures
+    assert len(Results.load(tmp_path).records) == 20
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"data": (X + (X.max() == X), y)}, "the data set 'iris' has changed"),
+        ({"models": {"bayes": GaussianNB(var_smoothing=1)}}, "the model 'bayes' has changed"),
+        ({"models": {"other": GaussianNB()}}, "it has the model 'bayes'"),
+        ({"seed": 1}, "its seed was 0, not 1"),
+        ({"folds": 5}, "its design was 10-fold"),
+    ],
+)
+def test_another_experiment_neither_reuses_nor_touches_the_folder(tmp_path, change, reason):
+    run(tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(FileExistsError, match=reason):
+        run(tmp_path, **change)
+    assert contents(tmp_path) == before
+
+
+def test_a_criterion_that_reads_another_value_is_another_model():
+    def digest(power):
+        def score(counts):
+            return (counts**power).sum()
+
+        return Experiment((X, y), TreeClassifier(criterion=score)).digest
+
+    assert digest(2) == digest(2) != digest(3)
+
+
+def test_a_users_own_results_file_is_not_overwritten(tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"results\.csv"):
+        run(tmp_path)
+    assert contents(tmp_path) == {"results.csv": b"mine"}
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with locked(tmp_path), pytest.raises(OSError, match="Another run"):
+        run(tmp_path)
+
+
+def test_a_later_format_or_a_damaged_manifest_is_refused(tmp_path):
+    run(tmp_path)
+    manifest = tmp_path / "experiment.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    with pytest.raises(OSError, match="Upgrade Silvics"):
+        Results.load(tmp_path)
+    manifest.write_text("[")
+    with pytest.raises(ValueError, match="damaged"):
+        run(tmp_path)
+
+
+def test_a_folder_in_format_1_opens(tmp_path):
+    (tmp_path / "experiment.json").write_text(
+        '{"format": 1, "design": "given test rows", "resampled": false, "seed": 0, "versions": {},'
+        ' "datasets": {"d": {"description": "", "digest": "0"}}, "n_folds": {"d": 1},'
+        ' "models": {"m": {"description": "", "digest": "0"}}}'
+    )
+    (tmp_path / "journal.jsonl").write_text(
+        '{"dataset": "d", "model": "m", "repeat": 1, "fold": 1, "n_train": 9, "n_test": 4,'
+        ' "seed": 0, "scores": {"accuracy": 0.75}, "error": null, "curve": null, "pool": null}\n'
+    )
+    assert Results.load(tmp_path).means().loc["d", "m"] == 0.75
+
+
+def test_a_name_is_no_formula_to_a_spreadsheet(tmp_path):
+    run(tmp_path, {"=1+1": GaussianNB()})
+    assert set(pd.read_csv(tmp_path / "results.csv")["model"]) == {"'=1+1"}
+    assert Results.load(tmp_path).models == ["=1+1"]
