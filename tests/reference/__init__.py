@@ -1,0 +1,1 @@
+"""A slow, obvious twin of each kernel, written from its definition."""
