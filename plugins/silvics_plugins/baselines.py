@@ -1,0 +1,31 @@
+"""The two selectors that any other has to beat."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics import Evidence, hookimpl
+from silvics_plugins.ordering import Ordering, falling
+
+
+@attrs.frozen
+class Top(Ordering):
+    """The most accurate trees."""
+
+    def order(self, evidence: Evidence) -> Iterator[int]:
+        return falling(evidence.accuracy)
+
+
+@attrs.frozen
+class Random(Ordering):
+    """A seeded draw without replacement."""
+
+    def order(self, evidence: Evidence) -> Iterator[int]:
+        return iter(np.random.default_rng(evidence.seed).permutation(evidence.n_trees).tolist())
+
+
+@hookimpl
+def silvics_selectors() -> dict[str, Any]:
+    return {"random": Random, "top": Top}

@@ -1,0 +1,117 @@
+"""Greedy forward selection on the Brier score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics import Bools, Evidence, Floats, Ints, hookimpl, kernel
+from silvics_plugins.ordering import take_best
+from silvics_plugins.pairs import weight_shares
+
+_ROWS_AT_ONCE = 1 << 15
+
+
+def order_by_brier(evidence: Evidence, target: Floats, n: int) -> Ints:
+    """`n` trees, each the one that brings their mean class shares nearest to `target[row, class]`.
+
+    With S the sum of the k − 1 trees so far, k²‖(S + P)/k − Y‖² is P·P + 2 P·S − 2k P·Y plus a
+    constant. So a step needs only the products of the last tree with the others.
+    """
+    if np.shape(target) != (wanted := (evidence.n_rows, evidence.n_classes)):
+        raise ValueError(f"the target needs the shape {wanted}, not {np.shape(target)}")
+    shares = _Shares.of(evidence)
+    left = np.ones(evidence.n_trees, bool)
+    with_target = shares.products(np.require(target, float, "CW"), np.arange(len(target)), left)
+    cost, order = shares.squares.copy(), list[int]()
+    for k in range(1, n + 1):
+        if order:
+            cost += 2 * shares.products(shares.vectors, shares.codes[:, order[-1]], left)
+        order.append(take_best(2 * with_target - cost / k, left))
+    return np.array(order, np.intp)
+
+
+@attrs.frozen(eq=False, repr=False)
+class _Shares:
+    """Every tree's class shares on every row. Pure leaves, which most are, share a few vectors."""
+
+    evidence: Evidence
+    vectors: Floats  #: `[code, class]`; the first are the pure ones, in the order of the classes
+    codes: Ints  #: `[row, tree]`
+    squares: Floats  #: each tree's P·P
+    weights: Floats
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "_Shares":
+        weights, vectors = weight_shares(evidence), [np.eye(evidence.n_classes)]
+        node_codes, squares, n_codes = [], [], evidence.n_classes
+        for tree, nodes in zip(evidence.trees, evidence.nodes):
+            sizes = np.bincount(nodes, weights, tree.n_nodes)
+            reached = np.flatnonzero(sizes)
+            counts, code = tree.counts[reached], np.zeros(tree.n_nodes, np.uint32)
+            shares = counts / counts.sum(axis=1, keepdims=True)
+            mixed = shares.max(axis=1) < 1
+            code[reached] = np.where(mixed, n_codes + np.cumsum(mixed) - 1, shares.argmax(axis=1))
+            n_codes += int(mixed.sum())
+            vectors.append(shares[mixed])
+            node_codes.append(code)
+            squares.append((sizes[reached] * np.square(shares).sum(axis=1)).sum())
+        codes = np.empty((evidence.n_rows, evidence.n_trees), np.uint32)
+        for start in range(0, evidence.n_rows, _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            by_tree = [code.take(nodes) for code, nodes in zip(node_codes, evidence.nodes[:, rows])]
+            codes[rows] = np.array(by_tree).T
+        return cls(evidence, np.concatenate(vectors), codes, np.array(squares), weights)
+
+    def products(self, others: Floats, positions: Ints, left: Bools) -> Floats:
+        """The product P·Q of each tree that is `left`, where row r of Q is `others[positions[r]]`."""
+        trees, products = np.flatnonzero(left).astype(np.uint32), np.zeros(len(left))
+
+        def add_up(start: int) -> Floats:
+            rows, sums = slice(start, start + _ROWS_AT_ONCE), np.zeros(len(trees))
+            other = others, positions[rows].astype(np.intp)
+            _add_products(self.vectors, self.codes[rows], trees, *other, self.weights[rows], sums)
+            return sums
+
+        starts = range(0, len(self.codes), _ROWS_AT_ONCE)
+        products[trees] = np.sum(self.evidence.map(add_up, starts), axis=0)
+        return products
+
+
+@kernel(allocates=False)
+def _add_products(
+    vectors: Floats,
+    codes: Ints,
+    trees: Ints,
+    others: Floats,
+    positions: Ints,
+    weights: Floats,
+    sums: Floats,
+) -> None:
+    for row in range(len(codes)):
+        for label in range(vectors.shape[1]):
+            weight = weights[row] * others[positions[row], label]
+            if weight != 0:
+                for at in range(len(trees)):
+                    sums[at] += weight * vectors[codes[row, trees[at]], label]
+
+
+@attrs.frozen
+class Greedy:
+    """Add the tree that gives the averaged class shares the lowest Brier score."""
+
+    citation = (
+        "Caruana, Niculescu-Mizil, Crew and Ksikes (2004), "
+        "Ensemble selection from libraries of models"
+    )
+
+    def select(self, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
+        truth = np.equal.outer(evidence.y, np.arange(evidence.n_classes)).astype(float)
+        order = order_by_brier(evidence, truth, max(sizes))
+        return [order[:size] for size in sizes]
+
+
+@hookimpl
+def silvics_selectors() -> dict[str, Any]:
+    return {"greedy": Greedy}

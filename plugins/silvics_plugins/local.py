@@ -1,0 +1,250 @@
+"""Dynamic selection: for each query, the trees that did best on its nearest rows decide.
+
+A tree's competence is a weighted share of hits among the neighbours that count. Each method is a
+function that says, for one tree and one neighbour, whether it counts and whether it is a hit:
+`mine` is the tree's label for the query, `theirs` its label for the neighbour, `truth` the
+neighbour's class, and `flawless` whether every nearer neighbour that counted was a hit.
+"""
+
+import functools
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+import attrs
+import numpy as np
+
+from silvics import TIE, Array, DynamicRule, Evidence, Floats, Ints, hookimpl, kernel
+from silvics_plugins.neighbours import Index
+from silvics_plugins.pairs import labels_by_row
+from silvics_plugins.stored import stored
+
+WOODS = (
+    "Woods, Kegelmeyer and Bowyer (1997), "
+    "Combination of multiple classifiers using local accuracy estimates"
+)
+KO = "Ko, Sabourin and Britto (2008), From dynamic classifier selection to dynamic ensemble selection"
+
+#: The neighbourhood sizes that `k="auto"` tries.
+AUTO_SIZES = np.arange(3, 11)
+#: Who decides: the most competent trees, the first of them, or all in proportion to competence.
+BEST, FIRST_BEST, ALL = range(3)
+_ROWS_AT_ONCE = 4096
+
+Method = Callable[[int, int, int, bool], tuple[bool, bool]]
+
+
+def local_precision(mine: int, theirs: int, truth: int, flawless: bool) -> tuple[bool, bool]:
+    return theirs == mine, truth == mine
+
+
+def local_recall(mine: int, theirs: int, truth: int, flawless: bool) -> tuple[bool, bool]:
+    return truth == mine, theirs == mine
+
+
+def local_accuracy(mine: int, theirs: int, truth: int, flawless: bool) -> tuple[bool, bool]:
+    return True, theirs == truth
+
+
+def unbroken_run(mine: int, theirs: int, truth: int, flawless: bool) -> tuple[bool, bool]:
+    return True, flawless & (theirs == truth)
+
+
+class _Record(NamedTuple):
+    """What the kept trees did on the validation rows."""
+
+    labels: Ints  #: `[row, tree]`
+    y: Ints
+    weights: Floats
+
+
+def _check_k(_: Any, __: Any, k: Any) -> None:
+    if k != "auto" and (isinstance(k, bool) or not isinstance(k, numbers.Integral) or int(k) < 1):
+        raise ValueError(f"k must be auto or a whole number from 1 up, not {k!r}")
+
+
+@attrs.frozen
+class _Local:
+    """What the methods share. Each says in `_how` how trees are judged and which then decide."""
+
+    k: int | Literal["auto"] = attrs.field(default="auto", validator=_check_k)
+    scale: bool = True
+
+    def _how(self) -> tuple[Method, int]:
+        raise NotImplementedError
+
+    def fit(self, evidence: Evidence, kept: Ints) -> DynamicRule:
+        table = evidence.table
+        sizes = AUTO_SIZES if self.k == "auto" else np.array([min(self.k, len(table))])
+        index = evidence.shared((Index, self.scale), lambda: Index.of(table, self.scale))
+        neighbours = evidence.shared(
+            (Index, self.scale, sizes[-1]),
+            lambda: index.nearest_others(table, int(sizes[-1]), evidence.map),
+        )
+        labels = labels_by_row(evidence).take(kept, axis=1)
+        record = _Record(labels, evidence.y.astype(labels.dtype), np.array(evidence.weights))
+        k = self._best_size(evidence, record, neighbours, sizes)
+        rehearsal, _ = self._consult(record, labels, neighbours, np.array([k]), evidence.n_classes)
+        state = index.arrays() | record._asdict() | {"k": np.array([k])}
+        return DynamicRule(self, state, rehearsal[0])
+
+    def predict_proba(self, state: Mapping[str, Array], query: Evidence) -> Floats:
+        return self._answer(state, query, with_say=False)[0][0]  # type: ignore[no-any-return]
+
+    def weigh(self, state: Mapping[str, Array], query: Evidence) -> Floats:
+        return self._answer(state, query, with_say=True)[1]
+
+    def _best_size(self, evidence: Evidence, record: _Record, neighbours: Ints, sizes: Ints) -> int:
+        """The smallest k that is the most accurate on the validation rows."""
+
+        def hits(start: int) -> Any:
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            proba, _ = self._consult(
+                record, record.labels[rows], neighbours[rows], sizes, evidence.n_classes
+            )
+            return ((proba.argmax(axis=2) == record.y[rows]) * record.weights[rows]).sum(axis=1)
+
+        if len(sizes) == 1:
+            return int(sizes[0])
+        accuracy = np.sum(evidence.map(hits, range(0, evidence.n_rows, _ROWS_AT_ONCE)), axis=0)
+        return int(sizes[np.argmax(accuracy >= accuracy.max() * (1 - TIE))])
+
+    def _answer(
+        self, state: Mapping[str, Array], query: Evidence, with_say: bool
+    ) -> tuple[Floats, Floats]:
+        labels, n_rows = labels_by_row(query), max(np.size(state.get("y", ())), 1)
+        record = _Record(
+            stored(state, "labels", (n_rows, query.n_trees), labels.dtype),
+            stored(state, "y", (n_rows,), labels.dtype),
+            stored(state, "weights", (n_rows,), float),
+        )
+        k = stored(state, "k", (1,), np.int64, below=max(n_rows, AUTO_SIZES[-1]) + 1)
+        index = Index.restore(state, n_rows, query.table.n_features)
+        neighbours = index.nearest(query.table, int(k[0]), query.map)
+        return self._consult(record, labels, neighbours, k, query.n_classes, with_say)
+
+    def _consult(
+        self,
+        record: _Record,
+        labels: Ints,
+        neighbours: Ints,
+        sizes: Ints,
+        n_classes: int,
+        with_say: bool = False,
+    ) -> tuple[Floats, Floats]:
+        """The probabilities `[size, row, class]`, and each tree's say `[row, tree]` if wanted."""
+        method, deciders = self._how()
+        proba = np.zeros((len(sizes), len(labels), n_classes))
+        say = np.empty((len(labels) if with_say else 1, labels.shape[1]))
+        tallies = np.empty((2, labels.shape[1]))
+        _kernel_for(method)(record, labels, neighbours, sizes, deciders, tallies, say, proba)
+        return proba, say
+
+
+@attrs.frozen
+class Lca(_Local):
+    """Local class accuracy: the tree most often right, nearby, about the class that it predicts.
+
+    Of the query's `k` nearest validation rows, those count that the tree gives the same label;
+    with `kind="recall"`, those that truly have it. Tied trees vote, or the first one decides.
+    """
+
+    citation = WOODS
+
+    ties: Literal["vote", "first"] = "vote"
+    kind: Literal["precision", "recall"] = "precision"
+
+    def _how(self) -> tuple[Method, int]:
+        method = {"precision": local_precision, "recall": local_recall}[self.kind]
+        return method, {"vote": BEST, "first": FIRST_BEST}[self.ties]
+
+
+@attrs.frozen
+class Ola(_Local):
+    """Overall local accuracy: the tree most accurate on the `k` nearest validation rows."""
+
+    citation = WOODS
+
+    ties: Literal["vote", "first"] = "vote"
+
+    def _how(self) -> tuple[Method, int]:
+        return local_accuracy, {"vote": BEST, "first": FIRST_BEST}[self.ties]
+
+
+@attrs.frozen
+class KnoraE(_Local):
+    """The trees that are right on the longest run of nearest validation rows vote."""
+
+    citation = KO
+
+    def _how(self) -> tuple[Method, int]:
+        return unbroken_run, BEST
+
+
+@attrs.frozen
+class KnoraU(_Local):
+    """Each tree votes once for each of the `k` nearest validation rows that it gets right."""
+
+    citation = KO
+
+    def _how(self) -> tuple[Method, int]:
+        return local_accuracy, ALL
+
+
+@functools.cache
+def _kernel_for(method: Method) -> Callable[..., None]:
+    @kernel(allocates=False)
+    def consult(
+        record: _Record,
+        labels: Ints,
+        neighbours: Ints,
+        sizes: Ints,
+        deciders: int,
+        tallies: Floats,
+        says: Floats,
+        proba: Floats,
+    ) -> None:
+        """The sizes ascend, so each neighbourhood adds to the tallies of the one before."""
+        n_trees, hits, counted = labels.shape[1], tallies[0], tallies[1]
+        for row in range(len(labels)):
+            mine, say, n_seen = labels[row], says[min(row, len(says) - 1)], 0
+            for tree in range(n_trees):
+                hits[tree] = counted[tree] = 0.0
+            for at in range(len(sizes)):
+                while n_seen < min(sizes[at], neighbours.shape[1]):
+                    near = neighbours[row, n_seen]
+                    theirs, truth, weight = (
+                        record.labels[near],
+                        record.y[near],
+                        record.weights[near],
+                    )
+                    for tree in range(n_trees):
+                        flawless = hits[tree] == counted[tree]
+                        counts, hit = method(mine[tree], theirs[tree], truth, flawless)
+                        counted[tree] += weight if counts else 0.0
+                        hits[tree] += weight if counts & hit else 0.0
+                    n_seen += 1
+                for tree in range(n_trees):
+                    say[tree] = hits[tree] / counted[tree] if counted[tree] > 0 else 0.0
+                _vote(say, deciders, mine, proba[at, row])
+
+    return consult
+
+
+def _vote(say: Floats, deciders: int, labels: Ints, shares: Floats) -> None:
+    """Turn the trees' competences into their say, and count their votes."""
+    best = total = 0.0
+    for competence in say:
+        best = competence if competence > best else best
+    for tree in range(len(say)):
+        if deciders != ALL or best == 0:
+            say[tree] = say[tree] >= best - TIE and not (deciders == FIRST_BEST and total > 0)
+        total += say[tree]
+        shares[labels[tree]] += say[tree]
+    for label in range(len(shares)):
+        shares[label] /= total
+
+
+@hookimpl
+def silvics_combiners() -> dict[str, Any]:
+    return {"knora_e": KnoraE, "knora_u": KnoraU, "lca": Lca, "ola": Ola}
