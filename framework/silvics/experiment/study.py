@@ -26,6 +26,9 @@ class Section:
     title: str
     scores: Sequence[Scores]
     claims: Sequence[Claim] = ()
+    """Those that the paper makes."""
+    questions: Sequence[Claim] = ()
+    """Those that it does not make, but that are worth testing."""
     note: str = ""
     drawings: Mapping[str, str] = attrs.field(factory=dict)
     """SVG by caption, for the page."""
@@ -57,7 +60,7 @@ class Findings:
 
     @property
     def claims(self) -> list[Claim]:
-        """Every claim, with its verdict."""
+        """Every claim of the paper, with its verdict."""
         return [claim for section in self.sections for claim in section.claims]
 
     def summary(self) -> list[Part]:
@@ -90,8 +93,8 @@ class Findings:
     def _tally(self) -> str:
         counts = Counter(claim.verdict for claim in self.claims)
         return (
-            f"Claims that hold: {counts['holds']}. That do not: {counts['does not hold']}. "
-            f"That this run cannot decide: {counts['cannot be told apart']}."
+            f"The paper's claims: {counts['holds']} upheld, {counts['does not hold']} refuted, "
+            f"{counts['cannot be told apart']} undecided on these data."
         )
 
 
@@ -151,7 +154,11 @@ def reproduce(
 def _tabulated(section: Section) -> list[Part]:
     parts: list[Part] = [Heading(section.title), *filter(None, [section.note])]
     parts += [tables.by_dataset(*scores, totals=True) for scores in section.scores]
-    rows = [[Cell(c.text), Cell(c.verdict, best=True), Cell(c.grounds)] for c in section.claims]
-    if rows:
-        parts.append(Table("Claims", ["Claim", "Verdict", "Grounds"], rows, numeric=False))
+    for title, claims in (
+        ("The paper's claims", section.claims),
+        ("Beyond the paper", section.questions),
+    ):
+        rows = [[Cell(c.text), Cell(c.verdict, best=True), Cell(c.grounds)] for c in claims]
+        if rows:
+            parts.append(Table(title, ["Claim", "Verdict", "Grounds"], rows, numeric=False))
     return parts

@@ -35,7 +35,7 @@ def plan(datasets: list[Dataset], seed: int) -> dict[str, Experiment]:
     example = (table.drop(columns="class"), table["class"])
     return {
         "cross-validation": Experiment(datasets, MODELS, folds=10, seed=seed),
-        "example": Experiment({"example 3": example}, MODELS, test=example, seed=seed),
+        "example": Experiment({"example": example}, MODELS, test=example, seed=seed),
     }
 
 
@@ -56,14 +56,11 @@ def analyse(datasets: list[Dataset], results: Mapping[str, Results]) -> Iterator
     yield Section(
         "Other data",
         [(folds, metric) for metric in qualities],
-        [
-            Claim.beats(
-                f"Ours: POSPPD has {words} than {rival}", "posppd", [rival], (folds, metric)
-            )
+        questions=[
+            Claim.beats(f"POSPPD has {words} than {rival}", "posppd", [rival], (folds, metric))
             for metric, words in qualities.items()
             for rival in RIVALS
         ],
-        note="The paper has no experiment beyond its example. These ask if its claim carries over.",
     )
 
 

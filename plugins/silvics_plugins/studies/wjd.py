@@ -81,11 +81,11 @@ def analyse(datasets: list[Dataset], results: Mapping[str, Results]) -> Iterator
         for table in TABLES:
             columns = {name: column for column, (name, _) in table.models(validation).items()}
             scores = (results["cross-validation"].select(columns), "accuracy")
-            ours = Claim.beats("Ours: WJD beats random selection", "wjd", ["random"], scores)
+            ours = Claim.beats("WJD beats random selection", "wjd", ["random"], scores)
             if validation == "training":
-                yield Section(table.title, [scores], [*_claims(table, scores), ours])
+                yield Section(table.title, [scores], list(_claims(table, scores)), [ours])
             else:
-                yield Section(f"{table.title}, selected on held-out rows", [scores], [ours])
+                yield Section(f"{table.title}, validated on held-out rows", [scores], [], [ours])
 
 
 def _claims(table: Table, scores: tuple[Results, str]) -> Iterator[Claim]:
