@@ -1,10 +1,12 @@
-"""CART's split criterion."""
+"""CART's split criterion and its pruner."""
 
 from typing import Any
 
 import attrs
+import numpy as np
 
-from silvics import Floats, gini_gain, hookimpl
+from silvics import Floats, Table, Tree, gini_gain, hookimpl
+from silvics_plugins.subtrees import subtree_costs
 
 CITATION = "Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees"
 
@@ -21,6 +23,31 @@ class Gini:
         return gini_gain(counts)
 
 
+@attrs.frozen
+class CostComplexity:
+    """The smallest subtree with the least Gini impurity plus `alpha` for each leaf.
+
+    `alpha` is scikit-learn's `ccp_alpha`, and as there, 0 prunes nothing.
+    """
+
+    citation = CITATION
+
+    alpha: float = attrs.field(default=0.01, validator=attrs.validators.ge(0))
+
+    def prune(self, tree: Tree, table: Table) -> Tree:
+        if self.alpha == 0:
+            return tree
+        sizes = tree.counts.sum(axis=1)
+        as_leaf = sizes / sizes[0] * (1 - np.square(tree.shares).sum(axis=1)) + min(self.alpha, 1)
+        as_subtree = subtree_costs(tree, as_leaf, may_prune=True)
+        return tree.pruned(np.flatnonzero(as_leaf <= as_subtree))
+
+
 @hookimpl
 def silvics_criteria() -> dict[str, Any]:
     return {"gini": Gini}
+
+
+@hookimpl
+def silvics_pruners() -> dict[str, Any]:
+    return {"cost_complexity": CostComplexity}

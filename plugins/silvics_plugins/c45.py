@@ -1,0 +1,106 @@
+"""C4.5: its criterion, and its two ways to prune."""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics import TIE, Floats, Split, Table, Tree, branch_total, gain, hookimpl, split_information
+from silvics_plugins.error_estimates import Bound, prune_by_estimates
+from silvics_plugins.subtrees import subtree_costs
+
+CITATION = "Quinlan (1993), C4.5: Programs for Machine Learning"
+
+
+def gain_if_two_branches_weigh(least: float, counts: Floats) -> float:
+    heavy = 0
+    for branch in range(len(counts)):
+        heavy += branch_total(counts, branch) >= least - TIE
+    return gain(counts) if heavy >= 2 else -math.inf
+
+
+def weight_of(counts: Floats) -> float:
+    weight = 0.0
+    for branch in range(len(counts)):
+        weight += branch_total(counts, branch)
+    return weight
+
+
+def net_gain(split: Split) -> float:
+    """The gain, less what it costs to say which of a numeric feature's cuts was taken."""
+    cost = math.log2(split.n_cuts) / weight_of(split.counts) if split.numeric else 0.0
+    return split.score - cost
+
+
+@attrs.frozen
+class C45:
+    """The best gain ratio among the features with the average gain, as in C4.5 release 8.
+
+    Two branches of a split must weigh at least `min_cases`, and both sides of a numeric cut also a
+    tenth of the node's weight per class, up to 25.
+    """
+
+    citation = f"{CITATION}; Quinlan (1996), Improved use of continuous attributes in C4.5"
+    pruner = "error_based"
+
+    min_cases: float = attrs.field(default=2.0, converter=float, validator=attrs.validators.ge(0))
+
+    def score(self, counts: Floats) -> float:
+        tenth = 0.1 * weight_of(counts) / counts.shape[1]
+        return gain_if_two_branches_weigh(max(min(tenth, 25.0), self.min_cases), counts)
+
+    def score_nominal(self, counts: Floats) -> float:
+        return gain_if_two_branches_weigh(self.min_cases, counts)
+
+    def choose(self, splits: list[Split], n_features: int) -> int | None:
+        gains = [net_gain(split) for split in splits]
+        valid = [at for at in range(len(splits)) if gains[at] > TIE or not splits[at].numeric]
+        average = sum([gains[at] for at in valid]) / max(len(valid), 1)
+        chosen, best = -1, 1e-6
+        for at in valid:
+            ratio = gains[at] / max(split_information(splits[at].counts), TIE)
+            if gains[at] >= average - 0.001 and ratio > best + TIE:
+                chosen, best = at, ratio
+        return chosen if chosen >= 0 else None
+
+
+@attrs.frozen
+class Collapse:
+    """Make a leaf of each subtree that gets no more training rows right than a leaf would."""
+
+    citation = CITATION
+
+    def prune(self, tree: Tree, table: Table) -> Tree:
+        as_leaf = tree.counts.sum(axis=1) - tree.counts.max(axis=1)
+        as_subtree = subtree_costs(tree, as_leaf, may_prune=False)
+        return tree.pruned(np.flatnonzero(as_subtree >= as_leaf - 0.001))
+
+
+@attrs.frozen
+class ErrorBased:
+    """Replace a subtree by a leaf or by its heaviest branch, by a pessimistic estimate of errors.
+
+    A lower `confidence` prunes more.
+    """
+
+    citation = CITATION
+
+    confidence: float = attrs.field(
+        default=0.25, validator=[attrs.validators.gt(0), attrs.validators.le(0.5)]
+    )
+
+    def prune(self, tree: Tree, table: Table) -> Tree:
+        bound = Bound(self.confidence, -NormalDist().inv_cdf(self.confidence))
+        return prune_by_estimates(Collapse().prune(tree, table), table, bound)
+
+
+@hookimpl
+def silvics_criteria() -> dict[str, Any]:
+    return {"c45": C45}
+
+
+@hookimpl
+def silvics_pruners() -> dict[str, Any]:
+    return {"collapse": Collapse, "error_based": ErrorBased}
