@@ -15,7 +15,7 @@ from silvics.data.schema import Feature
 from silvics.ensemble.model import Model
 from silvics.ensemble.rules import AdditiveRule
 from silvics.exchange.conditions import Condition, Range, branches
-from silvics.exchange.wording import Wording, counted
+from silvics.exchange.wording import Wording
 from silvics.registry import describe
 from silvics.tree.tree import Tree
 
@@ -33,7 +33,8 @@ def fixed_rule(model: Model, form: str) -> AdditiveRule:
 
 def shares_of(values: Floats) -> Floats:
     """Each class vector over its sum, which is added from left to right as in prediction."""
-    return np.divide(values, values.cumsum(axis=1)[:, -1:])
+    shares: Floats = values / values.cumsum(axis=1)[:, -1:]
+    return shares
 
 
 class Step(NamedTuple):
@@ -104,7 +105,7 @@ class Outline:
         """What lies beneath a node that is not open; nothing for a leaf."""
         if node in self.opened or not self.tree.n_children[node]:
             return ""
-        return f"+ {counted(self._leaves_beneath[node], 'leaf', 'leaves')}"
+        return f"[{self._leaves_beneath[node]:,} leaves]"
 
     @property
     def heading(self) -> str:

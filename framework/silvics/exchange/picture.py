@@ -11,8 +11,7 @@ COLOURS = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#c9bd1e", "#7b52ab",
     "#8c564b", "#555555",
 )  # fmt: skip
-_LINE_LENGTH = 28
-_MAX_LINES = 4
+_WRAPPER = textwrap.TextWrapper(30, max_lines=8, placeholder="…", break_on_hyphens=False)
 
 
 class Box(NamedTuple):
@@ -52,7 +51,7 @@ def footnotes(outline: Outline) -> list[str]:
         notes.append("A value that has no branch stops at the node, and takes its class.")
     if len(outline.opened) < outline.tree.n_nodes - outline.tree.n_leaves:
         notes.append(
-            f"A box with + stands for a subtree. There are {outline.tree.n_leaves:,} leaves."
+            f"A [count] marks a folded subtree. In all there are {outline.tree.n_leaves:,} leaves."
         )
     return [note for note in notes if note]
 
@@ -63,7 +62,7 @@ def colour_of(class_position: int) -> str:
 
 def wrapped(text: str) -> list[str]:
     """A few short lines, which end in an ellipsis if the text is too long for them."""
-    return textwrap.wrap(text, _LINE_LENGTH, max_lines=_MAX_LINES, placeholder="…") or [""]
+    return _WRAPPER.wrap(text) or [""]
 
 
 def _clipped(label: str) -> str:

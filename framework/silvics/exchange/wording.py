@@ -58,7 +58,7 @@ class Wording:
     exact: bool
 
     def sentence(self, condition: Condition) -> str:
-        """Such as `age > 2 or age is missing`, or `colour in {blue, red}`."""
+        """Such as `2 < age <= 5 or age is missing`, or `colour in {blue, red}`."""
         name = quoted(self.feature.name)
         if isinstance(condition, Among):
             levels = [quoted(self.feature.levels[level]) for level in sorted(condition.levels)]
@@ -67,8 +67,10 @@ class Wording:
             return f"{name} {'not in' if condition.negated else 'in'} {{{', '.join(levels)}}}"
         if not condition.has_numbers:
             return f"{name} is missing"
-        bounds = self._bounds(condition) or ["is not missing"]
-        numbers = " and ".join(f"{name} {bound}" for bound in bounds)
+        *lower, bound = self._bounds(condition) or ["is not missing"]
+        numbers = f"{name} {bound}"
+        for sign, low in map(str.split, lower):
+            numbers = f"{low} {sign.replace('>', '<')} {numbers}"
         return f"{numbers} or {name} is missing" if condition.missing else numbers
 
     def caption(self, condition: Condition) -> str:

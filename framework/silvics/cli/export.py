@@ -1,0 +1,61 @@
+"""`silvics export`: a saved model in another form."""
+
+import enum
+import inspect
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from silvics.cli.model_files import MaxDepth, ModelFile, Out, TreePosition, check_out, emit
+from silvics.cli.plugin_files import PluginFiles, load_plugin_files
+
+
+class Format(enum.StrEnum):
+    TEXT = "text"
+    RULES = "rules"
+    JSON = "json"
+    DOT = "dot"
+    SVG = "svg"
+    ONNX = "onnx"
+
+
+_BY_SUFFIX = {f".{each}": each for each in Format} | {".txt": Format.TEXT, ".gv": Format.DOT}
+
+
+def export(
+    model: ModelFile,
+    format: Annotated[
+        Format | None, typer.Option(case_sensitive=False, help="Default: by the ending of --out.")
+    ] = None,
+    out: Out = None,
+    tree: TreePosition = None,
+    max_depth: MaxDepth = None,
+    max_leaves: Annotated[
+        int | None, typer.Option(metavar="N", help="Fold a drawing to this size. Default: 64.")
+    ] = None,
+    plugin: PluginFiles = None,
+) -> None:
+    """Write a saved model as text, if-then rules, JSON, DOT, an SVG drawing or ONNX."""
+    from silvics.estimators.export import Exportable, to_onnx
+    from silvics.estimators.storage import load
+
+    format = format or _format_of(out)
+    if format is Format.ONNX and out is None and sys.stdout.isatty():
+        raise ValueError("ONNX is not text; name a file with --out")
+    write = to_onnx if format is Format.ONNX else getattr(Exportable, f"export_{format}")
+    options = {"tree": tree, "max_depth": max_depth, "max_leaves": max_leaves}
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() - inspect.signature(write).parameters.keys():
+        raise ValueError(f"--{name.replace('_', '-')} does not apply to --format {format}")
+    check_out(out, model, *plugin or ())
+    load_plugin_files(plugin)
+    result = write(load(model), **given)
+    emit([result if isinstance(result, str) else result.SerializeToString()], out)
+
+
+def _format_of(out: Path | None) -> Format:
+    if out is None or out.suffix.lower() not in _BY_SUFFIX:
+        raise ValueError(f"Say which --format to write: {', '.join(Format)}")
+    return _BY_SUFFIX[out.suffix.lower()]

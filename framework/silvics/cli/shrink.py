@@ -1,0 +1,127 @@
+"""`silvics shrink`: cut a saved ensemble down to a few trees."""
+
+import statistics
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from silvics.cli.model_files import Data, Jobs, ModelFile, ModelOut, check_out, emit
+from silvics.cli.plugin_files import PluginFiles, load_plugin_files
+from silvics.cli.reading import with_reading_options
+
+_RANDOM_DRAWS = 10
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@with_reading_options
+def shrink(
+    model: ModelFile,
+    data: Data,
+    out: ModelOut,
+    keep: Annotated[
+        str | None, _text("K", "A number of trees, or a share such as 0.1, the default.")
+    ] = None,
+    max_loss: Annotated[
+        float | None, _text("LOSS", "Keep the fewest trees that lose at most this on --validation.")
+    ] = None,
+    validation: Annotated[
+        str | None, _text("FILE", "Labelled rows that the model has not seen, to choose a size on.")
+    ] = None,
+    test: Annotated[
+        str | None, _text("FILE", "Labelled rows to report the accuracy on. They choose nothing.")
+    ] = None,
+    selector: Annotated[str | None, _text("SPEC", "How to choose the trees.")] = None,
+    combiner: Annotated[
+        str | None, _text("SPEC", "How they vote. By default leaves are refitted; none keeps them.")
+    ] = None,
+    scoring: Annotated[
+        str | None, _text("NAME", "What --max-loss measures. Default: accuracy.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Fixes the result.")] = 0,
+    jobs: Jobs = -1,
+    plugin: PluginFiles = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Cut a saved ensemble down to a few trees, using rows like those it will predict."""
+    from silvics.estimators import shrinking
+    from silvics.estimators.storage import file_bytes, load
+    from silvics.exchange.rows import read_labelled
+
+    check_out(out, model, data, validation, test, *plugin or ())
+    _check_validation(max_loss, validation, {"DATA": data, "--test": test})
+    load_plugin_files(plugin)
+    forest = load(model)
+    X, y = read_labelled(forest.model_, data, **reading)
+    X_val, y_val = _judging_rows(forest, validation, reading)
+    X_test, y_test = _judging_rows(forest, test, reading)
+    named = {"selector": selector, "combiner": combiner, "scoring": scoring}
+    methods: dict[str, Any] = {name: spec for name, spec in named.items() if spec is not None}
+    if combiner is not None and combiner.lower() == "none":
+        methods["combiner"] = None
+    rows = {"X": X, "y": y, "X_val": X_val, "y_val": y_val, "n_jobs": jobs}
+    small = shrinking.shrink(
+        forest, keep=_size(keep), max_loss=max_loss, random_state=seed, **rows, **methods
+    )
+    emit([saved := file_bytes(small)], out)
+    size = len(small.trees_)
+    table: list[list[object]] = [
+        ["", "trees", "bytes"],
+        ["before", len(forest.trees_), model.stat().st_size],
+        ["after", size, len(saved)],
+    ]
+    if test is not None:
+        drawn = (_random_trees(forest, size, seed + draw, rows) for draw in range(_RANDOM_DRAWS))
+        table.append(["random", size, ""])
+        table[0].append("accuracy")
+        for line, models in zip(table[1:], ([forest], [small], drawn)):
+            line.append(f"{statistics.fmean(_accuracy(m, X_test, y_test) for m in models):.4f}")
+    for name, *cells in table:
+        print(f"{name:6}" + "".join(f"{cell:>12}" for cell in cells))
+
+
+def _size(keep: str | None) -> Any:
+    try:
+        return None if keep is None else int(keep) if keep.isdecimal() else float(keep)
+    except ValueError:
+        raise ValueError(f"--keep is a number of trees, or a share below 1, not {keep!r}") from None
+
+
+def _check_validation(
+    max_loss: float | None, validation: str | None, others: dict[str, str | None]
+) -> None:
+    if max_loss is not None and validation is None:
+        raise ValueError(
+            "--max-loss has to estimate accuracy. Pass --validation FILE: labelled rows that the "
+            "model was not fitted on, and that are not the --test rows"
+        )
+    for name, other in others.items():
+        if validation and other and Path(validation).resolve() == Path(other).resolve():
+            raise ValueError(f"--validation needs rows of its own, but {other} is also {name}")
+
+
+def _judging_rows(forest: Any, source: str | None, reading: dict[str, Any]) -> tuple[Any, Any]:
+    from silvics.exchange.rows import read_labelled
+
+    X, y = (None, None) if source is None else read_labelled(forest.model_, source, **reading)
+    if source is not None and y is None:
+        raise ValueError(f"{source} has no labels to score with; name their column with --target")
+    return X, y
+
+
+def _random_trees(forest: Any, size: int, seed: int, rows: dict[str, Any]) -> Any:
+    from silvics.estimators import shrinking
+    from silvics.registry.defaults import BASELINE_SELECTOR
+
+    return shrinking.shrink(
+        forest, keep=size, selector=BASELINE_SELECTOR, combiner=None, random_state=seed, **rows
+    )
+
+
+def _accuracy(model: Any, X: Any, y: Any) -> float:
+    """A label that the model does not know counts as a mistake."""
+    return float((model.predict(X).astype(object) == y.to_numpy(object)).mean())

@@ -1,0 +1,117 @@
+"""`save` and `load`: a fitted classifier in a file that holds no code."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+
+from silvics.atomic import atomic_write
+from silvics.estimators.base import Classifier
+from silvics.estimators.ensemble import EnsembleClassifier
+from silvics.estimators.fitted import thawed
+from silvics.estimators.portable import portable_model
+from silvics.estimators.tree import TreeClassifier
+from silvics.exchange.component_spec import spec_of
+from silvics.exchange.container import read_body, require, unpack
+from silvics.exchange.model_file import decode, encode, refusing
+
+
+@attrs.frozen(repr=False)
+class Unsaved:
+    """A parameter that a file could not hold. Fitting with it is an error that shows its repr."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return f"<{self.name}, which the model file could not hold: set it again before fitting>"
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted Silvics classifier or scikit-learn forest to `path`, whole or not at all."""
+    data = file_bytes(model)
+    with atomic_write(path) as file:
+        file.write(data)
+
+
+def file_bytes(model: Any) -> bytes:
+    """What `save` writes."""
+    fitted, model = portable_model(model, "A model file"), thawed(model)
+    if isinstance(model, TreeClassifier):
+        return encode(fitted, {"kind": "tree", "parameters": _parameters(model)})
+    if not isinstance(model, EnsembleClassifier):
+        model = EnsembleClassifier(pool=model)
+    facts = {
+        "kind": "ensemble",
+        "parameters": _parameters(model),
+        "selected": getattr(model, "selected_", np.arange(len(fitted.trees))).tolist(),
+        "keep_scores": [[int(k), float(v)] for k, v in getattr(model, "keep_scores_", {}).items()],
+    }
+    return encode(fitted, facts)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted classifier in a model file. A scikit-learn forest comes back as an ensemble.
+
+    Nothing in the file is run or imported. One that is damaged, or too new, is a ValueError.
+    """
+    path = os.fspath(path)
+    with refusing(path):
+        header, arrays = unpack(read_body(path))
+        model, facts = decode(header, arrays), header["estimator"]
+        if facts["kind"] == "tree":
+            require(len(model.trees) == 1, "it holds several trees, but says that it is one")
+            return _built(TreeClassifier, facts["parameters"])._adopt(model)
+        ensemble = _built(EnsembleClassifier, facts["parameters"])
+        ensemble.selected_ = np.array(facts["selected"], np.intp).reshape(len(model.trees))
+        ensemble.keep_scores_ = {int(size): float(score) for size, score in facts["keep_scores"]}
+        return ensemble._adopt(model)
+
+
+def _parameters(estimator: Classifier) -> dict[str, Any]:
+    kinds = {"tree": "criterion", **estimator._components}
+    parameters = estimator.get_params(deep=False).items()
+    return {name: _written(value, kinds.get(name)) for name, value in parameters}
+
+
+def _written(value: Any, kind: str | None = None) -> Any:
+    """A parameter as JSON, in which an object has one key that says what it stands for."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list):
+        return list(map(_written, value))
+    if isinstance(value, tuple):
+        return {"tuple": _written(list(value))}
+    if isinstance(value, Mapping):
+        return {"dict": _written(list(map(list, value.items())))}
+    if isinstance(value, TreeClassifier) and kind == "criterion":
+        return {"tree": _parameters(value)}
+    if isinstance(value, Unsaved):
+        return {"unsaved": value.name}
+    if kind is not None:
+        with suppress(ValueError):
+            return spec_of(kind, value)
+    return {"unsaved": getattr(value, "__name__", type(thawed(value)).__name__)}
+
+
+def _built(estimator: Any, parameters: dict[str, Any]) -> Any:
+    return estimator(**{name: _read(value) for name, value in parameters.items()})
+
+
+def _read(value: Any) -> Any:
+    match value:
+        case list():
+            return list(map(_read, value))
+        case {"tuple": items}:
+            return tuple(_read(items))
+        case {"dict": pairs}:
+            return dict(_read(pairs))
+        case {"tree": parameters}:
+            return _built(TreeClassifier, parameters)
+        case {"unsaved": name}:
+            return Unsaved(str(name))
+    return value
