@@ -109,7 +109,7 @@ def best_split(problem, rows, feature):
         parts = question.deal(problem.X, rows)
         if min(map(len, parts)) >= problem.min_samples_leaf:
             table = np.array([problem.counts(part) for part in parts])
-            if (value := score(table)) > -math.inf:
+            if (value := score(table.copy())) > -math.inf:
                 allowed.append((question, table, value))
     if not allowed:
         return None

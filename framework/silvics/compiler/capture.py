@@ -8,6 +8,8 @@ which leaves the user's own untouched.
 import dis
 import functools
 import hashlib
+import inspect
+import itertools
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +22,10 @@ import numpy as np
 _LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "pandas", "scipy", "sklearn"}
 _CONSTANTS = (type(None), type(...), bool, int, float, complex, str, bytes, np.generic, np.dtype)
 _LARGEST_EMBEDDED_ARRAY = 10**6  # bytes; numba refers to a larger one by its address
+
+
+class Constants(ModuleType):
+    """Values that compiled code can pass round as one object, since numba knows modules."""
 
 
 @functools.lru_cache(maxsize=1024)
@@ -60,10 +66,12 @@ def _globals_read(function: FunctionType) -> dict[str, Any]:
 
 
 def _attributes_read(module: ModuleType, attributes: tuple[str, ...]) -> dict[str, Any]:
+    if isinstance(module, Constants):  # it goes to functions other than the one that names it
+        return {name: value for name, value in vars(module).items() if not name.startswith("__")}
     return {name: getattr(module, name) for name in attributes if hasattr(module, name)}
 
 
-def _cell_contents(cell: CellType) -> Any:
+def cell_contents(cell: CellType) -> Any:
     with suppress(ValueError):  # a variable that is not yet bound
         return cell.cell_contents
 
@@ -129,7 +137,7 @@ class Capture:
         parts = (
             value.__code__,
             tuple(_globals_read(value).items()),
-            tuple(map(_cell_contents, value.__closure__ or ())),
+            tuple(map(cell_contents, value.__closure__ or ())),
             value.__defaults__,
             tuple((value.__kwdefaults__ or {}).items()),
         )
@@ -140,37 +148,60 @@ class Capture:
 
     def copy(self, wrap: Callable[[FunctionType], Any]) -> FunctionType:
         """A copy of the function in which every plain helper is a copy passed through `wrap`."""
-        made: dict[object, Any] = {}
-
-        def translate(value: Any, attributes: tuple[str, ...]) -> Any:
-            value = _plain(value)
-            if not isinstance(value, FunctionType | ModuleType) or _is_library(value):
-                return value
-            if isinstance(value, FunctionType):
-                return made[value] if value in made else duplicate(value, wrap)
-            if (value, attributes) not in made:
-                stand_in = made[value, attributes] = ModuleType(value.__name__)
-                for name, member in _attributes_read(value, attributes).items():
-                    setattr(stand_in, name, translate(member, attributes))
-            return made[value, attributes]
-
-        def duplicate(function: FunctionType, finish: Callable[[FunctionType], Any]) -> Any:
-            namespace: dict[str, Any] = {"__name__": __name__}
-            closure = tuple(CellType() for _ in function.__closure__ or ())
-            twin = FunctionType(function.__code__, namespace, None, function.__defaults__, closure)
-            twin.__kwdefaults__ = function.__kwdefaults__
-            # numba names cache files and linker symbols after the qualified name.
-            twin.__qualname__ = f"{function.__name__.strip('<>')}_{self.digest}_{len(made)}"
-            made[function] = finish(twin)
-            attributes = names_read(function.__code__)[1]
-            for name, value in _globals_read(function).items():
-                namespace[name] = translate(value, attributes)
-            for cell, original in zip(closure, function.__closure__ or ()):
-                cell.cell_contents = translate(_cell_contents(original), attributes)
-            return made[function]
-
-        top: FunctionType = duplicate(_plain(self._function), lambda twin: twin)
+        top: FunctionType = _Copier(self.digest, wrap).function(_plain(self._function), top=True)
         return top
+
+
+class _Copier:
+    """Copies each function and module once, so that helpers may call one another in a circle."""
+
+    def __init__(self, digest: str, wrap: Callable[[FunctionType], Any]) -> None:
+        self._digest, self._wrap = digest, wrap
+        self._made: dict[object, Any] = {}
+        self._numbers = itertools.count()
+
+    def value(self, value: Any, attributes: tuple[str, ...]) -> Any:
+        value = _plain(value)
+        if not isinstance(value, FunctionType | ModuleType) or _is_library(value):
+            return value
+        if isinstance(value, ModuleType):
+            return self.module(value, attributes)
+        return self._made[value] if value in self._made else self.function(value)
+
+    def module(self, module: ModuleType, attributes: tuple[str, ...]) -> Any:
+        key = module if isinstance(module, Constants) else (module, attributes)
+        if key not in self._made:
+            stand_in = self._made[key] = ModuleType(module.__name__)
+            for name, member in _attributes_read(module, attributes).items():
+                setattr(stand_in, name, self.value(member, attributes))
+        return self._made[key]
+
+    def function(self, function: FunctionType, top: bool = False) -> Any:
+        attributes = names_read(function.__code__)[1]
+        # numba names cache files and linker symbols after the qualified name.
+        name = f"{function.__name__.strip('<>')}_{self._digest}_{next(self._numbers)}"
+        code, defaults = _all_positional(function)
+        defaults = tuple(self.value(default, attributes) for default in defaults)
+        closure = tuple(CellType() for _ in function.__closure__ or ())
+        twin = FunctionType(code, {"__name__": __name__}, None, defaults, closure)
+        twin.__qualname__ = name
+        made = self._made[function] = twin if top else self._wrap(twin)
+        for name, value in _globals_read(function).items():
+            twin.__globals__[name] = self.value(value, attributes)
+        for cell, original in zip(closure, function.__closure__ or ()):
+            cell.cell_contents = self.value(cell_contents(original), attributes)
+        return made
+
+
+def _all_positional(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
+    """The code and defaults with no keyword-only parameter, since numba passes those wrongly."""
+    code, named_defaults = function.__code__, function.__kwdefaults__ or {}
+    n_parameters = code.co_argcount + code.co_kwonlyargcount
+    keywords = code.co_varnames[code.co_argcount : n_parameters]
+    if keywords and code.co_flags & inspect.CO_VARARGS:
+        raise TypeError(f"{function.__name__} has both *args and keyword-only parameters")
+    defaults = (*(function.__defaults__ or ()), *map(named_defaults.get, keywords))
+    return code.replace(co_argcount=n_parameters, co_kwonlyargcount=0), defaults
 
 
 def source_digest(function: Callable[..., Any]) -> str:

@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -44,38 +45,51 @@ def _announce() -> None:
 
 
 @contextmanager
-def _turn_to_compile(folder: Path | None) -> Iterator[None]:
+def _turn_to_compile(folder: Path, function: FunctionType) -> Iterator[None]:
     """Take turns: processes that write numba's cache index at once can mix up its entries."""
     import filelock
 
     with ExitStack() as stack:
-        if folder is not None:
-            with suppress(OSError, NotImplementedError):  # a file system without locks
-                stack.enter_context(filelock.FileLock(folder / "silvics.lock"))
+        with suppress(OSError, NotImplementedError):  # a file system without locks
+            stack.enter_context(filelock.FileLock(folder / f"{function.__name__}.lock"))
         yield
+
+
+def _cache_files(folder: Path | None, function: FunctionType) -> list[Path]:
+    return list(folder.glob(f"*.{function.__qualname__}-*")) if folder else []
+
+
+def _with_cache(folder: Path | None, function: FunctionType, build: Callable[[], _R]) -> _R:
+    """`build()`, which loads the function from the folder, or compiles it and saves it there."""
+    if folder is None:
+        return build()
+    with _turn_to_compile(folder, function):
+        with suppress(EOFError, pickle.UnpicklingError):
+            return build()
+        for damaged in _cache_files(folder, function):  # cut short by a crash, say
+            damaged.unlink(missing_ok=True)
+        return build()
 
 
 def _dispatcher(source: Callable[..., Any], allocates: bool) -> Any:
     import numba
 
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        raise RuntimeError("Silvics' kernels need numba's compiler; unset NUMBA_DISABLE_JIT")
     capture = Capture(source)
     # Without numba's runtime no references are counted, which halves the cost of small loops.
     function, options = _prepare(capture, _nrt=allocates)
-    if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
-        raise RuntimeError("Silvics' kernels need numba's compiler; unset NUMBA_DISABLE_JIT")
     folder = _cache_folder(function, capture)
-    dispatcher = numba.njit(nogil=True, cache=bool(folder), no_cfunc_wrapper=True, **options)(
-        function
-    )
+    jit = numba.njit(nogil=True, cache=bool(folder), no_cfunc_wrapper=True, **options)
+    dispatcher = jit(function)
     compile_for = dispatcher.compile
 
     def compile_in_turn(signature: Any) -> Any:
-        with _turn_to_compile(folder):
-            if not (folder and any(folder.glob(f"*{function.__qualname__}-*"))):
-                _announce()
-            with suppress(OSError):  # a full disk: the code is compiled, only not saved
-                return compile_for(signature)
-            return compile_for(signature)
+        if not _cache_files(folder, function):
+            _announce()
+        with suppress(OSError):  # a full disk: the code is compiled, only not saved
+            return _with_cache(folder, function, lambda: compile_for(signature))
+        return compile_for(signature)
 
     dispatcher.compile = compile_in_turn
     return dispatcher
@@ -93,13 +107,15 @@ def kernel(function: Callable[..., Any] | None = None, /, *, allocates: bool = T
     """
     if function is None:
         return functools.partial(cast(Any, kernel), allocates=allocates)
-    compiled = functools.cache(lambda: _dispatcher(function, allocates))
+    made: dict[object, Any] = {}
 
     @functools.wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
-        return compiled()(*arguments, **named)
+        if not made:  # of threads that get here at once, all use the first one's dispatcher
+            made.setdefault(function, _dispatcher(function, allocates))
+        return made[function](*arguments, **named)
 
-    call.py_func = function  # type: ignore[attr-defined]  # so that one kernel can call another
+    vars(call)["py_func"] = function  # as on numba's own, so that one kernel can call another
     return call
 
 
@@ -108,20 +124,23 @@ _callbacks: dict[str, tuple[Any, Capture]] = {}
 
 def compile_callback(source: Callable[..., Any], signature: str) -> int | Exception:
     """The address of `source` compiled with index checks, or the reason why numba refuses it."""
-    import numba
-
     capture = Capture(source)
     if capture.digest not in _callbacks:
         try:
-            function, options = _prepare(capture, boundscheck=True)
-            folder = _cache_folder(function, capture)
-            with _turn_to_compile(folder):
-                try:
-                    outcome = numba.cfunc(signature, cache=bool(folder), **options)(function)
-                except OSError:  # a full disk
-                    outcome = numba.cfunc(signature, **options)(function)
+            outcome = _callback(capture, signature)
         except Exception as refusal:  # numba's refusals come in many types
             outcome = refusal
         _callbacks.setdefault(capture.digest, (outcome, capture))
     outcome = _callbacks[capture.digest][0]
     return outcome if isinstance(outcome, Exception) else int(outcome.address)
+
+
+def _callback(capture: Capture, signature: str) -> Any:
+    import numba
+
+    function, options = _prepare(capture, boundscheck=True)
+    folder = _cache_folder(function, capture)
+    with suppress(OSError):  # a full disk
+        cached = numba.cfunc(signature, cache=bool(folder), **options)
+        return _with_cache(folder, function, lambda: cached(function))
+    return numba.cfunc(signature, **options)(function)

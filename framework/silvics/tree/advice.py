@@ -1,10 +1,11 @@
 """Say why a criterion is slow, and what to change."""
 
 import re
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from silvics.compiler.capture import names_read
+from silvics.compiler.capture import cell_contents, names_read
 
 #: The names by which an idiom that numba refuses is known, and what to write in its place.
 _IDIOMS = [
@@ -26,6 +27,11 @@ _REASON = re.compile(
 )
 
 
+def is_own(path: str) -> bool:
+    """Whether a source file is part of the framework."""
+    return Path(path).resolve().is_relative_to(Path(__file__).resolve().parents[1])
+
+
 def explain_refusal(name: str, function: Any, refusal: Exception) -> str:
     """The warning for a criterion that numba refused."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(refusal))
@@ -34,8 +40,8 @@ def explain_refusal(name: str, function: Any, refusal: Exception) -> str:
     ]
     found = _REASON.search(text)
     reason = found[0] if found else lines[0] if lines else type(refusal).__name__
-    source = re.search(r'File "([^\n]*)", line (\d+):\n(?:.*\n)*?(.*)\n *\^', text)
-    place = f", at {source[1]} line {source[2]}" if source and "silvics" not in source[1] else ""
+    places = re.findall(r'File "([^\n]*)", line (\d+):', text)
+    place = next((f", at {path} line {line}" for path, line in places if not is_own(path)), "")
     words = _words(function, set())
     fixes = [fix for needed, fix in _IDIOMS if needed <= words]
     change = (
@@ -45,15 +51,16 @@ def explain_refusal(name: str, function: Any, refusal: Exception) -> str:
     )
     return (
         f"The criterion {name!r} could not be compiled, so it runs as Python, which is many times "
-        f"slower. numba says: {reason.strip()}{place}. {change}"
+        f"slower. The reason: {reason.strip()}{place}. {change}"
     )
 
 
 def _words(function: Any, seen: set[Any]) -> set[str]:
     """The names, keywords and packages that a function and its helpers mention."""
-    function = getattr(function, "__func__", getattr(function, "func", function))
-    home = getattr(function, "__module__", None) or getattr(function, "__name__", "")
-    if str(home).startswith("scipy"):
+    for holder in ("func", "py_func", "__func__"):  # a partial, numba's own, a method
+        function = getattr(function, holder, function)
+    home = str(getattr(function, "__module__", None) or getattr(function, "__name__", ""))
+    if home.startswith("scipy"):
         return {"scipy", getattr(function, "__name__", "")}
     if not isinstance(function, FunctionType) or function in seen or home.startswith("numpy"):
         return set()
@@ -65,7 +72,7 @@ def _words(function: Any, seen: set[Any]) -> set[str]:
         words.update(map(str, constant) if isinstance(constant, tuple) else ())
         words.add(getattr(constant, "co_name", ""))
         constants += getattr(constant, "co_consts", ())
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    cells = map(cell_contents, function.__closure__ or ())
     for helper in [*map(function.__globals__.get, used), *cells]:
         words |= _words(helper, seen)
     return words

@@ -1,23 +1,23 @@
 """Make a criterion callable from the growing kernel: compiled if possible, as Python if not."""
 
 import ctypes
-import functools
 import inspect
+import math
 import numbers
+import traceback
 import warnings
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler import compile_callback
-from silvics.compiler.capture import names_read
 from silvics.errors import ComponentError, SlowCriterionWarning
 from silvics.protocols import Split
 from silvics.registry import declared, describe, fault
-from silvics.tree.advice import explain_refusal
+from silvics.tree.advice import explain_refusal, is_own
+from silvics.tree.binding import Options, guarded_scores
 from silvics.tree.callbacks import chooser, list_splits, scorer
 from silvics.tree.workspace import CANDIDATE, STATE, Workspace
 
@@ -27,37 +27,49 @@ class Criterion:
 
     def __init__(self, component: Any) -> None:
         self.component = component
-        self._score = getattr(component, "score", component)
-        self._choose = getattr(component, "choose", None)
-        self._options = _options_record(self._score, self._choose)
-        self._python_callbacks: list[Any] = []
-        self._failure: BaseException | None = None
-        self.options = self._options.ctypes.data
-        self.score = self._address(self._score, scorer, self._score_in_python)
-        self.choose = self._choose and self._address(self._choose, chooser, self._choose_in_python)
         self.convex = bool(declared(component, "convex"))
         self.symmetric = bool(declared(component, "symmetric"))
+        self._score = getattr(component, "score", component)
+        self._choose = getattr(component, "choose", None)
+        self._python_callbacks: dict[str, Any] = {}
+        self._failure: BaseException | None = None
+        options = Options()
+        score = _bound(options, self._score, "counts")
+        choose = self._choose and _bound(options, self._choose, "splits", "n_features")
+        self._record = options.record()
+        self.options = self._record.ctypes.data
+        self.score = self._address("score", self._compile_score(score), self._score_in_python)
+        self.choose = choose and self._address(
+            "choose", self._compile(choose, chooser), self._choose_in_python
+        )
 
     @property
     def compiled(self) -> bool:
         return not self._python_callbacks
 
-    def _address(
-        self, method: Any, wrap: Callable[..., Any], in_python: Callable[..., None]
-    ) -> int:
-        n_arguments = in_python.__code__.co_argcount - 1
-        function = _as_method(method)
-        outcome: int | Exception = TypeError(f"{method!r} is not a Python function")
-        if function is not None:
-            signature = f"void({', '.join(['intp'] * n_arguments)})"
-            outcome = compile_callback(wrap(function, self._options.dtype), signature)
+    def _compile_score(self, score: Any) -> int | Exception:
+        if isinstance(score, Exception):
+            return score
+        on_a_view, on_a_copy = guarded_scores(score)
+        outcome = self._compile(on_a_view, scorer)
+        return outcome if isinstance(outcome, int) else self._compile(on_a_copy, scorer)
+
+    def _compile(self, method: Any, wrap: Callable[..., Any]) -> int | Exception:
+        if isinstance(method, Exception):
+            return method
+        callback = wrap(method, self._record.dtype)
+        words = ", ".join(["intp"] * callback.__code__.co_argcount)
+        return compile_callback(callback, f"void({words})")
+
+    def _address(self, name: str, outcome: int | Exception, in_python: Callable[..., None]) -> int:
+        """The compiled function's address; failing that, a warning and the Python one's."""
         if isinstance(outcome, int):
             return outcome
         if self.compiled:
-            message = explain_refusal(describe("criterion", self.component), method, outcome)
-            warnings.warn(message, SlowCriterionWarning, stacklevel=6)
-        callback = ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * n_arguments)(in_python)
-        self._python_callbacks.append(callback)
+            method = self._score if name == "score" else self._choose
+            _warn_user(explain_refusal(describe("criterion", self.component), method, outcome))
+        words = [ctypes.c_ssize_t] * (in_python.__code__.co_argcount - 1)
+        callback = self._python_callbacks[name] = ctypes.CFUNCTYPE(None, *words)(in_python)
         return ctypes.cast(callback, ctypes.c_void_p).value or 0
 
     def _score_in_python(
@@ -65,7 +77,11 @@ class Criterion:
     ) -> None:
         try:
             batch = _copy_of(tables, (n, n_branches, n_classes), np.dtype(float))
-            (ctypes.c_double * n).from_address(out)[:] = list(map(self._score, batch))
+            with np.errstate(all="ignore"):  # as in compiled code
+                scores = list(map(self._score, batch))
+            if any(score != score for score in scores):
+                raise ArithmeticError("a score is NaN")
+            (ctypes.c_double * n).from_address(out)[:] = scores
         except BaseException as failure:
             ctypes.c_double.from_address(out).value = np.nan
             self._failure = failure
@@ -81,9 +97,11 @@ class Criterion:
 
     def explain_failure(self, work: Workspace) -> BaseException:
         """Ask the criterion again, as plain Python, to learn what stopped the kernel."""
-        if self._failure is not None and not isinstance(self._failure, Exception):
-            return self._failure
         state, found = work.state[0], work.found
+        in_python = ("score" if state["n_tables"] else "choose") in self._python_callbacks
+        if in_python and not isinstance(self._failure, Exception):
+            # With no failure on record, Ctrl-C struck as the callback began, before its `try`.
+            return self._failure or KeyboardInterrupt()
         shape = (state["n_tables"], state["n_branches"], state["n_classes"])
         tables = work.tally.tables[: np.prod(shape)].reshape(shape)
         try:
@@ -125,68 +143,30 @@ class Criterion:
         return int(choice)
 
 
+def _bound(options: Options, method: Any, *parameters: str) -> Any:
+    """The function to compile, or the reason why there is none."""
+    try:
+        return options.bind(method, parameters)
+    except (TypeError, AttributeError) as reason:
+        return reason
+
+
 def _copy_of(address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    size = dtype.itemsize
-    for length in shape:
-        size *= length
+    size = dtype.itemsize * math.prod(shape)
     return np.ndarray(shape, dtype, bytearray(ctypes.string_at(address, size)))
 
 
 def _splits_at(state: Any, candidates_at: int, tables_at: int) -> list[Split]:
     candidates = _copy_of(candidates_at, (int(state["n_candidates"]),), CANDIDATE)
     shape = (int(candidates["n_branches"].sum()), int(state["n_classes"]))
-    return list_splits(candidates, _copy_of(tables_at, shape, np.dtype(float)))
+    splits = list_splits(candidates, _copy_of(tables_at, shape, np.dtype(float)))
+    return [
+        Split(counts, float(score), bool(numeric), int(n)) for counts, score, numeric, n in splits
+    ]
 
 
-def _bound(method: Any) -> Any:
-    """A callable object's `__call__`; anything else as it is."""
-    call = getattr(type(method), "__call__", None)  # noqa: B004
-    is_object = isinstance(call, FunctionType) and not hasattr(method, "py_func")
-    return method.__call__ if is_object else method
-
-
-def _as_method(method: Any) -> Callable[..., Any] | None:
-    """The function to compile, which takes the options first. None if there is no Python code."""
-    method = _bound(method)
-    if inspect.ismethod(method):
-        return method.__func__
-    function = getattr(method, "py_func", method)
-    if isinstance(function, functools.partial):
-        function = _with_defaults(function)
-    if not isinstance(function, FunctionType):
-        return None
-    return lambda options, *arguments: function(*arguments)
-
-
-def _with_defaults(partial: functools.partial[Any]) -> Any:
-    """The partial's function, with its keywords as the defaults of the last parameters."""
-    function = partial.func
-    if partial.args or not isinstance(function, FunctionType):
-        return partial
-    parameters = list(inspect.signature(partial).parameters.values())[1:]
-    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    defaults = [each.default for each in parameters]
-    n_positional = function.__code__.co_argcount - 1
-    twin.__defaults__ = tuple(defaults[:n_positional])
-    twin.__kwdefaults__ = {each.name: each.default for each in parameters[n_positional:]}
-    return twin
-
-
-def _options_record(*methods: Any) -> Array:
-    """What the methods read from `self`, as a record, so that other values need no compiling."""
-    values: dict[str, Any] = {"_": 0.0}
-    for method in filter(inspect.ismethod, map(_bound, methods)):
-        for name in names_read(method.__code__)[1]:
-            value = inspect.getattr_static(method.__self__, name, None)
-            value = getattr(method.__self__, name) if inspect.isdatadescriptor(value) else value
-            if isinstance(value, numbers.Real | str | np.bool_ | np.ndarray | tuple | list):
-                values[name] = value
-    arrays = {name: np.asarray(value) for name, value in values.items() if _is_plain(value)}
-    fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
-    return np.array([tuple(arrays.values())], np.dtype(fields, align=True))
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, tuple | list):
-        return all(isinstance(item, numbers.Real) for item in value)
-    return np.asarray(value).dtype.kind in "biufU"
+def _warn_user(message: str) -> None:
+    """Warn at the first line of the call stack that is not Silvics' own."""
+    frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
+    level = next((at for at, (frame, _) in frames if not is_own(frame.f_code.co_filename)), 1)
+    warnings.warn(message, SlowCriterionWarning, stacklevel=level)

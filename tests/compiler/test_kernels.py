@@ -1,0 +1,140 @@
+"""Kernels in hard places: no room, no rights, old caches and rival processes."""
+
+import errno
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from silvics import kernel
+
+KERNEL = """
+import helper
+from silvics.compiler import compile_callback, kernel
+
+@kernel
+def scaled(value):
+    return helper.factor() * value
+
+def nothing(word):
+    helper.factor()
+
+if __name__ == "__main__":
+    assert isinstance(compile_callback(nothing, "void(intp)"), int)
+    print(scaled(1), scaled(0.5))
+"""
+NOTICE = "Silvics is compiling"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "tiny.py").write_text(KERNEL)
+    (tmp_path / "helper.py").write_text("def factor(): return 2")
+    return tmp_path
+
+
+def start(folder, **environment):
+    inherited = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
+    return subprocess.Popen(
+        [sys.executable, "-B", "tiny.py"],
+        cwd=folder,
+        env=inherited | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+
+
+def finish(process):
+    """What the process printed, and whether it had to compile."""
+    out, err = process.communicate(timeout=120)
+    assert process.returncode == 0, err
+    assert all(NOTICE in line for line in err.splitlines())
+    return out.strip(), NOTICE in err
+
+
+@pytest.fixture
+def run_here(folder, monkeypatch):
+    """Load the kernel afresh, as a new process would, without the cost of one."""
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+
+    def run():
+        helper = sys.modules["helper"] = type(sys)("helper")
+        exec((folder / "helper.py").read_text(), vars(helper))
+        names = {"__name__": "tiny"}
+        exec(compile(KERNEL, folder / "tiny.py", "exec"), names)
+        return names["scaled"]
+
+    yield run
+    del sys.modules["helper"]
+
+
+def cache_files(folder):
+    return sorted((folder / "__pycache__").glob("*.nb?"))
+
+
+def test_two_processes_compile_at_once_and_a_third_need_not(folder):
+    rivals = [start(folder), start(folder)]
+    assert [finish(process)[0] for process in rivals] == ["2 1.0", "2 1.0"]
+    assert finish(start(folder)) == ("2 1.0", False)
+
+
+def test_with_nowhere_to_write_it_compiles_for_itself(folder):
+    # A file in the folder's place stops even root, whom permissions would not.
+    (folder / "__pycache__").touch()
+    nowhere = str(folder / "__pycache__" / "home")
+    assert finish(start(folder, HOME=nowhere, XDG_CACHE_HOME=nowhere)) == ("2 1.0", True)
+
+
+def test_an_edited_helper_file_never_meets_the_old_cache(folder, run_here):
+    assert run_here()(1) == 2
+    assert cache_files(folder)
+    (folder / "helper.py").write_text("def factor(): return 3")
+    assert run_here()(1) == 3
+
+
+@pytest.mark.parametrize("ending", [".nbi", ".nbc"])
+@pytest.mark.parametrize("share_left", [0, 0.5])
+def test_a_cache_that_was_cut_short_is_made_again(folder, run_here, ending, share_left):
+    run_here()(1)
+    [path] = [each for each in cache_files(folder) if each.suffix == ending]
+    size = path.stat().st_size
+    os.truncate(path, int(size * share_left))
+    assert run_here()(1) == 2
+    assert path.stat().st_size > 0.9 * size
+
+
+def test_a_full_disk_costs_only_the_cache(folder, run_here, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "replace", full)
+    scaled = run_here()
+    assert (scaled(1), scaled(0.5)) == (2, 1)
+    assert not cache_files(folder)
+
+
+def test_threads_that_call_a_new_kernel_at_once_all_get_the_answer(run_here):
+    scaled, answers = run_here(), []
+    threads = [threading.Thread(target=lambda: answers.append(scaled(4))) for _ in range(6)]
+    for step in ("start", "join"):
+        for thread in threads:
+            getattr(thread, step)()
+    assert answers == [8] * 6
+
+
+@kernel
+def total(values):
+    return values[0] + values[-1]
+
+
+@kernel(allocates=False)
+def twice_the_total(values):
+    return 2 * total(values)
+
+
+def test_one_kernel_calls_another():
+    assert twice_the_total(np.arange(4.0)) == 6
