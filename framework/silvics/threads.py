@@ -1,6 +1,5 @@
 """Run kernels, which release the GIL, on several threads."""
 
-import operator
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +13,10 @@ def thread_count(n_jobs: int | None) -> int:
     """Threads for an `n_jobs`: None is one, -1 all cores, -2 all but one."""
     if n_jobs is None:
         return 1
-    if operator.index(n_jobs) == 0:
-        raise ValueError("n_jobs=0 means nothing; give a positive number, or -1 for all cores")
+    if not hasattr(n_jobs, "__index__") or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}")
     if n_jobs > 0:
-        return n_jobs
+        return int(n_jobs)
     import joblib
 
     return max(int(joblib.cpu_count()) + 1 + n_jobs, 1)

@@ -1,5 +1,6 @@
 """Turn whatever the user gave for a component into the component, and name it in messages."""
 
+import dataclasses
 import functools
 import inspect
 import numbers
@@ -52,6 +53,9 @@ def options_of(component: Any) -> dict[str, Any]:
     if attrs.has(type(component)):
         fields = attrs.fields(type(component))
         return {field.alias: getattr(component, field.name) for field in fields if field.init}
+    if dataclasses.is_dataclass(type(component)):
+        names = [field.name for field in dataclasses.fields(component) if field.init]
+        return {name: getattr(component, name) for name in names}
     if not callable(component):
         return {}
     try:
@@ -67,8 +71,7 @@ def options_of(component: Any) -> dict[str, Any]:
 
 def describe(kind: str, component: Any) -> str:
     """A component's registry name if it has one, else its own."""
-    if isinstance(component, functools.partial):
-        component = component.func
+    component = _without_options(component)
     for entry in installed().entries(kind):
         if entry.factory is component or entry.factory is type(component):
             return entry.name
@@ -77,8 +80,11 @@ def describe(kind: str, component: Any) -> str:
 
 def declared(component: Any, name: str, default: Any = None) -> Any:
     """What a component declares under `name`. A plain function declares by an attribute."""
-    owner = component.func if isinstance(component, functools.partial) else component
-    return getattr(owner, name, default)
+    return getattr(_without_options(component), name, default)
+
+
+def _without_options(component: Any) -> Any:
+    return component.func if isinstance(component, functools.partial) else component
 
 
 def fault(kind: str, component: Any, what: str) -> ComponentError:
@@ -101,10 +107,10 @@ def _configure(kind: str, component: Any, options: Mapping[str, Any]) -> Any:
     _check_kind(kind, component)
     if options or isinstance(component, type):
         known = options_of(component)
-        for option in options.keys() - known.keys():
+        if unknown := [option for option in options if option not in known]:
             raise ValueError(
-                f"The {kind} {describe(kind, component)!r} has no option {option!r}. "
-                + suggest(option, known)
+                f"The {kind} {describe(kind, component)!r} has no option {unknown[0]!r}. "
+                + suggest(unknown[0], known)
             )
         try:
             component = _rebuilt(component, options)
@@ -121,6 +127,10 @@ def _rebuilt(component: Any, options: Mapping[str, Any]) -> Any:
     if attrs.has(type(component)):
         _check_types(type(component), options)
         return attrs.evolve(component, **options)
+    if dataclasses.is_dataclass(type(component)):
+        _check_types(type(component), options)
+        return dataclasses.replace(component, **options)
+    _check_types(_without_options(component), options)
     return functools.partial(component, **options)
 
 
@@ -128,7 +138,8 @@ def _check_kind(kind: str, component: Any) -> None:
     _, methods, may_be_function = KINDS[kind]
     if not methods or any(hasattr(component, method) for method in methods):
         return
-    if not (may_be_function and callable(component)) or isinstance(component, type):
+    owner = component if isinstance(component, type) else type(component)
+    if not (may_be_function and "__call__" in dir(owner)):
         function = "a function, " if may_be_function else ""
         raise TypeError(
             f"A {kind} is a registry name, {function}or an object with a method "
@@ -136,10 +147,10 @@ def _check_kind(kind: str, component: Any) -> None:
         )
 
 
-def _check_types(owner: type, options: Mapping[str, Any]) -> None:
+def _check_types(owner: Any, options: Mapping[str, Any]) -> None:
     """Hold options to their annotations, where those are simple types or literals."""
     hints: dict[str, Any] = {}
-    with suppress(NameError):  # annotations that only a type checker can resolve
+    with suppress(NameError, TypeError):  # none, or some that only a type checker can resolve
         hints = typing.get_type_hints(owner) if options else {}
     for option, value in options.items():
         hint = hints.get(option)
@@ -150,7 +161,10 @@ def _check_types(owner: type, options: Mapping[str, Any]) -> None:
                 allowed |= {str(word): value == word for word in typing.get_args(member)}
             elif member in _SIMPLE_TYPES:
                 base, wording = _SIMPLE_TYPES[member]
-                allowed[wording] = isinstance(value, base) and value == value
+                is_flag = isinstance(value, bool)  # which Python counts as a whole number
+                allowed[wording] = (
+                    isinstance(value, base) and is_flag == (base is bool) and value == value
+                )
             else:
                 allowed["anything"] = True
         if not any(allowed.values()):

@@ -8,7 +8,8 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -88,7 +89,8 @@ class Registry:
         """Add every installed plugin. One that fails is reported and does not stop the rest."""
         for point in entry_points(group="silvics"):
             name = f"{point.name} ({point.dist.name if point.dist else point.module})"
-            self._attempt(name, lambda point=point, name=name: self.add(point.load(), name))
+            with self._reporting(name):
+                self.add(point.load(), name)
 
     def add_file(self, path: str | os.PathLike[str]) -> None:
         """Add a plugin that is one Python file. Adding it again does nothing."""
@@ -97,7 +99,14 @@ class Registry:
             return
         try:
             self.add(_import_file(path), str(path))
-        except Exception as error:
+            # The user asked for this very file, so a hook that fails is an error, and at once.
+            for kind in hooks.KINDS:
+                for hook in self._hooks(kind):
+                    if hook.plugin_name == str(path):
+                        _ask(hook, kind)
+        except (Exception, SystemExit) as error:
+            if self._manager.has_plugin(str(path)):
+                self._manager.unregister(name=str(path))
             raise ValueError(f"The plugin {path} failed to load: {_reason(error)}") from error
         self.files.append(path)
 
@@ -105,8 +114,9 @@ class Registry:
         """The components of one kind, by name. A name that two plugins claim is there twice."""
         if kind not in self._entries:
             found: list[Entry] = []
-            for hook in getattr(self._manager.hook, hooks.KINDS[kind].hook).get_hookimpls():
-                self._attempt(hook.plugin_name, lambda hook=hook: found.extend(_ask(hook, kind)))
+            for hook in self._hooks(kind):
+                with self._reporting(hook.plugin_name):
+                    found += _ask(hook, kind)
             self._entries[kind] = sorted(found, key=lambda entry: entry.name)
         return self._entries[kind]
 
@@ -120,13 +130,25 @@ class Registry:
             )
         if not claims:
             known = suggest(name, (entry.name for entry in self.entries(kind)))
+            known += "".join(f" {name!r} is a {other}." for other in self._kinds_with(name))
             failed = "".join(f"\n{failure}" for failure in self.failures.values())
             raise ValueError(f"There is no {kind} named {name!r}. {known}{failed}")
         return claims[0]
 
-    def _attempt(self, plugin: str, action: Callable[..., None]) -> None:
+    def _hooks(self, kind: str) -> list[pluggy.HookImpl]:
+        caller: pluggy.HookCaller = getattr(self._manager.hook, hooks.KINDS[kind].hook)
+        return caller.get_hookimpls()
+
+    def _kinds_with(self, name: str) -> list[str]:
+        """The kinds of method that have this name. Studies are not asked: they are slow to load."""
+        kinds = [kind for kind, known_by in hooks.KINDS.items() if known_by.methods]
+        return [kind for kind in kinds if any(each.name == name for each in self.entries(kind))]
+
+    @contextmanager
+    def _reporting(self, plugin: str) -> Iterator[None]:
+        """Turn a plugin's failure into a warning."""
         try:
-            action()
+            yield
         except (Exception, SystemExit) as error:
             self.failures[plugin] = f"The plugin {plugin} failed to load: {_reason(error)}"
             warnings.warn(self.failures[plugin], PluginWarning, stacklevel=2)
@@ -141,7 +163,9 @@ def _reason(error: BaseException) -> str:
 
 def _ask(hook: pluggy.HookImpl, kind: str) -> list[Entry]:
     announced = hook.function()
-    if not isinstance(announced, Mapping) or not all(map(NAME.fullmatch, announced)):
+    if not isinstance(announced, Mapping) or not all(
+        isinstance(name, str) and NAME.fullmatch(name) for name in announced
+    ):
         raise ValueError(
             f"{hooks.KINDS[kind].hook} must return a dict from names (letters, digits, _ and -) "
             f"to components, not {announced!r}"
