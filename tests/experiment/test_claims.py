@@ -25,7 +25,7 @@ def test_a_claim_about_several_scores_is_about_their_mean():
     ahead, behind = scores(1, step=0.05, noise=0), scores(1, step=-0.15, noise=0)
     claim = Claim.beats("", "mid", ["low"], ahead, behind)
     assert claim.verdict == FAILS
-    assert claim.grounds.startswith("-5.00")
+    assert "-5.00 against low" in claim.grounds
 
 
 @pytest.mark.parametrize(

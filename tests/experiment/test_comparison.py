@@ -15,6 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import silvics
 from silvics.registry import resolve
@@ -110,12 +111,28 @@ def test_rivals_that_need_numbers_get_one_hot_columns_and_filled_gaps():
     assert silvics.compare((X, y), models, folds=3).scores["accuracy"].tolist() == [1] * 9
 
 
+def test_a_date_reaches_a_rival_as_a_number():
+    X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=20).insert(0, pd.NaT)})
+    X.loc[11:, "day"] += pd.Timedelta(days=100)
+    y = ["early"] * 11 + ["late"] * 10
+    assert (
+        silvics.compare((X, y), DecisionTreeClassifier(), folds=3).scores["accuracy"].mean() > 0.9
+    )
+
+
 def test_a_class_that_training_lacks_counts_as_missed():
     X, y = np.arange(21.0)[:, None], ["a"] * 10 + ["c"] * 10 + ["b"]
     scores = silvics.compare((X, y), ["gini", GaussianNB()], folds=21).scores
     worst = scores.groupby("model")["log_loss"].max()
     assert worst.tolist() == pytest.approx([-np.log(np.finfo(float).eps)] * 2)
     assert scores["roc_auc"].isna().all()
+
+
+def test_a_column_of_a_frame_can_be_the_group_and_few_groups_mean_few_folds():
+    X = pd.DataFrame(IRIS[0]).assign(site=np.arange(150) % 3)
+    with pytest.warns(UserWarning, match="too few rows or groups for 10 folds, so it gets 3"):
+        results = silvics.compare((X, IRIS[1]), "gini", group="site")
+    assert results.scores["n_test"].tolist() == [50] * 3
 
 
 def test_row_weights_reach_the_fit_and_the_score():

@@ -33,8 +33,7 @@ def test_rare_classes_and_tiny_sets_still_get_ten_folds_that_test_each_row_once(
 
 
 def test_fewer_rows_than_folds_are_left_out_one_at_a_time():
-    with pytest.warns(UserWarning, match="only 4 rows"):
-        assert [len(fold.test) for fold in split(labelled("aabb"))] == [1, 1, 1, 1]
+    assert [len(fold.test) for fold in split(labelled("aabb"))] == [1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("settings", [{"folds": 4}, {"folds": 12}, {"holdout": 0.3}])

@@ -1,11 +1,13 @@
+import importlib
 import json
+import sys
 
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
-from silvics import Experiment, Results, TreeClassifier
+from silvics import EnsembleClassifier, Experiment, Results, TreeClassifier
 from silvics.experiment.folder import locked
 from tests.experiment.rivals import Broken, Logged, count_fits
 
@@ -76,6 +78,21 @@ def test_a_criterion_that_reads_another_value_is_another_model():
         return Experiment((X, y), TreeClassifier(criterion=score)).digest
 
     assert digest(2) == digest(2) != digest(3)
+
+
+def test_an_edit_anywhere_in_a_components_package_makes_another_model(tmp_path, monkeypatch):
+    def digest(helper):
+        (tmp_path / "mypackage").mkdir(exist_ok=True)
+        (tmp_path / "mypackage/__init__.py").write_text("class Mine:\n    select = None")
+        (tmp_path / "mypackage/helper.py").write_text(helper)
+        monkeypatch.syspath_prepend(tmp_path)
+        selector = importlib.import_module("mypackage").Mine()
+        try:
+            return Experiment((X, y), EnsembleClassifier(selector=selector)).digest
+        finally:
+            del sys.modules["mypackage"]
+
+    assert digest("a = 1") == digest("a = 1") != digest("a = 2")
 
 
 def test_a_users_own_results_file_is_not_overwritten(tmp_path):

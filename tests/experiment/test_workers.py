@@ -1,12 +1,15 @@
 import subprocess
 import sys
 
+import attrs
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
-from silvics import Experiment
+from silvics import EnsembleClassifier, Experiment
+from silvics.experiment.evaluation import Task, evaluate
+from silvics.registry import discovery
 from tests.experiment.rivals import Logged
 
 distributed = pytest.importorskip("distributed")
@@ -51,3 +54,33 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_one_process(cluster, 
     pd.testing.assert_frame_equal(
         results.scores.drop(columns=times), alone.scores.drop(columns=times)
     )
+
+
+def one_task(model, plugins, **changes):
+    experiment = Experiment(IRIS, "gini")
+    (dataset,) = experiment.datasets
+    model = attrs.evolve(experiment.models[0], estimator=model, **changes)
+    (record,), _ = evaluate(
+        dataset, Task(next(experiment.design.split(dataset, 0)), [model], 0, plugins, None)
+    )
+    return record
+
+
+def test_a_worker_that_lacks_a_plugin_file_uses_the_source_sent_with_the_task(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(discovery, "_installed", None)
+    source = b"""
+import silvics
+
+@silvics.hookimpl
+def silvics_selectors():
+    return {"first": lambda evidence, size: range(size)}
+"""
+    model = EnsembleClassifier(pool="bagging(n_trees=3)", selector="first", keep=2)
+    assert one_task(model, {tmp_path / "elsewhere.py": source}).scores["trees"] == 2
+
+
+def test_a_worker_with_other_code_for_a_component_gives_no_score():
+    record = one_task(GaussianNB(), {}, components={("criterion", "gini"): "another hash"})
+    assert "another version of the criterion 'gini'" in record.error

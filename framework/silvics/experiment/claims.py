@@ -52,11 +52,11 @@ class Claim:
         metric = find_metric(on[0][1])
         signs = np.sign(leads) * metric.direction * (p_values < ALPHA)
         grounds = [
-            f"{metric.format_difference(mean)} on {rival}, p = {p_value:.2g}"
+            f"{metric.format_difference(mean)} against {rival} (p = {p_value:.2g})"
             for rival, mean, p_value in zip(rivals, means.mean(axis=1), p_values)
         ]
         verdict = _verdict(holds=signs.min() > 0, fails=signs.min() < 0)
-        return cls(text, verdict, f"{'; '.join(grounds)} ({test})")
+        return cls(text, verdict, f"{test}: {', '.join(grounds)}")
 
     @classmethod
     def matches(cls, text: str, model: str, rival: str, on: Scores, *, within: float) -> "Claim":
@@ -72,7 +72,9 @@ class Claim:
             fails=abs(gap.mean) > within and gap.p_value < ALPHA,
         )
         interval = f"{metric.format_difference(gap.mean)} ±{metric.format(gap.margin)}"
-        return cls(text, verdict, f"{interval} on {rival}; alike within {metric.format(within)}")
+        return cls(
+            text, verdict, f"{interval} against {rival}; the margin is {metric.format(within)}"
+        )
 
     @classmethod
     def leads(cls, text: str, model: str, rival: str, on: Scores, *, share: float) -> "Claim":

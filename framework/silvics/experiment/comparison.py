@@ -16,7 +16,13 @@ import numpy as np
 from silvics.data.files import Dataset
 from silvics.estimators.ensemble import EnsembleClassifier
 from silvics.experiment import datasets as data
-from silvics.experiment.designs import GivenTest, Splitter, choose_design, whole_number
+from silvics.experiment.designs import (
+    CrossValidation,
+    GivenTest,
+    Splitter,
+    choose_design,
+    whole_number,
+)
 from silvics.experiment.diagnostics import measure_of, selector_of
 from silvics.experiment.evaluation import Task
 from silvics.experiment.fingerprints import digest_of
@@ -83,6 +89,7 @@ class Experiment:
             for fold in self.design.split(dataset, self.seed):
                 rows.update(np.concatenate([fold.train, [-1], fold.test], dtype=np.int64).data)
                 counts[dataset.name] += 1
+            self._warn_of_few_folds(dataset.name, counts[dataset.name])
             digest = digest_of(data.digest(dataset), rows.hexdigest())
             entries[dataset.name] = Entry(dataset.describe(), digest)
         return Manifest(
@@ -130,6 +137,12 @@ class Experiment:
                         warned |= outcome.warnings
                         progress(len(journal.records), self.n_fits)
         return Results(self.manifest, in_order(journal.records, self.manifest))
+
+    def _warn_of_few_folds(self, name: str, count: int) -> None:
+        design = self.design
+        if isinstance(design, CrossValidation) and count < design.folds * design.repeats:
+            reason = f"{name} has too few rows or groups for {design.folds} folds"
+            warnings.warn(f"{reason}, so it gets {count // design.repeats}.", stacklevel=1)
 
     def _work(self, done: set[tuple[str, str, int, int]]) -> Iterator[tuple[Dataset, Task]]:
         plugins = {path: path.read_bytes() for path in installed().files if path.exists()}

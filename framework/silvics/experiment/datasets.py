@@ -3,13 +3,14 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import attrs
 import narwhals
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 from scipy import sparse
 from sklearn import datasets as bundled
 from sklearn.utils.multiclass import type_of_target
@@ -120,13 +121,22 @@ def _read(
         raise TypeError(f"A data set is a path or a pair (X, y), not a {type(data).__name__}.")
     if isinstance(data, str | os.PathLike):
         found = [(str(source), read_dataset(source, **reading)) for source in find_sources([data])]
-    elif reading:
-        raise ValueError(f"{', '.join(reading)} only applies to files, not to data in memory.")
     else:
-        found = [(None, data if isinstance(data, Dataset) else _from_arrays("data", *data))]
+        dataset = data if isinstance(data, Dataset) else _from_arrays("data", *data)
+        found = [(None, _grouped(dataset, **reading))]
     if name is not None and len(found) == 1:
         return [(None, attrs.evolve(found[0][1], name=name))]
     return found
+
+
+def _grouped(dataset: Dataset, group: Any = None, **for_files: Any) -> Dataset:
+    if for_files:
+        raise ValueError(f"{', '.join(for_files)} only applies to files, not to data in memory.")
+    if group is None:
+        return dataset
+    if not isinstance(group, Hashable) or group not in dataset.X:
+        raise ValueError(f"group must name a column of {dataset.name}: {list(dataset.X)[:20]}.")
+    return attrs.evolve(dataset, X=dataset.X.drop(columns=group), groups=dataset.X[group])
 
 
 def _from_arrays(name: str, X: Any, y: Any) -> Dataset:
@@ -135,7 +145,11 @@ def _from_arrays(name: str, X: Any, y: Any) -> Dataset:
     elif not isinstance(X, pd.DataFrame) and narwhals.dependencies.is_into_dataframe(X):
         X = narwhals.from_native(X).to_dict(as_series=False)
     labels = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y), name="class")
-    return Dataset(name, pd.DataFrame(X).infer_objects(), labels)
+    frame = pd.DataFrame(X).infer_objects()
+    # As categories, words are looked up once and not again by every model on every fold.
+    words = [name for name, column in frame.items() if is_string_dtype(column.dropna())]
+    frame = frame.astype(dict.fromkeys(words, object)).astype(dict.fromkeys(words, "category"))
+    return Dataset(name, frame, labels)
 
 
 def _checked(dataset: Dataset) -> Dataset:

@@ -48,10 +48,6 @@ class CrossValidation:
         classes, groups = _codes(dataset.y), _groups(dataset)
         units = len(classes) if groups is None else groups.max() + 1
         count = min(self.folds, units)
-        if count < self.folds:
-            kind = "rows" if groups is None else "groups"
-            message = f"{dataset.name} has only {units} {kind}, so it gets {count} folds."
-            warnings.warn(message, stacklevel=1)
         can_stratify = np.bincount(classes).max() >= count
         if groups is None:
             make = model_selection.StratifiedKFold if can_stratify else model_selection.KFold

@@ -176,13 +176,19 @@ class _Bench:
         return codes
 
     def _diagnostics(self, estimator: Any, is_portrayed: bool) -> dict[str, Any]:
-        selector, found = diagnostics.selector_of(estimator), {}
-        rows = (self.test.X, self.test.y, self.test.weights)
+        selector = diagnostics.selector_of(estimator)
         if selector is not None and self.task.fold.repeat == 1:
             candidates = diagnostics.candidates_of(estimator, lambda m: self._fit(m, self.train.X))
-            found["curve"] = diagnostics.size_curve(selector, candidates, *rows)
         elif is_portrayed:
             candidates = evidence(estimator, self.train.X, self.train.y)
-        if is_portrayed and candidates.n_trees > 1:
-            found["pool"] = diagnostics.portrait(estimator, candidates, *rows)
-        return found
+        else:
+            return {}
+        if candidates.n_trees < 2:
+            return {}
+        rows = (self.test.X, self.test.y, self.test.weights)
+        return {
+            "curve": None
+            if selector is None
+            else diagnostics.size_curve(selector, candidates, *rows),
+            "pool": diagnostics.portrait(estimator, candidates, *rows) if is_portrayed else None,
+        }

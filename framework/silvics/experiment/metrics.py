@@ -22,7 +22,7 @@ class Metric:
     def format(self, value: float) -> str:
         """The value in the unit that the title names."""
         shown = value * self.scale
-        return f"{shown:,.{0 if abs(shown) > 100 else self.decimals}f}"
+        return f"{shown:,.{0 if abs(shown) >= 1000 else self.decimals}f}"
 
     def format_difference(self, value: float) -> str:
         """A signed difference, with one more decimal."""

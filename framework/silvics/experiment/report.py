@@ -86,11 +86,9 @@ def _significance(results: Results, metric: str) -> list[Part]:
     parts: list[Part] = []
     if ranking := results.ranking(metric):
         caption = "Mean ranks; 1 is best. A bar joins models that cannot be told apart."
-        parts += [
-            ranking.describe(),
-            picture(plots.critical_difference(results, metric), caption),
-            tables.pairwise_p_values(results, ranking),
-        ]
+        parts += [ranking.describe(), picture(plots.critical_difference(results, metric), caption)]
+        if ranking.n_datasets >= ranking.n_needed:
+            parts.append(tables.pairwise_p_values(results, ranking))
     if len(results.models) > 1 and results.manifest.resampled:
         parts.append(tables.pairwise_wins(results, metric))
     return parts

@@ -126,6 +126,11 @@ class Ranking:
             p_values.loc[a, b] = p_values.loc[b, a] = p
         return cls(ranks, _friedman(scores.to_numpy()), p_values, len(scores))
 
+    @property
+    def n_needed(self) -> int:
+        """The fewest data sets on which any two of these models could be told apart."""
+        return datasets_needed(math.comb(len(self.ranks), 2))
+
     def differ(self, first: str, second: str) -> bool:
         """Whether two models differ. None do unless Friedman's test finds that some do."""
         return not self.friedman >= ALPHA and bool(self.p_values.loc[first, second] < ALPHA)
@@ -153,11 +158,10 @@ class Ranking:
             if math.isnan(self.friedman)
             else f"Friedman's test over {self.n_datasets} data sets gives p = {self.friedman:.2g}. "
         )
-        needed = datasets_needed(len(pairs))
-        if self.n_datasets < needed:
+        if self.n_datasets < self.n_needed:
             return (
-                f"{opening}Wilcoxon-Holm needs at least {needed} data sets to tell any two of "
-                f"{len(self.ranks)} models apart at {ALPHA}, and there are {self.n_datasets}."
+                f"{opening}To separate {len(self.ranks)} models at {ALPHA}, Wilcoxon-Holm needs "
+                f"at least {self.n_needed} data sets; there are {self.n_datasets}."
             )
         if len(pairs) == 1:
             p_value = self.p_values.iloc[0, 1]

@@ -56,6 +56,7 @@ def by_dataset(results: Results, metric: str, *, totals: bool = False) -> Table:
     title, names = f"{shown.title}, {results.manifest.design}", results.datasets
     if totals and len(names) > 1:
         names += ["Mean", "W/T/L"]
+        note += f" W/T/L: each model's wins, ties and losses against {labels[0]}."
         grid += [_averages(results, metric), _records(results, metric)]
     if len(labels) > len(names):  # pages and terminals have more room downwards
         return Table(title, ["Model", *names], _named(labels, list(zip(*grid))), note)

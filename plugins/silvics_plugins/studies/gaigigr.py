@@ -102,7 +102,7 @@ def _time_claims(name: str, results: Results) -> Iterator[Claim]:
     elif name == "iris":
         yield Claim.beats(f"{name}: GAIGIGR is the fastest", "GAIGIGR", OTHERS, times)
     else:
-        yield Claim.beats(f"{name}: GAIGIGR is slower than ID3", "ID3", ["GAIGIGR"], times)
+        yield Claim.beats(f"{name}: ID3 is faster than GAIGIGR", "ID3", ["GAIGIGR"], times)
         text = f"{name}: GAIGIGR is faster than C4.5, CART"
         yield Claim.beats(text, "GAIGIGR", ["C4.5", "CART"], times)
 

@@ -73,7 +73,7 @@ def draw_kappas(kappas: ArrayLike, errors: ArrayLike, kept: Sequence[int] = ()) 
     if 1 < len(kept) < len(rates):
         both_kept = np.isin(first, kept) & np.isin(second, kept)
         axes.scatter(*points[both_kept].T, color=COLOURS[1], label="pairs of kept trees", **style)
-        axes.legend(frameon=False, fontsize=FONT_SIZE, loc="upper right", markerscale=2)
+        figure.legend(loc="outside upper right", ncols=2, frameon=False, fontsize=FONT_SIZE)
     axes.set_xlabel("Agreement of the two trees (kappa)", size=FONT_SIZE)
     axes.set_ylabel("Their mean error (%)", size=FONT_SIZE)
     return figure
