@@ -1,0 +1,25 @@
+"""`silvics new`: start a plugin."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def new(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="Names the folder, the package and the component.")
+    ],
+    kind: Annotated[
+        str,
+        typer.Option(
+            "--kind", metavar="KIND", help="criterion, pruner, measure, pool, selector or combiner."
+        ),
+    ] = "criterion",
+) -> None:
+    """Write an installable plugin, with a working component and its tests."""
+    from silvics.testing.scaffold import next_steps, write_package
+
+    for path in write_package(name, kind, Path()):
+        print(path)
+    typer.echo(f"\nNext:\npip install -e ./{name}\n{next_steps(name, kind)}", err=True)

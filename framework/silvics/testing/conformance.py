@@ -1,0 +1,57 @@
+"""Hold a component to the laws of its kind."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from silvics.registry import describe, resolve, suggest
+from silvics.testing import criteria, ensembles, measures, pruners
+from silvics.testing.laws import Finding, Law, try_law
+
+#: For each kind, a component's laws, and any findings that need no search.
+LAWS: dict[str, Callable[[Any], Iterator[Law | Finding]]] = {
+    "criterion": criteria.laws,
+    "pruner": pruners.laws,
+    "measure": measures.laws,
+    "pool": ensembles.pool_laws,
+    "selector": ensembles.selector_laws,
+    "combiner": ensembles.combiner_laws,
+}
+
+
+class Report(NamedTuple):
+    """What the kit found. It prints as `silvics check` does."""
+
+    kind: str
+    name: str
+    findings: list[Finding]
+
+    @property
+    def failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status == "FAILED"]
+
+    def __str__(self) -> str:
+        findings = textwrap.indent("\n".join(map(str, self.findings)), "  ")
+        return f"The {self.kind} {self.name} {'fails' if self.failures else 'passes'}:\n{findings}"
+
+
+def check(kind: str, component: Any, *, examples: int = 100) -> Report:
+    """Try each law on some `examples`. Takes a name, a spec, a class, an instance or a function."""
+    if kind not in LAWS:
+        raise ValueError(f"There are no laws for the kind {kind!r}. {suggest(kind, LAWS)}")
+    name = component if isinstance(component, str) else describe(kind, component)
+    component = resolve(kind, component)
+    findings = []
+    for law in LAWS[kind](component):
+        findings.append(try_law(law, component, examples) if isinstance(law, Law) else law)
+        if isinstance(law, Law) and law.basic and findings[-1].status == "FAILED":
+            break
+    return Report(kind, name, findings)
+
+
+def assert_conforms(kind: str, component: Any, *, examples: int = 100) -> None:
+    """For a test: raise an AssertionError that holds the report, unless the component passes."""
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    report = check(kind, component, examples=examples)
+    if report.failures:
+        raise AssertionError(str(report))

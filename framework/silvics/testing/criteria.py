@@ -1,0 +1,129 @@
+"""The laws of a split criterion."""
+
+import ctypes
+import functools
+import numbers
+import operator
+import warnings
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from silvics.arrays import Floats
+from silvics.errors import SlowCriterionWarning
+from silvics.registry import blaming, declared, describe, resolve
+from silvics.testing import growing
+from silvics.testing.laws import (
+    Case,
+    Finding,
+    Law,
+    at_most,
+    basic_laws,
+    close,
+    repeated,
+    require,
+    require_same,
+)
+from silvics.testing.strategies import count_tables
+from silvics.tree.criterion import Criterion
+
+_SCORER = ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * 6)
+_PRESENT = count_tables(absent_classes=False)
+_CUTS = count_tables(max_branches=2, absent_classes=False)
+
+
+def laws(criterion: Any) -> Iterator[Law | Finding]:
+    symmetric = declared(criterion, "symmetric")
+    tables = st.fixed_dictionaries({"counts": _PRESENT if symmetric else count_tables()})
+    yield from basic_laws("scores every table with a finite number or -inf", _answer, tables)
+    if symmetric:
+        yield Law("declared symmetric: ignores class order and absent classes", _alike, _shuffles())
+    if declared(criterion, "convex"):
+        yield Law("declared convex: bends upward along a run of one class", _bends_up, _runs())
+    if pruner := declared(criterion, "pruner"):
+        yield Law(f"declared pruner: {pruner} exists", lambda _: resolve("pruner", pruner))
+    yield Law("grows trees, the same ones each time", repeated(_grown), growing.CASES, basic=True)
+    with warnings.catch_warnings(record=True, action="ignore") as refusals:
+        warnings.simplefilter("always", SlowCriterionWarning)
+        ready = Criterion(criterion)
+    if ready.compiled:
+        yield Finding("ok", "compiles")
+        yield Law("scores the same compiled as in Python", functools.partial(_agree, ready), tables)
+        yield Law("grows the same trees compiled as in Python", _grow_alike, growing.CASES)
+    else:
+        yield Finding("note", "does not compile", str(refusals[0].message))
+
+
+def _score(criterion: Any, counts: Floats) -> float:
+    given = counts.copy()
+    with blaming("criterion", criterion):
+        score = getattr(criterion, "score", criterion)(given)
+    is_number = isinstance(score, numbers.Real | np.bool_)
+    require(is_number, "It returned {score}, which is not one number", score=repr(score))
+    require(score < np.inf, "It returned {score}", score=float(score))
+    require(np.array_equal(given, counts), "It wrote to its table; work on counts.copy()")
+    return float(score)
+
+
+def _answer(criterion: Any, counts: Floats) -> Case:
+    return {"score": _score(criterion, counts)}
+
+
+@st.composite
+def _shuffles(draw: st.DrawFn) -> Case:
+    counts = draw(_PRESENT)
+    padded = np.pad(counts, [(0, 0), (0, draw(st.integers(0, 2)))])
+    return {"counts": counts, "shuffled": padded[:, draw(st.permutations(range(padded.shape[1])))]}
+
+
+def _alike(criterion: Any, counts: Floats, shuffled: Floats) -> None:
+    a, b = _score(criterion, counts), _score(criterion, shuffled)
+    require(close(a, b), "counts scores {a}, but shuffled scores {b}", a=a, b=b)
+
+
+@st.composite
+def _runs(draw: st.DrawFn) -> Case:
+    """Three evenly spaced cuts through a run of one class."""
+    start = draw(_CUTS)
+    label, step = draw(st.integers(0, start.shape[1] - 1)), draw(st.sampled_from([1, 2, 10]))
+    move = np.zeros_like(start)
+    move[:, label] = step, -step
+    start[1, label] += 2 * step
+    return {"start": start, "middle": start + move, "end": start + 2 * move}
+
+
+def _bends_up(criterion: Any, start: Floats, middle: Floats, end: Floats) -> None:
+    a, b, c = (_score(criterion, counts) for counts in (start, middle, end))
+    otherwise = (
+        "The middle scores {b}, which is above the mean of the start's {a} and the end's {c}"
+    )
+    require(at_most(b, (a + c) / 2), otherwise, a=a, b=b, c=c)
+
+
+def _grown(criterion: Any, **case: Any) -> Case:
+    return {"tree": growing.grow(**case, criterion=criterion)}
+
+
+def _agree(ready: Criterion, criterion: Any, counts: Floats) -> None:
+    expected, out = _score(criterion, counts), np.full(1, np.nan)
+    _SCORER(ready.score)(counts.ctypes.data, 1, *counts.shape, ready.options, out.ctypes.data)
+    otherwise = "In Python it scores {a}, but compiled {b} (nan if it raised)"
+    require(close(expected, out[0]), otherwise, a=expected, b=out[0])
+
+
+def _grow_alike(criterion: Any, **case: Any) -> None:
+    require_same(_grown(_interpreted(criterion), **case), _grown(criterion, **case), "compiled,")
+
+
+def _interpreted(criterion: Any) -> Any:
+    """The same criterion behind wrappers that are not Python functions, and so are not compiled."""
+    methods = {"score": getattr(criterion, "score", criterion)}
+    methods |= {"choose": criterion.choose} if hasattr(criterion, "choose") else {}
+    return SimpleNamespace(
+        __name__=describe("criterion", criterion),
+        **{name: functools.partial(operator.call, method) for name, method in methods.items()},
+        **{name: declared(criterion, name) for name in ("convex", "symmetric")},
+    )

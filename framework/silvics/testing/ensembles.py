@@ -1,0 +1,123 @@
+"""The laws of an ensemble's stages: the pool generator, the selector and the combiner."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+from hypothesis import strategies as st
+
+from silvics.arrays import Floats, Ints
+from silvics.data.schema import Feature, Schema
+from silvics.data.table import Table
+from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.rules import DynamicRule, Rule
+from silvics.ensemble.stages import (
+    dynamic_proba,
+    fit_rule,
+    generate_pool,
+    is_dynamic,
+    own_combiner,
+    select_trees,
+)
+from silvics.registry import blaming, declared
+from silvics.testing import strategies
+from silvics.testing.laws import Case, Law, basic_laws, close, require, require_same
+from silvics.tree.grower import Grower
+from silvics.tree.impurity import gini_gain
+from silvics.tree.settings import Settings
+
+_EVIDENCE = strategies.evidence()
+
+
+def pool_laws(generator: Any) -> Iterator[Law]:
+    cases = st.fixed_dictionaries(
+        {"table": strategies.tables().map(_learnable), "seed": strategies.seeds()}
+    )
+    if combiner := declared(generator, "combiner"):
+        yield Law(f"declared combiner: {combiner} exists", own_combiner, basic=True)
+    yield from basic_laws("returns sound trees, each with a weight", _pool, cases)
+    yield Law("grows the same pool on two threads", _threads_agree, cases)
+
+
+def _learnable(table: Table) -> Table:
+    """With a feature that tells the rows apart: boosting may refuse rows that teach nothing."""
+    schema = Schema((*table.schema.features, Feature(f"x{table.n_features}")))
+    matrix = np.column_stack([table.values, np.arange(len(table))])
+    return attrs.evolve(table, schema=schema, matrix=matrix)
+
+
+def _pool(generator: Any, table: Table, seed: int, n_jobs: int = 1) -> Case:
+    grower = Grower(table, gini_gain, None, Settings(), n_jobs)
+    return {"pool": generate_pool(generator, table, grower, seed)}
+
+
+def _threads_agree(generator: Any, **case: Any) -> None:
+    require_same(_pool(generator, **case), _pool(generator, **case, n_jobs=2), "on two threads")
+
+
+def selector_laws(selector: Any) -> Iterator[Law]:
+    return basic_laws("picks as many distinct trees as each size asks", _picks, _selections())
+
+
+@st.composite
+def _selections(draw: st.DrawFn) -> Case:
+    evidence = draw(_EVIDENCE)
+    sizes = (draw(strategies.positions(evidence.n_trees)) + 1).tolist()
+    return {"evidence": evidence, "sizes": sizes}
+
+
+def _picks(selector: Any, evidence: Evidence, sizes: list[int]) -> Case:
+    chosen = select_trees(selector, evidence, sizes)
+    return {f"size {size}": kept for size, kept in zip(sizes, chosen)}
+
+
+def combiner_laws(combiner: Any) -> Iterator[Law]:
+    yield from basic_laws("fits a rule that gives shares of 1", _predictions, _queries())
+    if is_dynamic(combiner):
+        yield Law("predicts a row the same alone as among others", _row_by_row, _queries())
+    if hasattr(combiner, "weigh"):
+        yield Law("weighs each tree in each row, and gives some tree a say", _weighs, _queries())
+
+
+@st.composite
+def _queries(draw: st.DrawFn) -> Case:
+    evidence = draw(_EVIDENCE)
+    kept = draw(strategies.positions(evidence.n_trees))
+    return {"evidence": evidence, "kept": kept, "query": draw(strategies.queries(evidence.table))}
+
+
+def _fitted(combiner: Any, evidence: Evidence, kept: Ints, query: Table) -> tuple[Rule, Evidence]:
+    """The rule, and what the kept trees do on the query's rows."""
+    return fit_rule(combiner, evidence, kept), Evidence(evidence.pool.only(kept), query)
+
+
+def _proba(rule: Rule, query: Evidence) -> Floats:
+    if isinstance(rule, DynamicRule):
+        return dynamic_proba(rule, query)
+    return query.proba(rule, np.arange(query.n_trees))
+
+
+def _predictions(combiner: Any, **case: Any) -> Case:
+    proba = _proba(*_fitted(combiner, **case))
+    return {f"query row {row}": shares for row, shares in enumerate(proba)}
+
+
+def _row_by_row(combiner: Any, **case: Any) -> None:
+    rule, query = _fitted(combiner, **case)
+    for row, among in enumerate(_proba(rule, query)):
+        alone = _proba(rule, query.on(query.table.take(slice(row, row + 1))))[0]
+        otherwise = "Query row {row} gets {among} among the others, but {alone} alone"
+        require(close(among, alone), otherwise, row=row, among=among, alone=alone)
+
+
+def _weighs(combiner: Any, **case: Any) -> None:
+    rule, query = _fitted(combiner, **case)
+    if isinstance(rule, DynamicRule):
+        with blaming("combiner", combiner):
+            say = np.asarray(rule.combiner.weigh(rule.state, query), dtype=float)
+        shape = (query.n_rows, query.n_trees)
+        require(say.shape == shape, "Its shape is {got}, not {shape}", got=say.shape, shape=shape)
+        for row, each in enumerate(say):
+            sound = each.min() >= 0 and 0 < each.sum() < np.inf
+            require(sound, "The trees' say in query row {row} is {say}", row=row, say=each)

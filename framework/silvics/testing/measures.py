@@ -1,0 +1,103 @@
+"""The laws of a diversity measure."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.measuring import needs_labels
+from silvics.registry import declared, suggest
+from silvics.testing import strategies
+from silvics.testing.laws import (
+    Case,
+    Finding,
+    Law,
+    at_most,
+    basic_laws,
+    close,
+    require,
+    require_same,
+)
+
+
+def laws(measure: Any) -> Iterator[Law | Finding]:
+    axioms = declared(measure, "axioms", ())
+    if not isinstance(axioms, tuple | list | set | frozenset):
+        yield Finding("FAILED", "declares its axioms as a tuple of words", f"They are {axioms!r}")
+        return
+    yield from basic_laws("gives a finite distance between every two trees", _answer, _cases(1))
+    if not needs_labels(measure):
+        yield Law("needs no true labels, as it declares none", _needs_no_labels, _cases(2))
+    for axiom in axioms:
+        if axiom in _AXIOMS:
+            statement, test, n_trees = _AXIOMS[axiom]
+            yield Law(f"declared {axiom}: {statement}", test, _cases(n_trees))
+        else:
+            yield Finding(
+                "FAILED", f"declared {axiom}: no such axiom", suggest(str(axiom), _AXIOMS)
+            )
+
+
+def _cases(min_trees: int) -> st.SearchStrategy[Case]:
+    return st.fixed_dictionaries({"evidence": strategies.evidence(min_trees)})
+
+
+def _answer(measure: Any, evidence: Evidence) -> Case:
+    return {f"from tree {tree}": row for tree, row in enumerate(evidence.distances(measure))}
+
+
+def _needs_no_labels(measure: Any, evidence: Evidence) -> None:
+    table = evidence.table
+    unlabelled = evidence.on(table.with_values(table.values).with_weights(table.weights))
+    require_same(_answer(measure, evidence), _answer(measure, unlabelled), "without the labels")
+
+
+def _symmetric(measure: Any, evidence: Evidence) -> None:
+    # The framework trusts this axiom and mirrors half of the matrix, so the pool is turned round.
+    forth = evidence.distances(measure)
+    back = evidence.only(np.arange(evidence.n_trees)[::-1]).distances(measure)[::-1, ::-1]
+    for (a, b), distance in np.ndenumerate(forth):
+        otherwise = "d({a}, {b}) = {ab}, but d({b}, {a}) = {ba}"
+        require(close(distance, back[b, a]), otherwise, a=a, b=b, ab=distance, ba=back[b, a])
+
+
+def _non_negative(measure: Any, evidence: Evidence) -> None:
+    for (a, b), distance in np.ndenumerate(evidence.distances(measure)):
+        require(at_most(0, distance), "d({a}, {b}) = {d}", a=a, b=b, d=distance)
+
+
+def _zero_to_itself(measure: Any, evidence: Evidence) -> None:
+    # Against a copy too, since a matrix may simply leave its diagonal at 0.
+    twice = evidence.only(np.tile(np.arange(evidence.n_trees), 2)).distances(measure)
+    for a in range(evidence.n_trees):
+        distance = max(twice[a, a], twice[a, a + evidence.n_trees], key=abs)
+        require(close(distance, 0), "Tree {a} is {d} from a copy of itself", a=a, d=distance)
+
+
+def _zero_only_if_identical(measure: Any, evidence: Evidence) -> None:
+    together = evidence.nodes[:, :, None] == evidence.nodes[:, None, :]
+    for a, b in np.argwhere(evidence.distances(measure) == 0):
+        for what, arrays in {"blocks": together, "labels": evidence.labels}.items():
+            otherwise = "d({a}, {b}) = 0, but the two trees' {what} differ"
+            require(np.array_equal(arrays[a], arrays[b]), otherwise, a=a, b=b, what=what)
+
+
+def _triangle(measure: Any, evidence: Evidence) -> None:
+    d = evidence.distances(measure)
+    for a, b, c in itertools.permutations(range(evidence.n_trees), 3):
+        otherwise = "d({a}, {c}) = {ac}, which exceeds d({a}, {b}) + d({b}, {c}) = {ab} + {bc}"
+        holds = at_most(d[a, c], d[a, b] + d[b, c])
+        require(holds, otherwise, a=a, b=b, c=c, ac=d[a, c], ab=d[a, b], bc=d[b, c])
+
+
+#: What each axiom says, its test, and the fewest trees that can break it.
+_AXIOMS = {
+    "symmetric": ("d(a, b) = d(b, a)", _symmetric, 2),
+    "non_negative": ("d(a, b) >= 0", _non_negative, 2),
+    "zero_to_itself": ("d(a, a) = 0", _zero_to_itself, 1),
+    "zero_only_if_identical": ("0 only for the same blocks and labels", _zero_only_if_identical, 2),
+    "triangle": ("d(a, c) <= d(a, b) + d(b, c)", _triangle, 3),
+}

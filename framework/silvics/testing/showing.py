@@ -1,0 +1,102 @@
+"""Cases and answers as text. Numbers keep all their digits, so equal text means equal values."""
+
+import functools
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from silvics.arrays import Array
+from silvics.data.table import Table
+from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.pool import Pool
+from silvics.tree.tree import Tree
+
+
+@functools.singledispatch
+def show(value: Any) -> str:
+    """A value as a plugin's author would want to read it."""
+    return str(value)
+
+
+@show.register(float)
+@show.register(np.floating)
+def _number(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+@show.register
+def _named(values: dict) -> str:  # type: ignore[type-arg]
+    return "\n".join(_labelled(name, show(value)) for name, value in values.items())
+
+
+@show.register(np.ndarray)
+def _array(array: Array) -> str:
+    if array.ndim > 1:
+        return _grid([[show(cell) for cell in row] for row in array])
+    return f"[{' '.join(map(show, array))}]"
+
+
+@show.register
+def _tree(tree: Tree, node: int = 0) -> str:
+    """On one line: a leaf is its class counts, and a split is its test and its branches."""
+    if not tree.n_children[node]:
+        return show(tree.counts[node])
+    branches = [_tree(tree, child) for child in tree.children(node)]
+    test = f"x{tree.feature[node]}"
+    known = slice(tree.level_start[node], tree.level_start[node + 1])
+    if known.start == known.stop:
+        test += f" <= {show(tree.threshold[node])}" + " or nan" * int(tree.missing_go_to_left[node])
+        return f"({test} ? {' : '.join(branches)})"
+    levels = [tree.levels[known][tree.level_branch[known] == b] for b in range(len(branches))]
+    cases = [f"{'|'.join(map(str, own))} ? {branch}" for own, branch in zip(levels, branches)]
+    return f"({test} is {' : '.join(cases)})"
+
+
+@show.register
+def _pool(pool: Pool) -> str:
+    trees = {f"tree {position}": tree for position, tree in enumerate(pool.trees)}
+    return show(trees | _unless_ones("vote weights", pool.weights))
+
+
+@show.register
+def _table(table: Table) -> str:
+    return f"{table.n_classes} classes\n{_columns(_rows(table))}"
+
+
+@show.register
+def _evidence(evidence: Evidence) -> str:
+    outputs = {
+        f"tree {tree}": [f"{node}:{label}" for node, label in zip(nodes, labels)]
+        for tree, (nodes, labels) in enumerate(zip(evidence.nodes, evidence.labels))
+    }
+    rows = _columns(_rows(evidence.table) | outputs)
+    heading = f"{evidence.n_classes} classes, seed {evidence.seed}; under each tree, node:label"
+    return f"{heading}\n{rows}\n{show(evidence.pool)}"
+
+
+def _rows(table: Table) -> dict[str, Iterable[Any]]:
+    columns: dict[str, Iterable[Any]] = {
+        feature.name + " (nominal)" * feature.nominal: values
+        for feature, values in zip(table.schema.features, table.values.T)
+    }
+    truth = {"y": table.y} if table.labelled else {}
+    return columns | truth | _unless_ones("weight", table.weights)
+
+
+def _unless_ones(name: str, weights: Array) -> dict[str, Array]:
+    return {name: weights} if (weights != 1).any() else {}
+
+
+def _columns(columns: Mapping[str, Iterable[Any]]) -> str:
+    return _grid([list(columns), *([show(cell) for cell in row] for row in zip(*columns.values()))])
+
+
+def _grid(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+
+
+def _labelled(name: str, text: str) -> str:
+    return f"{name}:\n{textwrap.indent(text, '  ')}" if "\n" in text else f"{name}: {text}"
