@@ -112,7 +112,7 @@ def decode(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
     rule = _decode_rule(header["combiner"], arrays, trees)
     with _damage("its rule"):
         check_rule(rule, trees)
-    return Model(schema, classes, tuple(trees), rule)
+    return Model(schema, classes, trees, rule)
 
 
 @contextmanager

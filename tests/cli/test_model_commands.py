@@ -1,0 +1,192 @@
+"""`fit`, `predict`, `show`, `export` and `shrink`."""
+
+import io
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import silvics
+from tests.exchange.samples import ensemble, fitted, mixed
+
+X, Y = mixed(400)
+FOREST = "ensemble(pool=random_forest(n_trees=20))"
+
+
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("originals")
+    for name, rows in (("train", slice(160)), ("val", slice(160, 280)), ("test", slice(280, 400))):
+        X.assign(grade=Y)[rows].to_csv(folder / f"{name}.csv", index=False)
+    silvics.save(fitted("multiway"), folder / "tree.silvics")
+    silvics.save(ensemble(20).fit(*mixed()), folder / "forest.silvics")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _among_copies(originals, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(originals, tmp_path / "work"))
+
+
+def table(outcome):
+    assert outcome.status == 0, outcome.err
+    return pd.read_csv(io.StringIO(outcome.out))
+
+
+def test_fit_saves_the_model_that_python_fits(cli):
+    outcome = cli("fit", "train.csv", "--model", "entropy", "--out", "m")
+    assert (outcome.status, outcome.out) == (0, "")
+    assert "160 rows" in outcome.err
+    assert silvics.load("m").export_text() == fitted("multiway").export_text()
+
+
+def test_the_seed_decides_the_file_and_the_jobs_do_not(cli):
+    for name, *options in (["a"], ["b", "--jobs", 1, "--seed", 0], ["c", "--seed", 1]):
+        cli("fit", "train.csv", "--model", FOREST, "--out", name, *options)
+    assert Path("a").read_bytes() == Path("b").read_bytes()
+    assert silvics.load("a").export_text() != silvics.load("c").export_text()
+
+
+@pytest.mark.parametrize(
+    "columns", [[*X, "grade"], list(X), ["grade", "used", "sold on", "other", "colour", "size"]]
+)
+def test_predict_matches_columns_by_name_with_or_without_the_target(cli, columns):
+    X.assign(grade=Y, other=1)[columns].to_csv("new.csv", index=False)
+    printed = table(cli("predict", "forest.silvics", "new.csv", "--proba"))
+    model = silvics.load("forest.silvics")
+    assert list(printed) == ["prediction", "proba_high", "proba_low", "proba_mid"]
+    assert printed["prediction"].tolist() == model.predict(X).tolist()
+    np.testing.assert_allclose(printed.iloc[:, 1:], model.predict_proba(X))
+
+
+def test_predict_names_a_column_that_is_lacking_and_prints_nothing(cli):
+    X.drop(columns="colour").to_csv("new.csv", index=False)
+    outcome = cli("predict", "tree.silvics", "new.csv")
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "colour" in outcome.err
+
+
+@pytest.mark.parametrize("levels", [["a", "b"], [False, True], [2, 3]])
+def test_an_unseen_word_is_an_unseen_level_in_any_nominal_column(cli, levels):
+    rows = pd.DataFrame({"x": [levels[0], levels[1], levels[1]], "z": 0})
+    silvics.save(silvics.TreeClassifier(categorical_features=["x"]).fit(rows, [5, 7, 7]), "m")
+    for words in (["maybe"], ["maybe", levels[0]]):
+        pd.DataFrame({"x": words, "z": 0}).to_csv("new.csv", index=False)
+        printed = table(cli("predict", "m", "new.csv", "--proba"))
+        assert printed["proba_5"].tolist() == [1 / 3, 1][: len(words)]
+
+
+def test_labels_stay_text_in_a_spreadsheet_and_a_terminal(cli, monkeypatch):
+    labels = ["=1+1", "-2+3", "-1", "+", "a,b", "\x1b[31m"]
+    silvics.save(silvics.TreeClassifier().fit(pd.DataFrame({"x": range(6), "z": 0}), labels), "m")
+    pd.DataFrame({"x": range(6), "z": 0}).to_csv("new.csv", index=False)
+    printed = table(cli("predict", "m", "new.csv"))["prediction"].tolist()
+    assert printed == ["'=1+1", "'-2+3", *labels[2:]]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert cli("predict", "m", "new.csv").out.endswith('"a,b"\n\\x1b[31m\n')
+
+
+def test_a_large_file_has_one_header_and_a_late_error_leaves_no_output_file(cli):
+    pd.concat([X] * 130).to_csv("big.csv", index=False)
+    assert cli("predict", "tree.silvics", "big.csv", "--out", "p.csv").status == 0
+    expected = fitted("multiway").predict(X).tolist() * 130
+    assert Path("p.csv").read_text().split() == ["prediction", *expected]
+    with Path("big.csv").open("a") as file:
+        file.write("large,red,2024-01-01,True\n")
+    assert "large" in cli("predict", "tree.silvics", "big.csv", "--out", "q.csv").err
+    assert not Path("q.csv").exists()
+
+
+def test_predict_stops_quietly_when_its_reader_has_had_enough():
+    pd.concat([X] * 30).to_csv("big.csv", index=False)
+    command = [sys.executable, "-m", "silvics", "predict", "tree.silvics", "big.csv", "--proba"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"prediction,")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit train.csv --out ./train.csv",
+        "fit train.csv --out link.csv",
+        "predict tree.silvics test.csv --out test.csv",
+        "export tree.silvics --format json --out tree.silvics",
+        "shrink forest.silvics train.csv --out forest.silvics",
+        "shrink forest.silvics train.csv --test test.csv --out test.csv",
+    ],
+)
+def test_out_never_overwrites_an_input(cli, command):
+    Path("link.csv").hardlink_to("train.csv")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert "would overwrite the input" in cli(*command.split()).err
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_show_describes_the_model_and_prints_a_tree(cli):
+    shown = cli("show", "tree.silvics").out
+    assert "3 classes: high, low, mid" in shown
+    assert shown.endswith(fitted("multiway").export_text())
+    assert "Tree 4 of 20" in cli("show", "forest.silvics", "--tree", 4).out
+
+
+@pytest.mark.parametrize("form", ["text", "rules", "json", "dot", "svg"])
+def test_export_prints_what_the_method_returns(cli, form):
+    expected = getattr(fitted("multiway"), f"export_{form}")()
+    assert cli("export", "tree.silvics", "--format", form).out == expected
+
+
+def test_export_takes_the_format_from_the_files_ending(cli):
+    pytest.importorskip("onnx")
+    assert cli("export", "tree.silvics", "--out", "m.onnx").status == 0
+    assert Path("m.onnx").read_bytes() == silvics.to_onnx(fitted("multiway")).SerializeToString()
+
+
+def test_shrink_reports_sizes_and_test_accuracy(cli):
+    options = "--keep", 3, "--test", "test.csv", "--out", "small"
+    outcome = cli("shrink", "forest.silvics", "train.csv", *options)
+    header, before, after, random = (line.split() for line in outcome.out.splitlines())
+    assert header == ["trees", "bytes", "accuracy"]
+    for line, name in ((before, "forest.silvics"), (after, "small")):
+        model = silvics.load(name)
+        accuracy = f"{model.score(X[280:], Y[280:]):.4f}"
+        assert line[1:] == [str(len(model.trees_)), str(Path(name).stat().st_size), accuracy]
+    assert (after[1], random[:2]) == ("3", ["random", "3"])
+
+
+def test_max_loss_is_met_on_the_validation_file(cli):
+    options = "--max-loss", 0.05, "--validation", "val.csv", "--selector", "top"
+    cli("shrink", "forest.silvics", "train.csv", *options, "--combiner", "none", "--out", "small")
+    forest, small = map(silvics.load, ("forest.silvics", "small"))
+    assert len(small.trees_) < 20
+    assert small.score(X[160:280], Y[160:280]) >= forest.score(X[160:280], Y[160:280]) - 0.05
+
+
+SHRINK = "shrink forest.silvics train.csv --out m"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit train.csv --model gimi --out m", "Did you mean gini"),
+        ("fit train.csv --out nowhere/m", "folder that does not exist"),
+        ("predict train.csv tree.silvics", "train.csv: it is not a model file"),
+        ("export tree.silvics", "Say which --format"),
+        ("export tree.silvics --format json --tree 0", "--tree does not apply"),
+        ("shrink tree.silvics train.csv --out m", "takes a forest"),
+        (f"{SHRINK} --keep few", "--keep is a number"),
+        (f"{SHRINK} --max-loss 0.01 --test test.csv", "Pass --validation"),
+        (f"{SHRINK} --max-loss 0.01 --validation test.csv --test ./test.csv", "rows of its own"),
+        (f"{SHRINK} --test test.csv --drop grade", "no labels to score with"),
+    ],
+)
+def test_a_mistake_ends_in_one_message(cli, command, message):
+    outcome = cli(*command.split())
+    assert (outcome.status, outcome.out) == (1, "")
+    assert message in outcome.err
+    assert not Path("m").exists()

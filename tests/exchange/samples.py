@@ -1,0 +1,63 @@
+"""Generated rows with every kind of column. The files in format1/ were fitted on `mixed()`."""
+
+import numpy as np
+import pandas as pd
+
+from silvics import EnsembleClassifier, TreeClassifier
+
+AWKWARD = ["o'k", "<b>", "=1+1", 'say "hi"\\', "a\x1b[31m\nb", "missing", "&amp;", "漢字"]
+
+
+def mixed(n_rows=160):
+    """Made by arithmetic alone, so that no release of NumPy can change them."""
+    i = np.arange(n_rows)
+    size = np.where(i % 11 == 0, np.nan, (i * 37 % 53) / 10)
+    colour = np.array(["red", "green", "blue", None, "grey", "pink"], dtype=object)[i * i % 17 % 6]
+    X = pd.DataFrame(
+        {
+            "size": size,
+            "colour": colour,
+            "sold on": pd.Timestamp("2024-01-01") + pd.to_timedelta(i * 7 % 31, unit="D"),
+            "used": i % 7 < 3,
+        }
+    )
+    X.loc[i % 19 == 3, "sold on"] = pd.NaT
+    score = (size > 2.5) * 1 + np.isin(colour, ["red", "grey"]) + (i * 7 % 31 > 20) + (i % 13 == 0)
+    return X, np.array(["low", "mid", "high"])[(score + (i % 7 < 3) * (size < 1)) % 3]
+
+
+def queries(model):
+    """Shuffled columns with unseen, missing and infinite values, and rows on every threshold."""
+    rng = np.random.default_rng(0)
+    X = mixed(600)[0].apply(lambda column: column.sample(frac=1, random_state=rng).array)
+    X.loc[::9, "colour"] = "never seen"
+    cuts = np.concatenate([tree.threshold[tree.feature == 0] for tree in model.model_.trees])
+    edges = [*cuts, *np.nextafter(cuts, np.inf), np.inf, -np.inf]
+    X.loc[:299, "size"] = rng.choice(edges, 300)
+    X.loc[::2, "sold on"] += pd.Timedelta(hours=12)
+    return X
+
+
+def ensemble(n_trees=6, max_depth=4, **options):
+    options = {"pool": f"random_forest(n_trees={n_trees})", "random_state": 0, **options}
+    return EnsembleClassifier(TreeClassifier(max_depth=max_depth), **options)
+
+
+#: One of each shape of tree and of rule that exports.
+MODELS = {
+    "multiway": lambda: TreeClassifier("entropy"),
+    "binary": lambda: TreeClassifier(nominal_split="binary"),
+    "leaf": lambda: TreeClassifier(min_samples_split=1000),
+    "average": ensemble,
+    "majority": lambda: ensemble(combiner="majority"),
+    "weighted": lambda: ensemble(pool="adaboost(n_trees=5)"),
+}
+
+
+def fitted(name):
+    return MODELS[name]().fit(*mixed())
+
+
+def deep_tree():
+    X = np.arange(1500.0)[:, None]
+    return TreeClassifier().fit(X, np.arange(1500) % 2), X
