@@ -98,7 +98,8 @@ def _table(
 def _values(schema: Schema, rows: list[tuple[int, int, float]], n_levels: int) -> Floats:
     places = len(_NUMBERS) ** np.arange(len(schema.features))
     digits = np.array([cells for cells, _, _ in rows])[:, None] // places % len(_NUMBERS)
-    return np.where(schema.nominal, digits % n_levels, _NUMBERS[digits])
+    values: Floats = np.where(schema.nominal, digits % n_levels, _NUMBERS[digits])
+    return values
 
 
 def _tree(like: Table, plan: _TreePlan) -> Tree:
@@ -121,10 +122,11 @@ def _tree(like: Table, plan: _TreePlan) -> Tree:
         below = counts[first_child[node] : first_child[node] + n_children[node]]
         counts[node] = below.sum(axis=0) if len(below) else _counts(leaves[node], like.n_classes)
     levels = np.concatenate([np.arange(each) for each in n_levels])
-    per_node = (each[:n] for each in (feature, threshold, go_left, first_child, n_children))
+    per_node = (feature[:n], threshold[:n], go_left[:n], first_child[:n], n_children[:n])
     return Tree(*per_node, np.append(0, n_levels[:n].cumsum()), levels, levels, counts)
 
 
 def _counts(leaf: int, n_classes: int) -> Floats:
     pattern, first_class = divmod(leaf % _LEAF_COUNTS.size, 4)
-    return np.bincount((first_class + np.arange(4)) % n_classes, _LEAF_COUNTS[pattern], n_classes)
+    classes = (first_class + np.arange(4)) % n_classes
+    return np.bincount(classes, _LEAF_COUNTS[pattern], n_classes).astype(float)
