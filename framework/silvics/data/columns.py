@@ -1,6 +1,7 @@
 """Learn what one column holds, and turn its values into numbers."""
 
 import datetime
+import enum
 import numbers
 from decimal import Decimal
 from typing import Any
@@ -12,13 +13,16 @@ from silvics.arrays import Floats
 from silvics.data.schema import Feature, Level
 
 # What pandas infers of a column's values, by the kind of feature that they make.
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
 
 
 def learn_feature(name: str, column: Any, nominal: bool) -> Feature:
-    """Text, categories and booleans are nominal, and so is anything if `nominal` says so."""
+    """Text, categories and booleans are nominal, and so is anything if `nominal` says so.
+
+    So is a column of nothing but None, which may then hold anything when the model predicts.
+    """
     holds = pd.api.types.infer_dtype(column)
     if holds == "complex":
         raise ValueError(f"Complex data not supported: the column {name!r} holds complex numbers")
@@ -39,23 +43,30 @@ def encode_column(feature: Feature, column: Any) -> Floats:
         return _encode_nominal(feature, column)
     if isinstance(column, np.ndarray) and column.dtype.kind in "fiub" and feature.kind == "number":
         return column.astype(float, copy=False)
-    series = pd.Series(column, copy=False)
-    holds = pd.api.types.infer_dtype(series.dropna())
     try:
-        if feature.kind == "date" and holds not in _NUMBERS:
-            moments = pd.to_datetime(series, utc=True, format="ISO8601")
-            series = (
-                moments.dt.as_unit("us") - pd.Timestamp(0, tz="UTC", unit="s")
-            ).dt.total_seconds()
-        elif holds in _DURATIONS:
-            series = pd.to_timedelta(series).dt.total_seconds()
-        elif series.notna().any() and (feature.kind == "date" or holds in {*_DATES, "complex"}):
-            raise ValueError(f"it now holds values such as {series.dropna().iloc[0]!r}")
-        return np.asarray(series.to_numpy(dtype=float, na_value=np.nan))
+        return _as_numbers(pd.Series(column, copy=False), dates=feature.kind == "date")
+    except OverflowError as error:
+        raise ValueError(f"The column {feature.name!r} holds too large a value: {error}") from None
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"The column {feature.name!r} held {feature.kind}s when the model was fitted: {error}"
         ) from error
+
+
+def _as_numbers(series: pd.Series, dates: bool) -> Floats:
+    """Dates and durations become seconds."""
+    present = series.dropna()
+    if present.empty:
+        return np.full(len(series), np.nan)
+    holds = pd.api.types.infer_dtype(present)
+    if holds in (_NUMBERS if dates else {*_DATES, "complex"}):
+        raise ValueError(f"it now holds values such as {present.iloc[0]}")
+    if dates:
+        moments = pd.to_datetime(series, utc=True, format="ISO8601").dt.as_unit("us")
+        series = (moments - pd.Timestamp(0, tz="UTC", unit="s")).dt.total_seconds()
+    elif holds in _DURATIONS:
+        series = pd.to_timedelta(series).dt.total_seconds()
+    return np.asarray(series.to_numpy(dtype=float, na_value=np.nan))
 
 
 def _encode_nominal(feature: Feature, column: Any) -> Floats:
@@ -82,6 +93,8 @@ def _distinct(name: str, column: Any) -> tuple[Any, list[Level]]:
     """Each row's position among the distinct values (-1 if missing), and those values."""
     try:
         positions, distinct = pd.factorize(column)
+        if distinct.dtype.kind in "mM":  # NumPy's own list depends on the unit of time
+            distinct = pd.Index(distinct)
         return positions, [_as_level(value) for value in distinct.tolist()]
     except (TypeError, NotImplementedError) as error:
         raise TypeError(
@@ -91,12 +104,16 @@ def _distinct(name: str, column: Any) -> tuple[Any, list[Level]]:
 
 def _as_level(value: Any) -> Level:
     value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, enum.Enum):
+        return value.name if not isinstance(value, str | int) else _as_level(value.value)
     if isinstance(value, str | int | float):
         return value
     if isinstance(value, numbers.Real | Decimal):
         return float(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, datetime.date | datetime.time | pd.Interval | pd.Period):
+    if isinstance(
+        value, datetime.date | datetime.time | datetime.timedelta | pd.Interval | pd.Period
+    ):
         return str(value)
     raise TypeError(f"found {type(value).__name__}")

@@ -11,7 +11,7 @@ import scipy.sparse
 
 from silvics.arrays import Array, Bools
 from silvics.data.columns import encode_column, learn_feature
-from silvics.data.labels import as_labels, as_weights, encode_labels
+from silvics.data.labels import as_array, as_labels, as_weights, encode_labels
 from silvics.data.schema import Schema, default_names
 from silvics.data.table import Table
 
@@ -21,7 +21,10 @@ class Source(NamedTuple):
 
     data: Any
     shape: tuple[int, int]
+    #: A frame's column labels, as text.
     names: list[str] | None = None
+    #: Whether someone chose them: pandas' own 0, 1, 2, ... are no names.
+    named: bool = False
 
     @property
     def is_matrix(self) -> bool:
@@ -44,9 +47,8 @@ def as_source(X: Any) -> Source:
     elif scipy.sparse.issparse(X) and X.ndim == 2:
         source = _from_sparse(X)
     elif isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
-        source = Source(
-            [_from_series(each) for each in frame.iter_columns()], frame.shape, frame.columns
-        )
+        columns = [_from_series(each) for each in frame.iter_columns()]
+        source = Source(columns, frame.shape, frame.columns, named=True)
     else:
         source = _from_array(X)
     for size, what in zip(source.shape, ("sample", "feature")):
@@ -54,22 +56,29 @@ def as_source(X: Any) -> Source:
             raise ValueError(
                 f"X has 0 {what}(s) (shape={source.shape}) while a minimum of 1 is required."
             )
-    if source.names and len(set(source.names)) < len(source.names):
+    if source.names is not None and len(set(source.names)) < len(source.names):
         [(name, _)] = collections.Counter(source.names).most_common(1)
         raise ValueError(f"X has more than one column named {name!r}; rename or drop one")
     return source
 
 
 def _from_pandas(frame: pd.DataFrame) -> Source:
-    names = frame.columns.tolist()
-    names = list(map(str, names)) if any(isinstance(name, str) for name in names) else None
+    labels = frame.columns.tolist()
+    has_text = any(isinstance(label, str) for label in labels)
+    # Numbers that repeat, as after joining frames side by side, tell nothing.
+    names = list(map(str, labels)) if has_text or frame.columns.is_unique else None
+    named = has_text or names not in (None, _numbered(len(labels)))
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(frame.dtypes)):
-        return Source(frame.to_numpy(), frame.shape, names)
+        return Source(frame.to_numpy(), frame.shape, names, named)
     columns = [
         series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
         for _, series in frame.items()
     ]
-    return Source(columns, frame.shape, names)
+    return Source(columns, frame.shape, names, named)
+
+
+def _numbered(n_columns: int) -> list[str]:
+    return list(map(str, range(n_columns)))
 
 
 def _from_series(series: Any) -> Any:
@@ -89,11 +98,12 @@ def _from_sparse(X: Any) -> Source:
 
 
 def _from_array(X: Any) -> Source:
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), None, X.data)
-    array = np.asarray(X)
-    if array.dtype.kind in "US" and isinstance(X, list | tuple):
-        array = np.asarray(X, dtype=object)  # or NumPy turns the numbers among words into words
+    array = as_array(X)
+    if array.ndim == 0 and array.dtype == object:
+        raise TypeError(
+            "X must be a two-dimensional array, data frame or sparse matrix, held in memory; "
+            f"got a {type(X).__name__}"
+        )
     if array.ndim != 2:
         raise ValueError(
             f"X must have rows and columns, but this {type(X).__name__} has shape {array.shape}. "
@@ -104,16 +114,16 @@ def _from_array(X: Any) -> Source:
 
 def learn_schema(source: Source, categorical_features: Any = None) -> Schema:
     """Decide each feature's kind. `categorical_features` marks further ones as nominal."""
-    n_features = source.shape[1]
+    n_features, own_names = source.shape[1], source.names if source.named else None
     if source.is_matrix and categorical_features is None:
-        return Schema.of_numbers(n_features, source.names)
-    names = source.names or default_names(n_features)
+        return Schema.of_numbers(n_features, own_names)
+    names = own_names or default_names(n_features)
     nominal = _marked(categorical_features, names)
     features = (
         learn_feature(name, source.column(position), nominal[position])
         for position, name in enumerate(names)
     )
-    return Schema(tuple(features), named=source.names is not None)
+    return Schema(tuple(features), named=source.named)
 
 
 def _marked(given: Any, names: list[str]) -> Bools:
@@ -153,20 +163,34 @@ def encode_rows(X: Any, schema: Schema, owner: str = "the model") -> Any:
 
 def _match_columns(source: Source, schema: Schema, owner: str) -> list[int] | None:
     """Where each feature is in the source, or None if they are in place."""
-    if schema.named and source.names is not None and source.names != schema.names:
-        position_of = {name: position for position, name in enumerate(source.names)}
-        if absent := [name for name in schema.names if name not in position_of]:
-            raise ValueError(
-                f"X lacks columns that {owner} was fitted on: {absent[:10]}. "
-                f"It has {source.names[:20]}"
-            )
-        return [position_of[name] for name in schema.names]
+    names = source.names
+    if names is not None and schema.named and (source.named or set(names) == set(schema.names)):
+        return None if names == schema.names else _find_columns(names, schema, owner)
+    if names is not None and source.named and _is_shuffled_numbers(names):
+        raise ValueError(
+            f"X has the columns {names[:20]}, out of order, and {owner} knows its features by "
+            "position. Sort the columns, or if this is their order pass X.to_numpy()"
+        )
     if source.shape[1] != len(schema.features):
         raise ValueError(
             f"X has {source.shape[1]} features, but {owner} is expecting "
             f"{len(schema.features)} features as input"
         )
     return None
+
+
+def _is_shuffled_numbers(names: list[str]) -> bool:
+    in_order = _numbered(len(names))
+    return names != in_order and set(names) == set(in_order)
+
+
+def _find_columns(names: list[str], schema: Schema, owner: str) -> list[int]:
+    position_of = {name: position for position, name in enumerate(names)}
+    if absent := [name for name in schema.names if name not in position_of]:
+        raise ValueError(
+            f"X lacks columns that {owner} was fitted on: {absent[:10]}. It has {names[:20]}"
+        )
+    return [position_of[name] for name in schema.names]
 
 
 def encode_table(
@@ -181,7 +205,7 @@ def encode_table(
     return without_weightless(Table(schema, matrix, classes, codes), sample_weight)
 
 
-def without_weightless(table: Table, weights: Any) -> Table:
+def without_weightless(table: Table, weights: Any, name: str = "sample_weight") -> Table:
     """The table with these weights, less the rows that weigh 0."""
-    table = table.with_weights(as_weights(weights, len(table)))
+    table = table.with_weights(as_weights(weights, len(table), name))
     return table if table.weights.all() else table.take(np.flatnonzero(table.weights))

@@ -1,5 +1,6 @@
 """Check and encode class labels and row weights."""
 
+import numbers
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,22 @@ from silvics.arrays import Array, Floats, Ints
 _LARGEST_WEIGHT = 1e100  # so that a criterion can square a sum of weights
 
 
+def as_array(given: Any) -> Array:
+    """`np.asarray`, except that a masked value is missing and numbers among words stay numbers."""
+    if np.ma.is_masked(given):
+        return np.where(given.mask, np.array(None), given.data)
+    array = np.asarray(given)
+    if isinstance(given, list | tuple) and array.dtype.kind in "US":
+        objects = np.asarray(given, dtype=object)
+        return array if all(isinstance(each, str | bytes) for each in objects.flat) else objects
+    return array.astype(array.dtype.newbyteorder("=")) if not array.dtype.isnative else array
+
+
 def as_labels(y: Any, n_rows: int) -> Array:
     """`y` as a flat array of one label for each row."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None")
-    labels = np.asarray(y)
-    if isinstance(y, list | tuple) and labels.dtype.kind == "U":
-        as_given = np.asarray(y, dtype=object)  # NumPy turns 1 and NaN among words into words
-        labels = labels if all(isinstance(each, str) for each in as_given.flat) else as_given
+    labels = as_array(y)
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:
@@ -28,7 +37,10 @@ def as_labels(y: Any, n_rows: int) -> Array:
 
 def _distinct(labels: Array) -> tuple[Array, Ints]:
     """The labels that occur, and each row's position among them."""
-    positions, distinct = pd.factorize(labels)
+    try:
+        positions, distinct = pd.factorize(labels)
+    except TypeError as error:
+        raise ValueError(f"y must hold one label for each row: {error}") from None
     if positions.min() < 0:
         raise ValueError(
             f"y has a missing label (NaN or None) in row {positions.argmin()}; drop such rows"
@@ -41,20 +53,30 @@ def find_classes(*parts: Array) -> Array:
     found = [_distinct(labels)[0] for labels in parts]
     if len({each.dtype.kind in "US" for each in found}) > 1:
         found = [each.astype(object) for each in found]
-    classes = np.concatenate(found)
-    if classes.dtype == object and not all(isinstance(label, str) for label in classes):
-        if any(isinstance(label, str) for label in classes):
-            types = " and ".join(sorted({type(label).__name__ for label in classes}))
-            raise ValueError(f"y mixes labels of the types {types}; convert them to one type")
-        if all(np.isscalar(label) for label in classes):
-            classes = np.array(classes.tolist())
+    classes = _sorted(np.concatenate(found))
+    if classes.dtype == object and all(
+        isinstance(label, numbers.Number | np.bool_) for label in classes
+    ):
+        classes = np.array(classes.tolist())
     if classes.dtype.kind in "fc":
-        for label in classes[~np.isfinite(classes) | (classes != classes.round())][:1]:
+        whole = np.isfinite(classes) & (classes == classes.round())
+        if not whole.all():
             raise ValueError(
-                f"Unknown label type: continuous. y holds {label}, which is no class label; "
-                "if such numbers do name classes, convert them to text"
+                f"Unknown label type: continuous. y holds {classes[whole.argmin()]}, which is no "
+                "class label; if such numbers do name classes, convert them to text"
             )
-    return np.unique(classes)
+    return classes
+
+
+def _sorted(labels: Array) -> Array:
+    try:
+        return np.unique(labels)
+    except TypeError:
+        types = " and ".join(sorted({type(label).__name__ for label in labels}))
+        raise ValueError(
+            f"y has labels of the types {types}, which cannot be sorted; "
+            "convert them all to numbers or all to text"
+        ) from None
 
 
 def encode_labels(labels: Array, classes: Array) -> Ints:
@@ -72,7 +94,10 @@ def encode_labels(labels: Array, classes: Array) -> Ints:
 
 def as_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:
     """Checked row weights, which average at least 1 where positive, so as to act as counts."""
-    checked = np.array(weights, dtype=float, order="C")
+    try:
+        checked = np.array(weights, dtype=float, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
     if checked.ndim == 0:
         checked = np.full(n_rows, checked)
     if checked.shape != (n_rows,):

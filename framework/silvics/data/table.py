@@ -63,7 +63,8 @@ class Table:
     def block(self, rows: slice | Ints) -> Floats:
         """Some rows, as the dense C-ordered matrix that kernels take. Do not write to it."""
         part = self.matrix[rows]
-        return np.require(part if isinstance(part, np.ndarray) else part.toarray(), float, "CW")
+        dense = part if isinstance(part, np.ndarray) else part.toarray()
+        return np.require(dense, float, ["C", "W"])
 
     def cells(self, rows: Ints, features: Ints) -> Floats:
         """The value at each pair of a row and a feature."""

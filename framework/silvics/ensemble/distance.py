@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from silvics.arrays import Ints
+from silvics.arrays import Array, Ints
 from silvics.data.labels import as_labels, encode_labels, find_classes
 from silvics.data.schema import Feature, Schema
 from silvics.data.table import Table
@@ -42,16 +42,21 @@ def evidence_of(partitions: Sequence[LabelledPartition], y: Any = None) -> Evide
 
 
 def _stump(feature: int, labels: Ints, n_classes: int) -> Tree:
+    """A root with a leaf for each label. With one label, the root is that leaf."""
     n_leaves = len(labels) if len(labels) > 1 else 0
-    leaves, nothing = np.eye(n_classes)[labels], np.zeros(n_leaves, dtype=int)
+    votes = np.equal.outer(labels, np.arange(n_classes)).astype(float)
+
+    def per_node(root: Any, leaf: Any) -> Array:
+        return np.append(root, np.full(n_leaves, leaf))
+
     return Tree(
-        feature=[feature if n_leaves else -1, *nothing - 1],
-        threshold=np.full(n_leaves + 1, np.nan),
-        missing_go_to_left=np.zeros(n_leaves + 1),
-        first_child=[n_leaves > 0, *nothing],
-        n_children=[n_leaves, *nothing],
-        level_start=[0, n_leaves, *nothing + n_leaves],
+        feature=per_node(feature if n_leaves else -1, -1),
+        threshold=per_node(np.nan, np.nan),
+        missing_go_to_left=per_node(False, False),
+        first_child=per_node(1 if n_leaves else 0, 0),
+        n_children=per_node(n_leaves, 0),
+        level_start=np.append(0, per_node(n_leaves, n_leaves)),
         levels=np.arange(n_leaves),
         level_branch=np.arange(n_leaves),
-        counts=np.vstack([leaves.sum(axis=0), leaves[:n_leaves]]),
+        counts=np.vstack([votes.sum(axis=0), votes[:n_leaves]]),
     )

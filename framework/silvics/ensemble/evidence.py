@@ -13,7 +13,7 @@ from silvics.data.table import Table
 from silvics.ensemble.measuring import distance_matrix
 from silvics.ensemble.partition import LabelledPartition
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.rules import AdditiveRule
+from silvics.ensemble.rules import AdditiveRule, as_shares
 from silvics.registry import resolve
 from silvics.threads import map_threads
 from silvics.tree.tree import Tree
@@ -87,28 +87,33 @@ class Evidence:
     def accuracy(self) -> Floats:
         """Each tree's accuracy, with the rows weighted."""
         hits = np.array([(self.weights * correct).sum() for correct in self.correct])
-        return read_only(hits / self.weights.sum())
+        accuracy: Floats = hits / self.weights.sum()
+        return read_only(accuracy)
 
     def shares(self, tree: int) -> Floats:
         """One tree's class shares `[row, class]`."""
-        return self.trees[tree].shares[self.nodes[tree]]  # type: ignore[no-any-return]
+        shares: Floats = self.trees[tree].shares[self.nodes[tree]]
+        return shares
 
     def partition(self, tree: int) -> LabelledPartition:
-        return LabelledPartition.unchecked(self.nodes[tree], self.labels[tree].astype(np.intp))
+        labels = read_only(self.labels[tree].astype(np.intp))
+        return LabelledPartition.unchecked(self.nodes[tree], labels)
 
     def distances(self, measure: Any) -> Floats:
-        """The distance `[tree, tree]` under a measure, given by name, spec, instance or function."""
+        """The distance `[tree, tree]` under a measure: a name, spec, instance or function."""
         measure = resolve("measure", measure)
-        key = measure if isinstance(measure, Hashable) else repr(measure)
-        return self.shared(("distances", key), lambda: distance_matrix(measure, self))
+        try:
+            key = ("distances", measure, hash(measure))
+        except TypeError:  # it may change, so what it said before is no guide
+            return distance_matrix(measure, self)
+        return self.shared(key, lambda: distance_matrix(measure, self))
 
     def vote(self, say: Array) -> Floats:
         """The shares `[row, class]` of a vote in which each tree has a say, `[row, tree]`."""
         say = np.broadcast_to(np.asarray(say, float), (self.n_rows, self.n_trees))
         cells = self.labels.T + np.arange(self.n_rows)[:, None] * self.n_classes
         votes = np.bincount(cells.ravel(), say.ravel(), self.n_rows * self.n_classes)
-        shares = votes.reshape(self.n_rows, self.n_classes)
-        return np.divide(shares, shares.sum(axis=1, keepdims=True))
+        return as_shares(votes.reshape(self.n_rows, self.n_classes))
 
     def proba(self, rule: AdditiveRule, kept: Ints) -> Floats:
         """The probabilities of these rows under a rule for the trees `kept`."""
@@ -117,13 +122,15 @@ class Evidence:
             if values.shape != self.trees[tree].counts.shape:
                 raise ValueError(f"the values of tree {tree} have the shape {values.shape}")
             _add_shares(values, self.nodes[tree], weight, sums)
-        return sums / rule.weights.sum()
+        sums /= rule.weights.sum()
+        return sums
 
     def shared(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         """`compute()`, done once for each key, however many sizes and models ask for it."""
         if key not in self._shared:
             self._shared[key] = compute()
-        return self._shared[key]  # type: ignore[no-any-return]
+        result: _T = self._shared[key]
+        return result
 
     def map(self, function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
         """`function` of each item, on as many threads as the user allows."""

@@ -34,7 +34,8 @@ def distance_matrix(measure: Any, evidence: Evidence) -> Floats:
     if matrix.shape != (evidence.n_trees,) * 2:
         what = f"returned the shape {matrix.shape} for {evidence.n_trees} trees"
         raise fault("measure", measure, what)
-    for a, b in np.argwhere(~np.isfinite(matrix))[:1]:
+    if not np.isfinite(matrix).all():
+        a, b = np.argwhere(~np.isfinite(matrix))[0]
         shown = "NaN" if np.isnan(matrix[a, b]) else matrix[a, b]
         raise fault("measure", measure, f"returned {shown} between the trees {a} and {b}")
     return read_only(matrix)

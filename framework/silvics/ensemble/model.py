@@ -1,5 +1,6 @@
 """A fitted model as plain data: what estimators hold, files store and exports read."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,8 @@ from silvics.data.encoding import encode_rows
 from silvics.data.schema import Schema
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
-from silvics.ensemble.pool import Pool
-from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
+from silvics.ensemble.pool import Pool, as_trees
+from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule, as_shares
 from silvics.ensemble.stages import dynamic_proba
 from silvics.registry import blaming, describe
 from silvics.tree.tree import Tree
@@ -27,7 +28,7 @@ class Model:
 
     schema: Schema
     classes: Array
-    trees: tuple[Tree, ...] = attrs.field(converter=tuple)
+    trees: tuple[Tree, ...] = attrs.field(converter=as_trees)
     rule: Rule
 
     @classmethod
@@ -77,9 +78,9 @@ class Model:
         else:
             name = describe("combiner", rule.combiner)
             raise ValueError(f"The combiner {name!r} does not tell which trees decide a row")
-        return np.divide(say, say.sum(axis=1, keepdims=True), dtype=float)
+        return as_shares(say.astype(float))
 
-    def _queries(self, table: Table, n_jobs: int | None) -> Any:
+    def _queries(self, table: Table, n_jobs: int | None) -> Iterator[Evidence]:
         size = max(_VOTES_AT_ONCE // len(self.trees), 1)
         for start in range(0, len(table), size):
             yield Evidence(self.pool, table.take(slice(start, start + size)), n_jobs=n_jobs)

@@ -26,7 +26,8 @@ class LabelledPartition:
                 f"shapes are {self.blocks.shape} and {self.labels.shape}"
             )
         _, first_rows, block_of = np.unique(self.blocks, return_index=True, return_inverse=True)
-        for row in np.flatnonzero(self.labels != self.labels[first_rows][block_of])[:1]:
+        if (differs := self.labels != self.labels[first_rows][block_of]).any():
+            row = differs.argmax()
             raise ValueError(
                 f"A block has one label, but block {self.blocks[row]} has both "
                 f"{self.labels[first_rows[block_of[row]]]} and {self.labels[row]}"

@@ -1,5 +1,6 @@
 """A pool: trees, and the weights of their votes."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -14,11 +15,15 @@ from silvics.tree.tree import Tree
 from silvics.tree.voting import Voter
 
 
+def as_trees(given: Iterable[Tree]) -> tuple[Tree, ...]:
+    return tuple(given)
+
+
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Pool:
     """What a pool generator returns: `Pool(trees)`, or `Pool(trees, weights)`."""
 
-    trees: tuple[Tree, ...] = attrs.field(converter=tuple)
+    trees: tuple[Tree, ...] = attrs.field(converter=as_trees)
     weights: Floats = attrs.field(converter=as_floats)
     #: How the whole pool predicts. The framework sets it, from the pool's own combiner.
     rule: AdditiveRule = attrs.field(kw_only=True)

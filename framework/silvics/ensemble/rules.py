@@ -13,6 +13,12 @@ def as_floats(given: Any) -> Floats:
     return read_only(np.ascontiguousarray(given, dtype=float))
 
 
+def as_shares(rows: Array) -> Floats:
+    """Each row divided by its sum."""
+    shares: Floats = rows / rows.sum(axis=1, keepdims=True)
+    return shares
+
+
 def _each_as_floats(given: Iterable[Any]) -> tuple[Floats, ...]:
     return tuple(map(as_floats, given))
 

@@ -34,15 +34,20 @@ def is_search(keep: Any) -> bool:
     return isinstance(keep, str | tuple | list)
 
 
+def _are_counts(*ends: Any) -> bool:
+    return all(isinstance(end, numbers.Integral) for end in ends)
+
+
+def _is_range(low: Any, high: Any) -> bool:
+    are_numbers = all(isinstance(end, numbers.Real) for end in (low, high))
+    return are_numbers and bool(0 < low <= high <= (math.inf if _are_counts(low, high) else 1))
+
+
 def check_keep(keep: Any) -> None:
     if isinstance(keep, tuple | list):
-        sound = len(keep) == 2 and all(isinstance(end, numbers.Real) and end > 0 for end in keep)
-        counts = sound and all(isinstance(end, numbers.Integral) for end in keep)
-        sound = sound and keep[0] <= keep[1] and (counts or keep[1] <= 1)
-    elif isinstance(keep, numbers.Real):
-        sound = 0 < float(keep) <= (math.inf if isinstance(keep, numbers.Integral) else 1)
+        sound = len(keep) == 2 and _is_range(*keep)
     else:
-        sound = keep == "auto"
+        sound = keep == "auto" if isinstance(keep, str) else _is_range(keep, keep)
     if not sound:
         raise ValueError(
             "keep must be a number of trees, a share of them, a range of either to search, such as "
@@ -56,7 +61,7 @@ def sizes_for(keep: Any, n_trees: int) -> list[int]:
     if isinstance(keep, str):
         return sorted({max(round(share * n_trees), 1) for share in AUTO_SHARES.tolist()})
     low, high = keep if is_search(keep) else (keep, keep)
-    if not (isinstance(low, numbers.Integral) and isinstance(high, numbers.Integral)):
+    if not _are_counts(low, high):
         low, high = (max(math.floor(share * n_trees + 0.5), 1) for share in (low, high))
     if low > n_trees:
         raise ValueError(f"keep={keep!r} asks for more trees than the {n_trees} to choose from")
@@ -84,24 +89,21 @@ class Chooser:
         if size is None or size >= self.evidence.n_trees:
             return self
         best = np.sort(np.argsort(-self.evidence.accuracy, kind="stable")[:size])
-        evidence, judge = (
-            each.shared(("shortlist", best.tobytes()), lambda each=each: each.only(best))  # type: ignore[misc]
-            for each in (self.evidence, self.judge)
-        )
+
+        def narrowed(evidence: Evidence) -> Evidence:
+            return evidence.shared(("shortlist", best.tobytes()), lambda: evidence.only(best))
+
+        evidence, judge = narrowed(self.evidence), narrowed(self.judge)
         return Chooser(evidence, judge, self.selector, self.combiner, self.positions[best])
 
     def selections(self, sizes: Sequence[int], score: Score | None = None) -> Iterator[Selection]:
         """The selection of each size. Each rule is fitted, and scored, only when it is reached."""
-        everything = [np.arange(self.evidence.n_trees)]
-        chosen = (
-            everything
-            if self.selector is None
-            else select_trees(self.selector, self.evidence, sizes)
-        )
+        chosen: list[Ints] = [np.arange(self.evidence.n_trees)]
+        if self.selector is not None:
+            chosen = select_trees(self.selector, self.evidence, sizes)
+        shown = self.judge if is_dynamic(self.combiner) else self.evidence
         for kept in chosen:
-            rule = fit_rule(
-                self.combiner, self.judge if is_dynamic(self.combiner) else self.evidence, kept
-            )
+            rule = fit_rule(self.combiner, shown, kept)
             value = score(self._judged(rule, kept), self.judge.table) if score else math.nan
             if isinstance(rule, DynamicRule):
                 rule = attrs.evolve(rule, rehearsal=None)
@@ -127,7 +129,7 @@ class Chooser:
 
 
 def hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:
-    """The rows to grow on and a stratified share to validate on. Every class keeps a row to grow."""
+    """The rows to grow on, with at least one of each class, and a stratified share held out."""
     order = np.random.default_rng(seed).permutation(len(table))
     order = order[np.argsort(table.y[order], kind="stable")]
     held = np.diff(np.floor(np.arange(len(table) + 1) * share + 0.5)) > 0

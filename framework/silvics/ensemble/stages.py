@@ -38,6 +38,7 @@ def generate_pool(generator: Any, table: Table, grower: Grower, seed: int) -> Po
             if tree not in grower.grown:
                 check_tree(tree, table.schema, table.n_classes)
         _check_weights(pool.weights, len(pool))
+        check_rule(pool.rule, pool.trees)
     except ValueError as error:
         raise fault("pool", generator, f"returned an unsound pool: {error}") from None
     combiner = own_combiner(generator)
@@ -77,7 +78,7 @@ def fit_rule(combiner: Any, evidence: Evidence, kept: Ints) -> Rule:
     except ValueError as error:
         raise fault("combiner", combiner, f"returned an unsound rule: {error}") from None
     if isinstance(rule, DynamicRule) and rule.rehearsal is not None:
-        _checked_proba(rule, rule.rehearsal, evidence)
+        _checked_proba(rule, np.asarray(rule.rehearsal), evidence)
     return rule
 
 

@@ -63,9 +63,10 @@ class Classifier(Exportable, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.classes_ = model.classes
         self.n_classes_ = len(model.classes)
         self.n_features_in_ = len(model.schema.features)
-        vars(self).pop("feature_names_in_", None)
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):  # from an earlier fit
+            del self.feature_names_in_
         return self
 
     @property
@@ -80,10 +81,16 @@ class Classifier(Exportable, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """The probability of each class in `classes_`, for each row."""
         return self._fitted.predict_proba(X, getattr(self, "n_jobs", None), type(self).__name__)
 
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
     def predict(self, X: Any) -> Array:
         """The most probable class of each row; the first in `classes_` in a tie."""
         best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(best)
+        labels: Array = self.classes_[best]
+        return labels
 
     @property
     def feature_importances_(self) -> Floats:

@@ -19,9 +19,8 @@ def diversity(
     n_jobs: int | None = None,
 ) -> Floats:
     """The matrix `[tree, tree]` of a measure on the rows X. Some measures need the labels `y`."""
-    return (
-        evidence(forest, X, y, sample_weight=sample_weight, n_jobs=n_jobs).distances(measure).copy()
-    )
+    seen = evidence(forest, X, y, sample_weight=sample_weight, n_jobs=n_jobs)
+    return seen.distances(measure).copy()
 
 
 def evidence(

@@ -1,8 +1,9 @@
 """`EnsembleClassifier`: a pool of trees, a selection from it, and a rule that combines them."""
 
 import numbers
+import sys
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,12 +11,14 @@ import numpy as np
 from silvics.arrays import Floats, Ints
 from silvics.data.encoding import as_source, encode_table
 from silvics.data.labels import as_labels
+from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.model import Model
-from silvics.ensemble.selection import Chooser, check_keep, hold_out, is_search, sizes_for
+from silvics.ensemble.pool import Pool
+from silvics.ensemble.selection import Chooser, Score, check_keep, hold_out, is_search, sizes_for
 from silvics.ensemble.stages import generate_pool, is_dynamic, own_combiner
 from silvics.estimators.base import Classifier, draw_seed
-from silvics.estimators.fitted import model_of
+from silvics.estimators.fitted import dynamic_combiner_of, model_of
 from silvics.estimators.scoring import make_score
 from silvics.estimators.tree import TreeClassifier
 from silvics.registry import defaults, resolve
@@ -37,9 +40,10 @@ class _Plan(NamedTuple):
     """The parameters, checked and resolved before any tree is grown."""
 
     generator: Any  #: None for a pool that is fitted already
-    selector: Any
-    combiner: Any
+    selector: Any  #: None keeps every candidate
+    combiner: Any  #: None keeps a fitted pool's own rule
     held_out: float  #: the share of the rows that the trees do not see
+    score: Score | None  #: None unless `keep` is searched
 
 
 class _Prepared(NamedTuple):
@@ -133,30 +137,46 @@ class EnsembleClassifier(Classifier):
             )
         return self.tree if isinstance(self.tree, TreeClassifier) else TreeClassifier(self.tree)
 
+    def _check_parameters(self) -> None:
+        """Raise what `fit` would for a parameter that is wrong whatever the data."""
+        self._template()._check_parameters()
+        self._plan(_Data(X=None, y=None))
+
     def _plan(self, data: _Data) -> _Plan:
-        check_keep(self.keep)
         self._check_settings(data)
         generator = None if hasattr(self.pool, "fit") else resolve("pool", self.pool)
-        selector = (
-            defaults.SELECTOR if self.selector is None and self.keep != "auto" else self.selector
-        )
-        selector = None if selector is None else resolve("selector", selector)
-        combiner = generator and own_combiner(generator)
-        combiner = combiner if self.combiner is None else resolve("combiner", self.combiner)
-        estimates = is_dynamic(combiner) or (selector is not None and is_search(self.keep))
-        held_out = HELD_OUT * (estimates and self.validation == "auto")
-        held_out = held_out if isinstance(self.validation, str) else self.validation
-        if data.X_val is not None:
-            held_out = 0.0
+        selector, combiner = self._selector(), self._combiner(generator)
+        searches = selector is not None and is_search(self.keep)
+        held_out = self._held_out(estimates=searches or is_dynamic(combiner), data=data)
         if held_out and generator is None:
             raise ValueError(
-                "This pool was fitted elsewhere, so it is not known which rows it saw, and none can "
-                "be held out to estimate accuracy. Pass X_val and y_val to fit; or, if the pool "
-                "never saw X, set validation='training'; or give a fixed keep and no dynamic combiner"
+                "This pool was fitted elsewhere, so it is not known which rows it saw, and none "
+                "can be held out to estimate accuracy. Pass X_val and y_val to fit; or, if the "
+                "pool never saw X, set validation='training'; or give a fixed keep and no dynamic "
+                "combiner"
             )
-        return _Plan(generator, selector, combiner, held_out)
+        score = make_score(self.scoring)
+        return _Plan(generator, selector, combiner, held_out, score if searches else None)
+
+    def _selector(self) -> Any:
+        if self.selector is not None:
+            return resolve("selector", self.selector)
+        return None if self.keep == "auto" else resolve("selector", defaults.SELECTOR)
+
+    def _combiner(self, generator: Any) -> Any:
+        if self.combiner is not None:
+            return resolve("combiner", self.combiner)
+        return dynamic_combiner_of(self.pool) if generator is None else own_combiner(generator)
+
+    def _held_out(self, estimates: bool, data: _Data) -> float:
+        if data.X_val is not None or self.validation == "training":
+            return 0.0
+        if self.validation == "auto":
+            return HELD_OUT if estimates else 0.0
+        return float(self.validation)
 
     def _check_settings(self, data: _Data) -> None:
+        check_keep(self.keep)
         share = isinstance(self.validation, float | np.floating) and 0 < self.validation < 1
         if not share and self.validation not in ("auto", "training"):
             raise ValueError(
@@ -170,27 +190,29 @@ class EnsembleClassifier(Classifier):
             raise ValueError("Pass both X_val and y_val, or neither")
 
     def _prepare(self, plan: _Plan, data: _Data) -> _Prepared:
-        seed, held = draw_seed(self.random_state), None
+        seed = draw_seed(self.random_state)
         if plan.generator is None:
-            model = model_of(self.pool)
+            model, held = model_of(self.pool), None
             table = encode_table(data.X, model.schema, model.classes, data.y, data.sample_weight)
             pool = model.pool
         else:
-            tree = self._template()
-            more = (
-                []
-                if data.X_val is None
-                else [as_labels(data.y_val, as_source(data.X_val).shape[0])]
-            )
-            table = tree._learn_table(data.X, data.y, data.sample_weight, *more)
-            if plan.held_out:
-                table, held = hold_out(table, plan.held_out, seed)
-            weighed = tree._weigh_classes(table)
-            pool = generate_pool(plan.generator, weighed, tree._grower(weighed, self.n_jobs), seed)
+            pool, table, held = self._grow(plan, data, seed)
         if data.X_val is not None:
             held = encode_table(data.X_val, table.schema, table.classes, data.y_val)
         training = Evidence(pool, table, seed, self.n_jobs)
         return _Prepared(training, training if held is None else training.on(held))
+
+    def _grow(self, plan: _Plan, data: _Data, seed: int) -> tuple[Pool, Table, Table | None]:
+        """The pool, the rows that it grew on, and any that were held out."""
+        tree, held, more_labels = self._template(), None, []
+        if data.X_val is not None:  # a class that only they have still gets its column
+            more_labels.append(as_labels(data.y_val, as_source(data.X_val).shape[0]))
+        table = tree._learn_table(data.X, data.y, data.sample_weight, *more_labels)
+        if plan.held_out:
+            table, held = hold_out(table, plan.held_out, seed)
+        weighed = tree._weigh_classes(table)
+        grower = tree._grower(weighed, self.n_jobs)
+        return generate_pool(plan.generator, weighed, grower, seed), table, held
 
     def _finish(self, plan: _Plan, prepared: _Prepared, data: _Data) -> Self:
         # Under "auto" the held-out rows only judge, so that the search is not flattered.
@@ -199,8 +221,8 @@ class EnsembleClassifier(Classifier):
         chooser = Chooser(evidence, prepared.validation, plan.selector, plan.combiner)
         chooser = chooser.shortlisted(self.shortlist)
         sizes = sizes_for(self.keep, len(chooser.positions))
-        if plan.selector is not None and is_search(self.keep):
-            selection, scores = chooser.best(sizes, make_score(self.scoring))
+        if plan.score is not None:
+            selection, scores = chooser.best(sizes, plan.score)
         else:
             selection, scores = next(chooser.selections(sizes)), {}
         trees = [evidence.trees[position] for position in selection.kept]
@@ -233,19 +255,23 @@ class SharedPools:
 
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock
-        self._grown: dict[Hashable, tuple[_Prepared, float]] = {}
+        self._grown: dict[str, tuple[_Prepared, float, object]] = {}
 
     def fit(self, model: EnsembleClassifier, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Fit `model` as its own `fit` would. Returns the seconds of growing that it was spared."""
         data = _Data(X, y, sample_weight)
         plan = model._plan(data)
-        recipe = (model._template().get_params(), plan.generator or id(model.pool), plan.held_out)
-        key = repr((recipe, model.random_state))
+        pool = id(model.pool) if plan.generator is None else plan.generator
+        recipe = (model._template().get_params(), pool, plan.held_out, model.random_state)
+        # Not equality, under which max_features=1 is max_features=1.0.
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+            key = repr((recipe, type(pool)))
         if key in self._grown:
-            prepared, spared = self._grown[key]
+            prepared, spared, _ = self._grown[key]
         else:
             start, spared = self._clock(), 0.0
             prepared = model._prepare(plan, data)
-            self._grown[key] = prepared, self._clock() - start
+            # The key may hold addresses, which must not pass to other objects.
+            self._grown[key] = prepared, self._clock() - start, (recipe, model.pool)
         model._finish(plan, prepared, data)
         return spared

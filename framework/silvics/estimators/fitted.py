@@ -6,8 +6,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from silvics.ensemble.model import Model
+from silvics.ensemble.rules import DynamicRule
 from silvics.estimators.base import Classifier
-from silvics.exchange.sklearn_import import import_forest
+from silvics.exchange.sklearn_import import import_forest, not_fitted
 
 
 def thawed(estimator: Any) -> Any:
@@ -17,7 +18,19 @@ def thawed(estimator: Any) -> Any:
 def model_of(estimator: Any) -> Model:
     """The model of a fitted Silvics classifier or scikit-learn forest."""
     estimator = thawed(estimator)
-    return estimator._fitted if isinstance(estimator, Classifier) else import_forest(estimator)
+    if not isinstance(estimator, Classifier):
+        return import_forest(estimator)
+    if not hasattr(estimator, "model_"):
+        raise not_fitted(estimator)
+    return estimator.model_
+
+
+def dynamic_combiner_of(estimator: Any) -> Any:
+    """The combiner of a fitted ensemble whose rule is dynamic, which a new fit has to run again."""
+    model = getattr(thawed(estimator), "model_", None)
+    if isinstance(model, Model) and isinstance(model.rule, DynamicRule):
+        return model.rule.combiner
+    return None
 
 
 def last_step(estimator: Any, *inputs: Any) -> tuple[Any, ...]:

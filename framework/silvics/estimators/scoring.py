@@ -21,7 +21,8 @@ class _Known(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return proba
 
     def predict(self, proba: Floats) -> Array:
-        return self.classes_.take(proba.argmax(axis=1))
+        labels: Array = self.classes_[proba.argmax(axis=1)]
+        return labels
 
 
 def _accuracy(proba: Floats, table: Table) -> float:

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from silvics.estimators.base import Classifier
 from silvics.estimators.ensemble import EnsembleClassifier
 from silvics.estimators.tree import TreeClassifier
 from silvics.registry import parse_spec, resolve, suggest
 
-_ESTIMATORS: dict[str, type[Classifier]] = {"tree": TreeClassifier, "ensemble": EnsembleClassifier}
+_ESTIMATORS: dict[str, Any] = {"tree": TreeClassifier, "ensemble": EnsembleClassifier}
 
 
 def build_model(spec: str) -> Any:
@@ -25,11 +24,10 @@ def build_model(spec: str) -> Any:
         return TreeClassifier(spec)
     estimator = _ESTIMATORS[name]()
     known = estimator.get_params()
-    for option, value in options.items():
+    for option in options:
         if option not in known:
             raise ValueError(f"{name}(...) has no option {option!r}. {suggest(option, known)}")
-        if option == "tree":
-            options[option] = build_model(str(value))
-        elif option in estimator._components and value not in (None, known[option]):
-            resolve(estimator._components[option], value)
-    return estimator.set_params(**options)
+    if "tree" in options:
+        options["tree"] = build_model(str(options["tree"]))
+    estimator.set_params(**options)._check_parameters()
+    return estimator

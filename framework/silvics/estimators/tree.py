@@ -1,5 +1,6 @@
 """`TreeClassifier`: one tree, grown by any criterion."""
 
+import numbers
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -91,12 +92,15 @@ class TreeClassifier(Classifier):
     def _weigh_classes(self, table: Table) -> Table:
         if self.class_weight is None:
             return table
-        return without_weightless(table, table.weights * self._class_weights(table)[table.y])
+        weights = table.weights * self._class_weights(table)[table.y]
+        return without_weightless(table, weights, "class_weight")
 
     def _class_weights(self, table: Table) -> Floats:
-        if self.class_weight == "balanced":
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
             totals = np.bincount(table.y, table.weights, table.n_classes)
-            return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+            present, balanced = totals > 0, np.zeros(table.n_classes)
+            balanced[present] = totals[present].mean() / totals[present]
+            return balanced
         if not isinstance(self.class_weight, Mapping):
             raise ValueError(
                 f"class_weight must be None, 'balanced' or a dict, not {self.class_weight!r}"
@@ -106,18 +110,28 @@ class TreeClassifier(Classifier):
         unknown = self.class_weight.keys() - set(classes)
         if unknown and not self.class_weight.keys() >= set(classes):
             raise ValueError(f"class_weight names {unknown}, but the classes are {classes}")
-        if not all(0 <= weight < np.inf for weight in self.class_weight.values()):
-            raise ValueError(f"class_weight must be finite and at least 0: {self.class_weight}")
+        weights = self.class_weight.values()
+        if not all(
+            isinstance(each, numbers.Real) and 0 <= float(each) <= 1e100 for each in weights
+        ):
+            raise ValueError(f"class_weight must be numbers from 0 to 1e100: {self.class_weight}")
         return np.array([self.class_weight.get(label, 1.0) for label in classes], dtype=float)
 
     def _pruner(self, criterion: Any) -> Any:
         pruning = declared(criterion, "pruner") if self.pruning == "auto" else self.pruning
         return None if pruning in (None, "none") else resolve("pruner", pruning)
 
+    def _settings(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in attrs.fields_dict(Settings)})
+
+    def _check_parameters(self) -> None:
+        """Raise what `fit` would for a parameter that is wrong whatever the data."""
+        self._settings()
+        self._pruner(resolve("criterion", self.criterion))
+
     def _grower(self, table: Table, n_jobs: int | None = None) -> Grower:
-        settings = Settings(**{name: getattr(self, name) for name in attrs.fields_dict(Settings)})
         criterion = resolve("criterion", self.criterion)
-        return Grower(table, criterion, self._pruner(criterion), settings, n_jobs)
+        return Grower(table, criterion, self._pruner(criterion), self._settings(), n_jobs)
 
     @property
     def tree_(self) -> Tree:

@@ -9,6 +9,7 @@ from sklearn.ensemble import (
     ExtraTreesClassifier,
     RandomForestClassifier,
 )
+from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 
 from silvics.arrays import Array, Floats, Ints
@@ -34,6 +35,14 @@ def import_forest(forest: Any) -> Model:
     return Model(schema, np.asarray(forest.classes_), trees, rule)
 
 
+def not_fitted(forest: Any) -> ValueError:
+    error: ValueError = NotFittedError(
+        f"This {type(forest).__name__} is not fitted yet. Fit it first. Cross-validation and grid "
+        "search unfit what they are given, so there wrap it in sklearn.frozen.FrozenEstimator"
+    )
+    return error
+
+
 def _check_forest(forest: Any) -> None:
     name = type(forest).__name__
     if not isinstance(forest, _SUPPORTED):
@@ -44,10 +53,7 @@ def _check_forest(forest: Any) -> None:
             "gradient boosting"
         )
     if not hasattr(forest, "estimators_"):
-        raise ValueError(
-            f"This {name} is not fitted. Fit it first. Cross-validation and grid search unfit "
-            "what they are given, so there wrap it in sklearn.frozen.FrozenEstimator"
-        )
+        raise not_fitted(forest)
     if getattr(forest, "n_outputs_", 1) != 1:
         raise ValueError(f"This {name} predicts {forest.n_outputs_} targets; Silvics takes one")
     for member in forest.estimators_:
@@ -60,7 +66,7 @@ def _check_forest(forest: Any) -> None:
 def member_classes(forest: Any, member: Any) -> Ints:
     """The forest's class for each of a member's. Only AdaBoost's members know the real labels."""
     if isinstance(forest, AdaBoostClassifier):
-        return np.searchsorted(forest.classes_, member.classes_)  # type: ignore[no-any-return]
+        return np.asarray(np.searchsorted(forest.classes_, member.classes_))
     return np.asarray(member.classes_).astype(np.intp)
 
 
@@ -109,4 +115,5 @@ def _as_if_float32(thresholds: Array) -> Floats:
         nearest = thresholds.astype(np.float32)
         low = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
         middle = (low.astype(float) + np.nextafter(low, np.float32(np.inf))) / 2
-        return np.where(middle.astype(np.float32) <= low, middle, np.nextafter(middle, -np.inf))
+        rounds_down = middle.astype(np.float32) <= low
+    return np.asarray(np.where(rounds_down, middle, np.nextafter(middle, -np.inf)))

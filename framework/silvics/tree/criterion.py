@@ -91,7 +91,7 @@ class Criterion:
             state = _copy_of(state_at, (1,), STATE)[0]
             splits = _splits_at(state, candidates_at, tables_at)
             choice = self._checked_choice(splits, int(state["n_considered"]))
-            ctypes.c_int64.from_address(state_at + (STATE.fields or {})["choice"][1]).value = choice
+            _array_at(state_at, (1,), STATE)["choice"] = choice
         except BaseException as failure:
             self._failure = failure
 
@@ -151,9 +151,14 @@ def _bound(options: Options, method: Any, *parameters: str) -> Any:
         return reason
 
 
+def _array_at(address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    memory = (ctypes.c_char * (dtype.itemsize * math.prod(shape))).from_address(address)
+    return np.ndarray(shape, dtype, memoryview(memory))
+
+
 def _copy_of(address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    size = dtype.itemsize * math.prod(shape)
-    return np.ndarray(shape, dtype, bytearray(ctypes.string_at(address, size)))
+    """What a criterion gets, since it may keep it, or write to it."""
+    return _array_at(address, shape, dtype).copy()
 
 
 def _splits_at(state: Any, candidates_at: int, tables_at: int) -> list[Split]:

@@ -67,7 +67,7 @@ class Settings:
         return Settings(**(offered | own))
 
     def limits(self, n_rows: int, n_features: int) -> tuple[int, int, int, int]:
-        """The greatest depth, the fewest rows to split, the fewest in a leaf, the features drawn."""
+        """The greatest depth, the fewest rows to split and in a leaf, and the features drawn."""
         split, leaf = (
             math.ceil(value * n_rows) if _is_share(value) else value
             for value in (self.min_samples_split, self.min_samples_leaf)

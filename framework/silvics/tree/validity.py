@@ -1,13 +1,15 @@
 """Check a tree that came from outside the grower, before any kernel trusts its indices."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from silvics.arrays import Bools
 from silvics.data.schema import Schema
 from silvics.tree.tree import Tree
 
 
-def _require(holds: object, otherwise: str) -> None:
-    if not np.all(holds):  # type: ignore[call-overload]
+def _require(holds: ArrayLike, otherwise: str) -> None:
+    if not np.all(holds):
         raise ValueError(otherwise)
 
 
@@ -59,8 +61,8 @@ def _check_links(tree: Tree) -> None:
     )
 
 
-def _check_levels(tree: Tree, schema: Schema, nominal: np.ndarray) -> None:
-    n_levels = np.diff(tree.level_start.astype(np.int64))
+def _check_levels(tree: Tree, schema: Schema, nominal: Bools) -> None:
+    n_levels = np.subtract(tree.level_start[1:], tree.level_start[:-1], dtype=np.int64)
     _require(
         tree.level_start[0] == 0
         and tree.level_start[-1] == len(tree.levels)
