@@ -11,6 +11,7 @@ from silvics_plugins.ordering import take_best
 from silvics_plugins.pairs import weight_shares
 
 _ROWS_AT_ONCE = 1 << 15
+_CELLS_AT_ONCE = 1 << 11
 
 
 def order_by_brier(evidence: Evidence, target: Floats, n: int) -> Ints:
@@ -24,10 +25,11 @@ def order_by_brier(evidence: Evidence, target: Floats, n: int) -> Ints:
     shares = _Shares.of(evidence)
     left = np.ones(evidence.n_trees, bool)
     with_target = shares.products(np.require(target, float, "CW"), np.arange(len(target)), left)
-    cost, order = shares.squares.copy(), list[int]()
-    for k in range(1, n + 1):
-        if order:
-            cost += 2 * shares.products(shares.vectors, shares.codes[:, order[-1]], left)
+    gram = shares.gram() if shares.gram_is_quicker(n) else None
+    cost = shares.squares.copy()
+    order = [take_best(2 * with_target - cost, left)]
+    for k in range(2, n + 1):
+        cost += 2 * (shares.products_with(order[-1], left) if gram is None else gram[order[-1]])
         order.append(take_best(2 * with_target - cost / k, left))
     return np.array(order, np.intp)
 
@@ -63,6 +65,24 @@ class _Shares:
             by_tree = [code.take(nodes) for code, nodes in zip(node_codes, evidence.nodes[:, rows])]
             codes[rows] = np.array(by_tree).T
         return cls(evidence, np.concatenate(vectors), codes, np.array(squares), weights)
+
+    def gram_is_quicker(self, n_steps: int) -> bool:
+        """A step skips the shares that are 0. BLAS does not, but multiplies 30 times as fast."""
+        sample = self.vectors[self.codes[:: len(self.codes) // 32 + 1]]
+        return bool(n_steps * np.mean(sample > 0) > 4 + self.evidence.n_trees / 30)
+
+    def gram(self) -> Floats:
+        """The product of every two trees."""
+        n_rows, n_trees = self.codes.shape
+        gram, step = np.zeros((n_trees, n_trees)), _CELLS_AT_ONCE // self.vectors.shape[1] + 1
+        for start in range(0, n_rows, step):
+            block = self.vectors.take(self.codes[start : start + step].T, axis=0)
+            block *= np.sqrt(self.weights[start : start + step, None])
+            gram += (flat := block.reshape(n_trees, -1)) @ flat.T
+        return gram
+
+    def products_with(self, tree: int, left: Bools) -> Floats:
+        return self.products(self.vectors, self.codes[:, tree], left)
 
     def products(self, others: Floats, positions: Ints, left: Bools) -> Floats:
         """The product P·Q of each tree that is `left`, where row r of Q is `others[positions[r]]`."""

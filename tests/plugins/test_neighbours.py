@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from silvics import Feature, Schema, Table
+from silvics_plugins import neighbours
+from silvics_plugins.neighbours import Index
+from tests.plugins.pools_of import grown
+from tests.reference.catalogue import squared_distances
+
+
+def numbers(values):
+    values = np.array(values, float)
+    values = values.reshape(len(values), -1)
+    return Table(Schema.of_numbers(values.shape[1]), values)
+
+
+def nearest(rows, query, k, **options):
+    return Index.of(numbers(rows), **options).nearest(numbers([query]), k)[0].tolist()
+
+
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.parametrize("n_rows", [1, 5, 64, 65, 700])
+def test_the_search_is_exact_on_nominal_missing_and_infinite_cells(n_rows, scale):
+    table, queries = grown(1, n_rows).table, grown(1, 130, seed=5).table
+    found = Index.of(table, scale).nearest(queries, 7)
+    squares = squared_distances(table, queries, scale)
+    np.testing.assert_allclose(np.take_along_axis(squares, found, 1), np.sort(squares)[:, :7])
+
+
+@pytest.mark.parametrize("n_features", [1, 2, 12])
+def test_of_equally_near_rows_the_first_is_the_nearer(n_features):
+    table = numbers(np.random.default_rng(0).integers(3, size=(900, n_features)))
+    squares = squared_distances(table, table, scale=False)
+    np.fill_diagonal(squares, np.inf)
+    expected = np.argsort(squares, kind="stable")[:, :70]
+    assert (Index.of(table, scale=False).nearest_others(table, 70) == expected).all()
+
+
+def test_numbers_are_standardised_unless_told_otherwise():
+    rows = [[0, 0], [1, 30], [0, 1000]]
+    assert nearest(rows, [1, 0], 1) == [1]
+    assert nearest(rows, [1, 0], 1, scale=False) == [0]
+
+
+def test_all_other_nominal_values_are_equally_far():
+    table = Table(Schema((Feature("c", "nominal", tuple("abcd")),)), np.array([[0.0], [2], [3]]))
+    assert Index.of(table).nearest(table.with_values([[3]]), 3).tolist() == [[2, 0, 1]]
+
+
+def test_a_missing_cell_is_nearest_to_another_and_then_to_the_mean():
+    assert nearest([0, 4, 10, np.nan], np.nan, 4) == [3, 1, 0, 2]
+
+
+@pytest.mark.parametrize("size", [1e-300, 1.0, 5e307])
+def test_the_size_of_numbers_does_not_matter(size):
+    rows = np.array([-3, -1, 0.5, 3]) * size
+    assert nearest(rows, size, 3) == [2, 1, 3]
+    assert nearest(rows, np.inf, 2) == [3, 2]
+
+
+def test_rows_that_are_all_alike_are_taken_in_order():
+    table = numbers(np.tile([1, np.inf], (200, 1)))
+    found = Index.of(table).nearest_others(table, 2)
+    assert found[[0, 1, 199]].tolist() == [[1, 2], [0, 2], [0, 1]]
+
+
+def test_a_single_row_has_no_others():
+    assert Index.of(numbers([1])).nearest_others(numbers([1]), 3).shape == (1, 0)
+
+
+def test_a_sparse_table_gives_the_same_rows():
+    matrix = sparse.random(100, 8, 0.4, "csr", random_state=0)
+    tables = Table(Schema.of_numbers(8), matrix), numbers(matrix.toarray())
+    assert np.array_equal(*(Index.of(table).nearest(table, 5) for table in tables))
+
+
+def test_a_table_too_large_to_hold_dense_is_refused():
+    n = int(neighbours.MAX_CELLS**0.5) + 1
+    with pytest.raises(ValueError, match="cells, but there are 16,385 rows"):
+        Index.of(Table(Schema.of_numbers(n), sparse.csr_matrix((n, n))))

@@ -1,0 +1,126 @@
+import math
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+
+from silvics import EnsembleClassifier, Pool, TreeClassifier, resolve
+from tests.plugins.pools_of import messy, scripted
+
+
+class ScriptedGrower:
+    """Hands out trees with the given predictions, in a cycle, and notes the weights it was given."""
+
+    def __init__(self, labels, y):
+        self.evidence, self.weights = scripted(labels, y), []
+
+    def grow(self, weights, seed):
+        self.weights.append(weights)
+        return self.evidence.trees[(len(self.weights) - 1) % self.evidence.n_trees]
+
+    def boost(self, spec):
+        return resolve("pool", spec).generate(self.evidence.table, self, 0)
+
+
+def forest(pool, tree="gini"):
+    X, y = messy(300, 0)
+    return EnsembleClassifier(tree, pool, random_state=0).fit(X, y)
+
+
+@pytest.mark.parametrize("name", ["bagging", "random_forest", "adaboost"])
+def test_a_pool_has_a_hundred_trees_each_grown_on_a_sample_of_the_datas_size(name):
+    roots = np.array([tree.counts[0] for tree in forest(name).trees_])
+    assert roots.sum(axis=1).tolist() == [300] * 100
+    assert len(np.unique(roots, axis=0)) > 50
+
+
+def test_a_bootstrap_sample_holds_63_percent_of_the_rows():
+    X, y = np.arange(200)[:, None], np.arange(200)
+    trees = EnsembleClassifier(pool="bagging(n_trees=20)", random_state=0).fit(X, y).trees_
+    drawn = np.mean([tree.counts[0] > 0 for tree in trees])
+    assert drawn == pytest.approx(1 - 1 / math.e, abs=0.02)
+
+
+def test_a_random_forest_draws_the_root_of_the_number_of_features():
+    random = np.random.default_rng(0)
+    X = random.random((60, 16))
+
+    def share_that_find_it(pool):
+        model = EnsembleClassifier(pool=pool, random_state=0).fit(X, X[:, 3] > 0.5)
+        return np.mean([tree.feature[0] == 3 for tree in model.trees_])
+
+    assert share_that_find_it("bagging") == 1
+    assert share_that_find_it("random_forest(n_trees=400)") == pytest.approx(4 / 16, abs=0.07)
+
+
+def test_a_constant_feature_uses_up_no_draw():
+    X, y = pd.DataFrame(np.zeros((40, 15))), np.arange(40) % 2
+    X[15] = y
+    model = EnsembleClassifier(pool="random_forest(n_trees=20)", random_state=0).fit(X.values, y)
+    assert {tree.feature[0] for tree in model.trees_} == {15}
+
+
+def test_a_random_forest_splits_nominal_values_in_two_unless_its_tree_says_otherwise():
+    def most_branches(*arguments):
+        return max(tree.n_children.max() for tree in forest(*arguments).trees_)
+
+    assert most_branches("random_forest(n_trees=5)") == 2
+    assert most_branches("random_forest(n_trees=5)", TreeClassifier(nominal_split="multiway")) == 4
+    assert most_branches("bagging(n_trees=5)") == 4
+
+
+def test_adaboost_votes_and_reweights_by_samme():
+    grower = ScriptedGrower([[0, 1, 2, 1], [1, 1, 2, 0]], y=[0, 1, 2, 0])
+    pool = grower.boost("adaboost(n_trees=2, resample=false)")
+    # ε = 1/4, so e^α = 3 × 2; the next tree is then wrong on a weight of 1/9.
+    assert pool.weights == pytest.approx([math.log(6), math.log(8 * 2)])
+    assert grower.weights[1] == pytest.approx(np.array([1, 1, 1, 6]) * 4 / 9)
+
+
+def test_adaboost_resamples_by_default():
+    grower = ScriptedGrower([[0] * 99 + [1]], y=[0] * 100)
+    grower.boost("adaboost(n_trees=2)")
+    assert all(each.sum() == 100 and (each % 1 == 0).all() for each in grower.weights)
+    assert 35 < grower.weights[1][-1] < 65
+
+
+def test_a_perfect_tree_is_kept_and_the_weights_start_afresh():
+    grower = ScriptedGrower([[0, 1, 0, 0], [0, 1, 0, 1]], y=[0, 1, 0, 1])
+    pool = grower.boost("adaboost(n_trees=3, resample=false)")
+    assert pool.weights == pytest.approx([math.log(3), math.log(7), math.log(3)])
+    assert grower.weights[2] == pytest.approx([1, 1, 1, 1])
+
+
+def test_a_tree_no_better_than_chance_is_dropped_and_the_weights_start_afresh():
+    grower = ScriptedGrower([[0, 1, 0, 0]], y=[0, 1, 0, 1])
+    assert len(grower.boost("adaboost(n_trees=2, resample=false)")) == 2
+    assert [each[-1] for each in grower.weights] == pytest.approx([1, 2, 1])
+
+
+def test_adaboost_gives_up_after_25_drops_in_a_row():
+    grower = ScriptedGrower([[0, 0]], y=[0, 1])
+    with pytest.raises(ValueError, match="better than chance"):
+        grower.boost("adaboost")
+    assert len(grower.weights) == 25
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("majority", 2 / 3), ("weighted", 3 / 10), ("average", 0.34)]
+)
+def test_three_trees_that_give_51_51_and_0_percent(name, expected):
+    evidence = scripted([[0]] * 3, y=[0], n_classes=3)
+    counts = [[[49, 51, 0]], [[98, 102, 0]], [[1, 0, 0]]]
+    trees = [tree.with_counts(each) for tree, each in zip(evidence.trees, counts)]
+    evidence = attrs.evolve(evidence, pool=Pool(trees, [1, 2, 7]))
+    rule = resolve("combiner", name).fit(evidence, kept := np.arange(3))
+    assert evidence.proba(rule, kept)[0] == pytest.approx([1 - expected, expected, 0])
+
+
+@pytest.mark.parametrize("name", ["majority", "weighted", "average", "lca", "knora_u"])
+def test_predict_is_the_most_probable_class(name):
+    model = EnsembleClassifier(
+        TreeClassifier(max_depth=2), "adaboost(n_trees=6)", combiner=name, random_state=0
+    )
+    X, y = messy(200, 0)
+    assert (model.fit(X, y).predict(X) == model.predict_proba(X).argmax(axis=1)).all()
