@@ -19,11 +19,13 @@ from silvics.compiler import compile_callback, kernel
 def scaled(value):
     return helper.factor() * value
 
-def nothing(word):
-    helper.factor()
+def calling(function):
+    def callback(word):
+        function()
+    return callback
 
 if __name__ == "__main__":
-    assert isinstance(compile_callback(nothing, "void(intp)"), int)
+    assert isinstance(compile_callback(calling(helper.factor), "void(intp)"), int)
     print(scaled(1), scaled(0.5))
 """
 NOTICE = "Silvics is compiling"
@@ -80,6 +82,8 @@ def test_two_processes_compile_at_once_and_a_third_need_not(folder):
     rivals = [start(folder), start(folder)]
     assert [finish(process)[0] for process in rivals] == ["2 1.0", "2 1.0"]
     assert finish(start(folder)) == ("2 1.0", False)
+    # Two of the kernel, for its two types, and one of the callback.
+    assert [path.suffix for path in cache_files(folder)].count(".nbc") == 3
 
 
 def test_with_nowhere_to_write_it_compiles_for_itself(folder):

@@ -37,7 +37,7 @@ def test_many_threads_fit_with_different_options_at_once():
     def leaves(epsilon):
         return TreeClassifier(f"gaigigr(epsilon={epsilon})").fit(X, Y).get_n_leaves()
 
-    epsilons = [0, 0.03, 0.05, 9] * 4
+    epsilons = [0.0, 0.03, 0.05, 9.0] * 4
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(leaves, epsilons)) == list(map(leaves, epsilons))
 

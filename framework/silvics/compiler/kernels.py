@@ -4,6 +4,7 @@ import functools
 import logging
 import os
 import pickle
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -23,9 +24,24 @@ def _prepare(capture: Capture, **options: Any) -> tuple[FunctionType, dict[str, 
     options["error_model"] = "numpy"  # 0/0 is NaN, as it is when the same code runs in Python
     helper = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
     function = capture.copy(helper)
+    if function.__closure__:
+        function = _without_closure(function, helper)
     if os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0":
         function.__qualname__ += "_checked"
     return function, options
+
+
+def _without_closure(function: FunctionType, helper: Callable[..., Any]) -> FunctionType:
+    """A function that only calls this one, as a global.
+
+    numba files cached code under a pickle of its closure, where a helper differs each time.
+    """
+    code = function.__code__
+    parameters = ", ".join(code.co_varnames[: code.co_argcount])
+    source = compile(f"lambda {parameters}: _called({parameters})", code.co_filename, "eval")
+    caller: FunctionType = eval(source, {"__name__": __name__, "_called": helper(function)})
+    caller.__qualname__, caller.__defaults__ = f"{function.__qualname__}c", function.__defaults__
+    return caller
 
 
 def _cache_folder(function: FunctionType, capture: Capture) -> Path | None:
@@ -51,7 +67,7 @@ def _turn_to_compile(folder: Path, function: FunctionType) -> Iterator[None]:
 
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):  # a file system without locks
-            stack.enter_context(filelock.FileLock(folder / f"{function.__name__}.lock"))
+            stack.enter_context(filelock.FileLock(folder / f"{function.__qualname__}.lock"))
         yield
 
 
@@ -120,19 +136,25 @@ def kernel(function: Callable[..., Any] | None = None, /, *, allocates: bool = T
 
 
 _callbacks: dict[str, tuple[Any, Capture]] = {}
+_one_at_a_time = threading.RLock()
 
 
 def compile_callback(source: Callable[..., Any], signature: str) -> int | Exception:
     """The address of `source` compiled with index checks, or the reason why numba refuses it."""
     capture = Capture(source)
     if capture.digest not in _callbacks:
-        try:
-            outcome = _callback(capture, signature)
-        except Exception as refusal:  # numba's refusals come in many types
-            outcome = refusal
-        _callbacks.setdefault(capture.digest, (outcome, capture))
+        with _one_at_a_time:  # so that threads which want the same one compile it once
+            if capture.digest not in _callbacks:
+                _callbacks[capture.digest] = _callback_or_refusal(capture, signature), capture
     outcome = _callbacks[capture.digest][0]
     return outcome if isinstance(outcome, Exception) else int(outcome.address)
+
+
+def _callback_or_refusal(capture: Capture, signature: str) -> Any:
+    try:
+        return _callback(capture, signature)
+    except Exception as refusal:  # numba's refusals come in many types
+        return refusal
 
 
 def _callback(capture: Capture, signature: str) -> Any:
