@@ -50,6 +50,7 @@ MODELS = {
     "leaf": lambda: TreeClassifier(min_samples_split=1000),
     "average": ensemble,
     "majority": lambda: ensemble(combiner="majority"),
+    "distil": lambda: ensemble(selector="top", keep=3, combiner="distil"),
     "weighted": lambda: ensemble(pool="adaboost(n_trees=5)"),
 }
 

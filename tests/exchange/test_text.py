@@ -74,7 +74,7 @@ def test_a_trees_rules_give_its_predictions(name):
     assert labels_by_rules(model, X) == model.predict(X).tolist()
 
 
-@pytest.mark.parametrize("name", ["average", "majority", "weighted"])
+@pytest.mark.parametrize("name", ["average", "majority", "weighted", "distil"])
 def test_an_ensembles_rules_add_up_to_its_probabilities(name):
     X = queries(model := fitted(name))
     sums, total = np.zeros((len(X), 3)), 0

@@ -49,13 +49,16 @@ def shrink(
 ) -> None:
     """Cut a saved ensemble down to a few trees, using rows like those it will predict."""
     from silvics.estimators import shrinking
+    from silvics.estimators.fitted import dynamic_combiner_of
     from silvics.estimators.storage import file_bytes, load
     from silvics.exchange.rows import read_labelled
 
     check_out(out, model, data, validation, test, *plugin or ())
-    _check_validation(max_loss, validation, {"DATA": data, "--test": test})
     load_plugin_files(plugin)
     forest = load(model)
+    dynamic = combiner is None and dynamic_combiner_of(forest)
+    needed_by = "--max-loss" if max_loss is not None else "A dynamic combiner" if dynamic else None
+    _check_validation(validation, needed_by, {"DATA": data, "--test": test})
     X, y = read_labelled(forest.model_, data, **reading)
     X_val, y_val = _judging_rows(forest, validation, reading)
     X_test, y_test = _judging_rows(forest, test, reading)
@@ -92,12 +95,12 @@ def _size(keep: str | None) -> Any:
 
 
 def _check_validation(
-    max_loss: float | None, validation: str | None, others: dict[str, str | None]
+    validation: str | None, needed_by: str | None, others: dict[str, str | None]
 ) -> None:
-    if max_loss is not None and validation is None:
+    if needed_by and validation is None:
         raise ValueError(
-            "--max-loss has to estimate accuracy. Pass --validation FILE: labelled rows that the "
-            "model was not fitted on, and that are not the --test rows"
+            f"{needed_by} has to estimate accuracy. Pass --validation FILE: labelled rows that "
+            "the model was not fitted on, and that are not the --test rows"
         )
     for name, other in others.items():
         if validation and other and Path(validation).resolve() == Path(other).resolve():

@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -86,7 +86,14 @@ def _rule_arrays(model: Model) -> dict[str, Array]:
         return {_STATE + name: rule.state[name] for name in sorted(rule.state)}
     if all(np.array_equal(values, tree.counts) for values, tree in zip(rule.values, model.trees)):
         return {"weights": rule.weights}
-    return {"weights": rule.weights, "values": np.concatenate(rule.values)}
+    values = np.concatenate(rule.values)
+    # A combiner leaves most nodes their own shares, and zeros in their place take no room.
+    values[(values == _shares(model.trees)).all(axis=1)] = 0
+    return {"weights": rule.weights, "values": values}
+
+
+def _shares(trees: Sequence[Tree]) -> Array:
+    return np.concatenate([tree.shares for tree in trees])
 
 
 @contextmanager
@@ -160,7 +167,10 @@ def _decode_rule(spec: str | None, arrays: dict[str, Array], trees: list[Tree]) 
     if spec is None:
         values = [tree.counts for tree in trees]
         if "values" in arrays:
-            values = _pieces(arrays["values"], np.array([tree.n_nodes for tree in trees]))
+            stored = arrays["values"]
+            require(stored.shape == arrays["counts"].shape, "its class vectors are damaged")
+            joined = np.where(stored.any(axis=1, keepdims=True), stored, _shares(trees))
+            values = _pieces(joined, np.array([tree.n_nodes for tree in trees]))
         return AdditiveRule(values, arrays["weights"])
     require(isinstance(spec, str), "its combiner's name is damaged")
     try:
