@@ -23,7 +23,7 @@ class Random(Ordering):
     """A seeded draw without replacement."""
 
     def order(self, evidence: Evidence) -> Iterator[int]:
-        return iter(np.random.default_rng(evidence.seed).permutation(evidence.n_trees).tolist())
+        yield from np.random.default_rng(evidence.seed).permutation(evidence.n_trees).tolist()
 
 
 @hookimpl

@@ -179,7 +179,7 @@ def _deal(work: _Work, rows: _Rows, node: int) -> None:
 
 
 def _estimate_if_raised(work: _Work, rows: _Rows, node: int, child: int, bound: Bound) -> float:
-    """The child's estimate with all of its parent's rows. Only those that it lacks are sent down."""
+    """The child's estimate with all its parent's rows. Only those that it lacks are sent down."""
     n_sent = 0
     before = (work.spans[node, 0], work.spans[child, 0])
     after = (work.spans[child, 1], work.spans[node, 1])

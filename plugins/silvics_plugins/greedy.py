@@ -24,7 +24,9 @@ def order_by_brier(evidence: Evidence, target: Floats, n: int) -> Ints:
         raise ValueError(f"the target needs the shape {wanted}, not {np.shape(target)}")
     shares = _Shares.of(evidence)
     left = np.ones(evidence.n_trees, bool)
-    with_target = shares.products(np.require(target, float, "CW"), np.arange(len(target)), left)
+    with_target = shares.products(
+        np.require(target, float, ["C", "W"]), np.arange(len(target)), left
+    )
     gram = shares.gram() if shares.gram_is_quicker(n) else None
     cost = shares.squares.copy()
     order = [take_best(2 * with_target - cost, left)]
@@ -85,7 +87,7 @@ class _Shares:
         return self.products(self.vectors, self.codes[:, tree], left)
 
     def products(self, others: Floats, positions: Ints, left: Bools) -> Floats:
-        """The product P·Q of each tree that is `left`, where row r of Q is `others[positions[r]]`."""
+        """The product P·Q of each tree `left`, where row r of Q is `others[positions[r]]`."""
         trees, products = np.flatnonzero(left).astype(np.uint32), np.zeros(len(left))
 
         def add_up(start: int) -> Floats:

@@ -23,7 +23,10 @@ WOODS = (
     "Woods, Kegelmeyer and Bowyer (1997), "
     "Combination of multiple classifiers using local accuracy estimates"
 )
-KO = "Ko, Sabourin and Britto (2008), From dynamic classifier selection to dynamic ensemble selection"
+KO = (
+    "Ko, Sabourin and Britto (2008), "
+    "From dynamic classifier selection to dynamic ensemble selection"
+)
 
 #: The neighbourhood sizes that `k="auto"` tries.
 AUTO_SIZES = np.arange(3, 11)

@@ -26,14 +26,14 @@ def labels_by_row(evidence: Evidence) -> Ints:
 
 def weight_shares(evidence: Evidence) -> Floats:
     """Each row's share of the weight."""
-    return np.divide(evidence.weights, evidence.weights.sum())
+    return evidence.weights / float(evidence.weights.sum())
 
 
 def disagreement(evidence: Evidence) -> Floats:
     """The share of the rows on which two trees predict different classes."""
     units = _units(evidence)
     differ = evidence.shared(disagreement, lambda: _differences(evidence, evidence.labels, units))
-    return np.divide(differ, units.sum())
+    return differ / float(units.sum())
 
 
 def outcomes(evidence: Evidence) -> Outcomes:

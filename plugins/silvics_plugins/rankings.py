@@ -50,8 +50,8 @@ def _contributions(labels: Ints, y: Ints, weights: Floats, n_classes: int) -> Fl
         for label in labels[row]:
             votes[label] += 1
         most = second = 0
-        for count in votes:
-            most, second = max(most, count), max(second, min(most, count))
+        for label in range(n_classes):
+            most, second = max(most, votes[label]), max(second, min(most, votes[label]))
         # Where two classes share the lead, the two ways to be right score the same.
         if_right = second if votes[y[row]] == most else 2 * most - votes[y[row]]
         for tree, label in enumerate(labels[row]):

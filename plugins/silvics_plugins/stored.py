@@ -20,4 +20,4 @@ def stored(
         or (below and array.size and not 0 <= array.min() <= array.max() < below)
     ):
         raise ValueError(f"the model's array {name!r} is missing or damaged; fit the model again")
-    return np.require(array, dtype, "CAW")
+    return np.require(array, dtype, ["C", "A", "W"])

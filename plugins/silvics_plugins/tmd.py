@@ -59,7 +59,7 @@ class Tmd:
             earlier = [_edit_distance(shapes[tree], other) for other in shapes[:tree]]
             return earlier + [0] * (len(shapes) - tree)
 
-        lower = np.array(evidence.map(distances, range(len(shapes))), float)
+        lower: Floats = np.array(evidence.map(distances, range(len(shapes))), float)
         return lower + lower.T
 
 

@@ -10,7 +10,7 @@ from tests.plugins.pools_of import messy, scripted
 
 
 class ScriptedGrower:
-    """Hands out trees with the given predictions, in a cycle, and notes the weights it was given."""
+    """Hands out trees with the given predictions, in a cycle, and notes the weights it gets."""
 
     def __init__(self, labels, y):
         self.evidence, self.weights = scripted(labels, y), []

@@ -71,11 +71,15 @@ def test_collapse_drops_splits_that_mend_no_error():
 @pytest.mark.parametrize("nominal_split", ["multiway", "binary"])
 @pytest.mark.parametrize("seed", range(8))
 def test_error_based_is_its_definition(seed, nominal_split):
-    X, y = messy(120, seed)
-    weights = np.random.default_rng(seed).integers(0, 8, 120) / 2
+    """Rare nominal values make raised subtrees meet rows for which they have no branch."""
+    (X, y), random = messy(200, seed, n_classes=2), np.random.default_rng(seed)
+    X = X[["a", "c", "d"]].assign(
+        **{name: random.geometric(0.5, 200).astype(str) for name in "fgh"}
+    )
+    weights = random.choice([0, 0.5, 1, 1, 2], 200)
     tree = TreeClassifier(nominal_split=nominal_split).fit(X, y, weights)
     table = silvics.evidence(tree, X, y).table.with_weights(weights)
-    confidence = [0.25, 0.02][seed % 2]
+    confidence = [0.25, 0.5][seed % 2]
     pruned = resolve("pruner", f"error_based(confidence={confidence})").prune(tree.tree_, table)
     assert pruning.nested(pruned) == pruning.error_based(tree.tree_, table, confidence)
 

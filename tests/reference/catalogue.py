@@ -1,4 +1,4 @@
-"""The measures, selectors and local combiners, slowly: each recomputes its definition from scratch."""
+"""The measures, selectors and local combiners, slowly: each straight from its definition."""
 
 import functools
 import itertools

@@ -21,7 +21,7 @@ def upper_errors(n, e, confidence):
 
 
 def error_based(tree, table, confidence):
-    """The tree as nested `(feature, counts, children)`. While it works, a node is (index, children)."""
+    """The pruned tree as nested `(feature, counts, children)`. Within, a node is (index, below)."""
     paths = [_path(tree, row) for row in table.values]
 
     def counts(rows):
