@@ -18,7 +18,7 @@ _ROWS_TO_SELECT_ON = 30_000
 
 
 def _lesson(evidence: Evidence) -> tuple[list[Table], Floats, Floats]:
-    """The real and the synthetic rows, the whole pool's probabilities on them, and their weights."""
+    """The real and the synthetic rows, the whole pool's probabilities, and the rows' weights."""
 
     def prepare() -> tuple[list[Table], Floats, Floats]:
         real, synthetic = evidence.training, synthetic_rows(evidence)
@@ -69,7 +69,13 @@ class Distil:
             for shares, before, ends in zip(new, old, nodes):
                 change = _refit(shares, before, float(self.pull), ends, residual, weights)
                 _subtract(residual, ends, change)
-        return AdditiveRule(new)
+        return AdditiveRule(map(_rounded, new, old))
+
+
+def _rounded(new: Floats, old: Floats) -> Floats:
+    """Refitted shares in whole 255ths, which halves a saved model."""
+    changed = (new != old).any(axis=1, keepdims=True)
+    return np.where(changed, np.rint(new * max(255, new.shape[1])), old)
 
 
 @kernel

@@ -4,8 +4,9 @@ Each command lives in the module of its name and imports what it needs when it r
 `silvics --help` loads neither scikit-learn nor numba.
 """
 
+import atexit
+import gc
 import importlib
-import importlib.util
 import os
 import sys
 import warnings
@@ -45,13 +46,15 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     for name in COMMANDS:
-        if importlib.util.find_spec(f"silvics.cli.{name}"):
-            app.command(name)(getattr(importlib.import_module(f"silvics.cli.{name}"), name))
+        app.command(name)(getattr(importlib.import_module(f"silvics.cli.{name}"), name))
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What a user can put right ends in one message and exit status 1."""
+    # Imports make many objects that never become garbage; scanning them is a third of start-up.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print("Warning:", message, file=sys.stderr)
         try:

@@ -1,0 +1,71 @@
+"""Time Silvics beside its peers, in one run: `python -m tests.benchmarks [PART...]`."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+from importlib.metadata import version
+
+from tests import datasets
+from tests.benchmarks import accuracy, fitting, generated, predicting, scaling
+from tests.benchmarks.timing import n_rows
+
+PEERS = ("scikit-learn", "scikit-learn-intelex", "ydf", "onnxruntime", "scipy", "numba")
+
+
+def deslib(_):
+    """DESlib runs only on an older scikit-learn, so uv makes it an environment."""
+    print("\n## LCA against DESlib\n", flush=True)
+    older = ["--with", "deslib==0.3.7", "--with", "scikit-learn==1.6.1", "--with-editable", "."]
+    run = [sys.executable, "-m", "uv", "run", "-q", "--no-project", "--isolated", *older]
+    subprocess.run([*run, "python", "-m", "tests.benchmarks.deslib_peer"], check=True)
+
+
+def catalogue(_):
+    print("\n## Every other method\n", flush=True)
+    subprocess.run([sys.executable, "-m", "tests.benchmarks.catalogue"], check=True)
+
+
+PARTS = {
+    "forest": fitting.forests,
+    "threads": fitting.forests_on_two_threads,
+    "tree": fitting.trees,
+    "criteria": fitting.users_criteria,
+    "predict": predicting.predictions,
+    "wjd": predicting.wjd,
+    "shrink-time": accuracy.shrinking_time,
+    "deslib": deslib,
+    "generated": generated.generated,
+    "small": scaling.small_work,
+    "growth": scaling.growth,
+    "memory": scaling.memory,
+    "catalogue": catalogue,
+    "accuracy": accuracy.default_forest,
+    "shrink": accuracy.shrinking,
+}
+ON_EVERY_SET = ("accuracy", "shrink")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
+    parser.add_argument("--sets", nargs="+", help="names of real data sets, in place of the usual")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - PARTS.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    every = sorted(given.sets or datasets.names(), key=n_rows)
+    timed = [name for name in every if given.sets or name == "iris" or n_rows(name) >= 1000]
+    if not every:
+        print(
+            f"Skipping the real sets: none at {datasets.FOLDER}. Set SILVICS_DATA to their folder."
+        )
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    print(", ".join(f"{name} {version(name)}" for name in ("silvics", *PEERS)))
+    for part in given.parts or PARTS:
+        if every or part not in ON_EVERY_SET:
+            PARTS[part](every if part in ON_EVERY_SET else timed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""Time things, and print the times as Markdown tables."""
+
+import functools
+import time
+
+import numpy as np
+from sklearn.model_selection import train_test_split
+
+from tests import datasets
+
+LARGE = 1000  # ratios are geometric means over the real sets of this many rows or more
+
+
+def seconds(work, budget=1.0):
+    """The least wall time of up to five runs. Work that takes longer than `budget` runs once."""
+    times = []
+    while sum(times) < budget and len(times) < 5:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@functools.cache
+def split(name):
+    """X_train, X_test, y_train, y_test of a real set, one-hot coded so that all get the same."""
+    X, y = datasets.load_numeric(name)
+    X = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)  # not every peer takes missing values
+    return train_test_split(X, np.unique(y, return_inverse=True)[1], test_size=0.2, random_state=0)
+
+
+def n_rows(name):
+    return sum(map(len, split(name)[2:]))
+
+
+def queries(name, n=20_000):
+    X = split(name)[1]
+    return X[np.random.default_rng(0).integers(len(X), size=n)]
+
+
+class Table:
+    """Prints each row as it comes. Columns whose titles end in × are ratios, and are averaged."""
+
+    def __init__(self, title, *columns):
+        self.columns, self.ratios = columns, []
+        print(f"\n## {title}\n")
+        self.line("data", columns)
+        print("|---" * (len(columns) + 1) + "|")
+
+    def line(self, name, cells):
+        print(f"| {name:24} | " + " | ".join(f"{cell:>8}" for cell in cells) + " |", flush=True)
+
+    def row(self, name, *values, averaged=True):
+        self.line(name, [_shown(value) for value in values])
+        if averaged:
+            self.ratios.append(values)
+
+    def close(self):
+        summaries = {"geometric mean": lambda x: np.exp(np.log(x).mean()), "least": min}
+        for name, summary in summaries.items() if self.ratios else ():
+            cells = zip(self.columns, zip(*self.ratios))
+            self.line(name, [_shown(summary(x)) if title[-1] == "×" else "" for title, x in cells])
+
+
+def _shown(value):
+    if isinstance(value, float):
+        return f"{value:.3g}" if value < 1000 else f"{value:,.0f}"
+    return f"{value:,}" if isinstance(value, int) else value

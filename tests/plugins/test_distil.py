@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.optimize import minimize
+from sklearn.datasets import load_wine, make_classification
+
+import silvics
+from silvics_plugins import distil, synthetic
+
+
+@pytest.fixture(autouse=True)
+def few_synthetic_rows(monkeypatch):
+    monkeypatch.setattr(synthetic, "MAX_ROWS", 3000)
+
+
+def evidence_for(X, y, n_trees=12, **limits):
+    tree = silvics.TreeClassifier(**limits)
+    forest = silvics.EnsembleClassifier(tree, f"random_forest(n_trees={n_trees})", random_state=0)
+    return silvics.evidence(forest.fit(X, y), X)
+
+
+def all_rows(evidence):
+    rows = np.vstack([evidence.table.values, synthetic.synthetic_rows(evidence).values])
+    table = evidence.table.with_values(rows)
+    return evidence.on(table), evidence.pool.predict_proba(table)
+
+
+@given(arrays(float, st.integers(1, 8), elements=st.floats(-5, 5)))
+def test_projection_agrees_with_the_sorting_method(vector):
+    falling = np.sort(vector)[::-1]
+    level = ((np.cumsum(falling) - 1) / np.arange(1, len(vector) + 1)).max()
+    projected = vector.copy()
+    distil._project_onto_simplex(projected)
+    np.testing.assert_allclose(projected, np.maximum(vector - level, 0), atol=1e-12)
+
+
+def test_distil_finds_the_least_squares_leaves_that_a_general_solver_does():
+    evidence = evidence_for(*make_classification(200, 6, random_state=0), max_depth=2)
+    kept, (rows, target) = np.array([1, 4, 7]), all_rows(evidence)
+    old = [evidence.trees[tree].shares[:, 1] for tree in kept]
+
+    def error(flat):
+        new = np.split(flat, np.cumsum([len(each) for each in old])[:-1])
+        total = sum(shares[rows.nodes[tree]] for shares, tree in zip(new, kept))
+        return np.square(total - 3 * target[:, 1]).sum() + np.square(flat - np.hstack(old)).sum()
+
+    best = minimize(error, np.hstack(old), bounds=[(0, 1)] * sum(map(len, old)))
+    rule = distil.Distil(sweeps=2000).fit(evidence, kept)
+    found = np.hstack([values[:, 1] / values.sum(axis=1) for values in rule.values])
+    assert error(found) <= best.fun * (1 + 1e-3)
+    assert best.fun < 0.9 * error(np.hstack(old))
+
+
+def test_mimic_adds_the_tree_that_comes_nearest_to_the_whole_pool():
+    evidence = evidence_for(*load_wine(return_X_y=True))
+    rows, target = all_rows(evidence)
+    order = []
+    for _ in range(4):
+        errors = {
+            tree: np.square(
+                np.mean([rows.shares(t) for t in [*order, tree]], axis=0) - target
+            ).sum()
+            for tree in range(12)
+            if tree not in order
+        }
+        order.append(min(errors, key=errors.get))
+    assert distil.Mimic().select(evidence, [4])[0].tolist() == order
+
+
+def test_a_shortlist_still_imitates_the_whole_pool():
+    evidence = evidence_for(*load_wine(return_X_y=True))
+    from_all = distil.Distil().fit(evidence, np.array([2, 5]))
+    from_few = distil.Distil().fit(evidence.only(np.array([0, 2, 5])), np.array([1, 2]))
+    for a, b in zip(from_all.values, from_few.values):
+        np.testing.assert_array_equal(a, b)
+
+
+def test_synthetic_rows_keep_to_known_values_and_stay_near_the_numbers():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "colour": random.choice(["red", "green", "blue", None], 300),
+            "size": np.where(random.random(300) < 0.2, np.nan, random.random(300)),
+            "flag": random.integers(2, size=300),
+            "extreme": random.choice([-np.inf, 0.0, np.inf], 300),
+        }
+    )
+    colour, size, flag, extreme = synthetic.synthetic_rows(
+        evidence_for(X, random.integers(2, size=300))
+    ).values.T
+    assert set(colour) == {0, 1, 2, 3}
+    assert 0.1 < np.isnan(size).mean() < 0.3
+    assert -0.5 < np.nanmin(size) < np.nanmax(size) < 1.5
+    assert set(flag.round()) == {0, 1}
+    assert set(extreme) == {-np.inf, 0, np.inf}
+
+
+def test_leaves_are_lined_up_as_a_recursive_walk_meets_them():
+    tree = silvics.TreeClassifier().fit(*load_wine(return_X_y=True)).tree_
+
+    def walk(node):
+        return [node] + [each for child in tree.children(node) for each in walk(child)]
+
+    places = synthetic._left_to_right(tree.first_child, tree.n_children)
+    assert np.argsort(places).tolist() == walk(0)
