@@ -179,6 +179,10 @@ def test_a_pruner_that_adds_nodes_is_caught():
     assert "It turned" in failure_of("pruner", component(prune=prune), "larger")
 
 
+def test_a_pruner_that_changes_nothing_is_not_accused():
+    assert_conforms("pruner", component(prune=lambda tree, table: tree), examples=40)
+
+
 def test_wjd_is_shown_not_to_be_a_metric():
     wjd = component(matrix=silvics.resolve("measure", "wjd").matrix, axioms=("triangle",))
     assert "exceeds" in failure_of("measure", wjd, "triangle")

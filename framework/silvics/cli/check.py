@@ -34,6 +34,7 @@ def _check(spec: str, examples: int, plugin: PluginFiles) -> bool:
     load_plugin_files(plugin)
     passed = True
     for entry in entries_named(parse_spec(spec).name, conformance.LAWS):
+        typer.echo(f"Checking the {entry.kind} {spec} ...", err=True)
         report = conformance.check(entry.kind, spec, examples=examples)
         print(report)
         passed &= not report.failures

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
+from silvics.data.labels import as_weights
 from silvics.data.table import Table
 from silvics.ensemble.pool import Pool
 from silvics.testing import growing
@@ -39,7 +40,8 @@ def _shrinks(pruner: Any, **case: Any) -> None:
 def _recounts(pruner: Any, table: Table, nominal_split: str) -> None:
     tree = growing.grow(table, nominal_split, pruner=pruner)
     counts = np.zeros_like(tree.counts)
-    np.add.at(counts, (Pool([tree]).apply(table)[0], table.y), table.weights)
+    weights = as_weights(table.weights, len(table), "weights")  # scaled as the grower scales them
+    np.add.at(counts, (Pool([tree]).apply(table)[0], table.y), weights)
     for node, parent in reversed(list(enumerate(tree.parents))[1:]):
         counts[parent] += counts[node]
     for node, (held, reached) in enumerate(zip(tree.counts, counts)):
