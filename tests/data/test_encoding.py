@@ -111,6 +111,13 @@ def test_booleans_are_nominal(dtype):
     assert feature_of(fitted(frame([True, True, False, None], dtype))).levels == (False, True, None)
 
 
+@pytest.mark.parametrize(
+    "X", [frame(NUMBERS, "category"), pa.table({"a": pa.array(NUMBERS).dictionary_encode()})]
+)
+def test_categories_are_nominal_even_if_they_are_numbers(X):
+    assert feature_of(fitted(X)).levels == (1, 2, 3, None)
+
+
 def test_numbers_among_words_in_a_list_stay_numbers():
     features = fitted([[1, "a"], [2, 7], [3, "a"], [4, "b"]]).model_.schema.features
     assert [each.levels for each in features] == [(), (7, "a", "b")]

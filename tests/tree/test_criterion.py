@@ -320,7 +320,7 @@ def test_a_failure_on_another_thread_keeps_its_traceback():
     [
         (lambda counts: None, "returned None"),
         (lambda counts: "1", "returned '1'"),
-        (lambda counts: counts.sum(axis=1), "returned array"),
+        (lambda counts: counts[0], "returned array"),
         (lambda counts, y: 0.0, "missing 1 required positional argument"),
     ],
 )

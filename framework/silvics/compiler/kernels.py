@@ -54,9 +54,14 @@ def _cache_folder(function: FunctionType, capture: Capture) -> Path | None:
 
 
 @functools.cache
-def _announce() -> None:
+def _announce(will_be_kept: bool) -> None:
+    when = "the first time only"
+    if not will_be_kept:
+        when = (
+            "and the result cannot be saved; set NUMBA_CACHE_DIR to a folder that it may write to"
+        )
     logging.getLogger("silvics").warning(
-        "Silvics is compiling for this machine. That takes some seconds, the first time only."
+        "Silvics is compiling for this machine. That takes some seconds, %s.", when
     )
 
 
@@ -99,10 +104,12 @@ def _dispatcher(source: Callable[..., Any], allocates: bool) -> Any:
     jit = numba.njit(nogil=True, cache=bool(folder), no_cfunc_wrapper=True, **options)
     dispatcher = jit(function)
     compile_for = dispatcher.compile
+    has_file = capture.portable and Path(function.__code__.co_filename).is_file()
 
     def compile_in_turn(signature: Any) -> Any:
-        if not _cache_files(folder, function):
-            _announce()
+        # Code with no file, such as a kernel typed at a prompt, is small and never kept.
+        if has_file and not _cache_files(folder, function):
+            _announce(will_be_kept=folder is not None)
         with suppress(OSError):  # a full disk: the code is compiled, only not saved
             return _with_cache(folder, function, lambda: compile_for(signature))
         return compile_for(signature)

@@ -82,10 +82,11 @@ def _numbered(n_columns: int) -> list[str]:
 
 
 def _from_series(series: Any) -> Any:
-    if series.dtype.is_numeric() or series.dtype.is_temporal():
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype.is_temporal():
         return series.to_numpy()
     values = np.fromiter(series.to_list(), dtype=object, count=len(series))
-    return pd.Categorical(values) if series.dtype in (nw.String, nw.Boolean) else values
+    return pd.Categorical(values) if dtype == nw.Categorical else values  # even if of numbers
 
 
 def _from_sparse(X: Any) -> Source:
