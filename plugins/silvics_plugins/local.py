@@ -33,6 +33,8 @@ AUTO_SIZES = np.arange(3, 11)
 #: Who decides: the most competent trees, the first of them, or all in proportion to competence.
 BEST, FIRST_BEST, ALL = range(3)
 _ROWS_AT_ONCE = 4096
+#: The best competence is found in whole steps of TIE, since only a maximum of integers vectorises.
+_STEPS = 1 / TIE
 
 Method = Callable[[int, int, int, bool], tuple[bool, bool]]
 
@@ -216,34 +218,42 @@ def _kernel_for(method: Method) -> Callable[..., None]:
             for at in range(len(sizes)):
                 while n_seen < min(sizes[at], neighbours.shape[1]):
                     near = neighbours[row, n_seen]
-                    theirs, truth, weight = (
-                        record.labels[near],
-                        record.y[near],
-                        record.weights[near],
-                    )
+                    theirs, truth = record.labels[near], record.y[near]
+                    weight = record.weights[near]
                     for tree in range(n_trees):
                         flawless = hits[tree] == counted[tree]
                         counts, hit = method(mine[tree], theirs[tree], truth, flawless)
                         counted[tree] += weight if counts else 0.0
                         hits[tree] += weight if counts & hit else 0.0
                     n_seen += 1
-                for tree in range(n_trees):
-                    say[tree] = hits[tree] / counted[tree] if counted[tree] > 0 else 0.0
-                _vote(say, deciders, mine, proba[at, row])
+                _decide(hits, counted, deciders, say)
+                _count_votes(say, mine, deciders == FIRST_BEST, proba[at, row])
 
     return consult
 
 
-def _vote(say: Floats, deciders: int, labels: Ints, shares: Floats) -> None:
-    """Turn the trees' competences into their say, and count their votes."""
-    best = total = 0.0
-    for competence in say:
-        best = competence if competence > best else best
+def _decide(hits: Floats, counted: Floats, deciders: int, say: Floats) -> None:
+    """Give each tree its say. If none is competent, all are tied."""
+    best = 0
     for tree in range(len(say)):
-        if deciders != ALL or best == 0:
-            say[tree] = say[tree] >= best - TIE and not (deciders == FIRST_BEST and total > 0)
-        total += say[tree]
+        say[tree] = hits[tree] / max(counted[tree], 1e-300) * _STEPS
+        best = max(best, int(say[tree]))
+    if deciders == ALL and best > 0:
+        for tree in range(len(say)):
+            say[tree] = hits[tree]
+    else:
+        for tree in range(len(say)):
+            say[tree] = 1.0 if say[tree] >= best - 1 else 0.0
+
+
+def _count_votes(say: Floats, labels: Ints, only_first: bool, shares: Floats) -> None:
+    for tree in range(len(say)):
         shares[labels[tree]] += say[tree]
+        if only_first and say[tree]:
+            for later in range(tree + 1, len(say)):
+                say[later] = 0.0
+            break
+    total = shares.sum()
     for label in range(len(shares)):
         shares[label] /= total
 
