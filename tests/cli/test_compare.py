@@ -37,7 +37,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def compare(cli):
-    return lambda *arguments: cli("compare", *arguments, "--jobs", 1)
+    return lambda *arguments: cli("compare", *arguments)
 
 
 def test_with_no_arguments_it_compares_the_papers_methods_on_bundled_data(compare, folder):
@@ -107,15 +107,25 @@ def test_a_mistake_gets_one_message_and_no_folder(compare, folder, arguments, me
     assert names_in(folder) == {"iris.csv"}
 
 
-def test_a_plugin_file_runs_in_workers_and_its_edit_is_noticed(folder):
-    def run(part, jobs):
-        (folder / "mine.py").write_text(PLUGIN.format(part=part))
-        model = "ensemble(pool=bagging(n_trees=4), selector=ends, keep=2)"
-        command = [sys.executable, "-m", "silvics", "compare", "iris.csv", "--model", model]
-        command += ["--plugin", "mine.py", "--folds", "2", "--jobs", jobs, "--out", "out"]
-        return subprocess.run(command, capture_output=True, text=True)
-
-    first = run(":size", jobs="2")
+def test_a_plugin_file_runs_in_workers_and_its_edit_is_noticed(compare, folder, monkeypatch):
+    model = "ensemble(pool=bagging(n_trees=4), selector=ends, keep=2)"
+    arguments = [
+        "iris.csv",
+        "--model",
+        model,
+        "--plugin",
+        "mine.py",
+        "--folds",
+        "2",
+        "--out",
+        "out",
+    ]
+    (folder / "mine.py").write_text(PLUGIN.format(part=":size"))
+    command = [sys.executable, "-m", "silvics", "compare", *arguments, "--jobs", "2"]
+    first = subprocess.run(command, capture_output=True, text=True)
     assert first.returncode == 0, first.stdout + first.stderr
     assert pd.read_csv("out/results.csv")["trees"].tolist() == [2, 2]
-    assert "has changed since" in run("-size:", jobs="1").stderr
+
+    (folder / "mine.py").write_text(PLUGIN.format(part="-size:"))
+    monkeypatch.setattr("silvics.registry.discovery._installed", None)
+    assert "has changed since" in compare(*arguments).err

@@ -4,7 +4,7 @@ from sklearn.datasets import load_iris
 
 def test_a_study_runs_on_the_users_file_and_resumes(cli, tmp_path):
     load_iris(as_frame=True).frame.iloc[:, ::-1].to_csv(tmp_path / "mine.csv", index=False)
-    command = ["reproduce", "posppd", tmp_path / "mine.csv", "--jobs", 1, "--out", tmp_path / "out"]
+    command = ["reproduce", "posppd", tmp_path / "mine.csv", "--out", tmp_path / "out"]
     status, out, _ = cli(*command)
     assert status == 0
     assert "Verdict" in out

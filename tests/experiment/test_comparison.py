@@ -86,6 +86,12 @@ def test_models_with_one_pool_grow_it_once_a_fold_and_score_as_they_would_alone(
     )
 
 
+def test_only_a_tiny_experiment_is_thought_not_worth_other_processes():
+    assert silvics.Experiment(WINE, "gini").suitable_jobs == 1
+    large = (np.tile(WINE[0], (200, 1)), np.tile(WINE[1], 200))
+    assert silvics.Experiment(large, "gini").suitable_jobs == -1
+
+
 def test_compilation_is_not_counted_as_fitting():
     assert silvics.compare(IRIS, Compiling(), test=IRIS).scores["fit_seconds"].item() < 0.5
 

@@ -7,6 +7,7 @@ import attrs
 import pytest
 from markdown_it import MarkdownIt
 
+from silvics import experiment
 from silvics.experiment import plots
 from silvics.experiment.labels import short_labels
 from tests.experiment.made_up import graded, results_of
@@ -135,3 +136,8 @@ def test_the_diagram_joins_only_models_that_cannot_be_told_apart():
 def test_an_unknown_metric_lists_the_known_ones(hostile):
     with pytest.raises(ValueError, match="macro_f1"):
         hostile.means("f1")
+
+
+def test_the_plots_are_found_before_anything_has_imported_them(monkeypatch):
+    monkeypatch.delattr(experiment, "plots")
+    assert experiment.plots is plots

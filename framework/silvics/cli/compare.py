@@ -48,7 +48,7 @@ def compare(
         str, typer.Option(metavar="NAME", help="The column of results.csv to test and rank by.")
     ] = "accuracy",
     seed: running.Seed = None,
-    jobs: running.Jobs = -1,
+    jobs: running.Jobs = None,
     scheduler: running.Scheduler = None,
     plugin: PluginFiles = None,
     out: running.Out = None,
@@ -75,6 +75,7 @@ def compare(
     )
     running.describe(experiment.datasets)
     folder = out or running.default_folder(experiment.datasets[0].name, experiment.digest)
+    jobs = experiment.suitable_jobs if jobs is None else jobs
     with running.progress_bar(folder) as progress:
         results = experiment.run(folder, jobs=jobs, scheduler=scheduler, progress=progress)
     results.write_report(folder, metric)

@@ -21,7 +21,7 @@ def reproduce(
         ),
     ] = None,
     seed: running.Seed = None,
-    jobs: running.Jobs = -1,
+    jobs: running.Jobs = None,
     scheduler: running.Scheduler = None,
     plugin: PluginFiles = None,
     out: running.Out = None,
@@ -35,6 +35,7 @@ def reproduce(
     reproduction = Reproduction(study, data or None, seed=seed or 0, **reading)
     running.describe(reproduction.datasets)
     folder = out or running.default_folder(study, reproduction.digest)
+    jobs = reproduction.suitable_jobs if jobs is None else jobs
     with running.progress_bar(folder) as progress:
         findings = reproduction.run(folder, jobs=jobs, scheduler=scheduler, progress=progress)
     findings.write_report(folder)

@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 Seed = Annotated[
     int | None, typer.Option(metavar="N", help="Fixes the folds and the models. Default: 0.")
 ]
-Jobs = Annotated[int, typer.Option(metavar="N", help="Processes to run; -1 for one on each core.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="Processes to run. Default: one a core, unless the job is tiny."
+    ),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]

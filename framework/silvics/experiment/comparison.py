@@ -39,6 +39,7 @@ Progress = Callable[[int, int], None]
 """Is told how many fits are done, and how many there are. Its first call counts those resumed."""
 
 _RELEASES = ("silvics", "numpy", "scipy", "scikit-learn")
+_FEW_CELLS = 3_000_000  # over all fits: a few seconds of work
 
 
 class Experiment:
@@ -111,6 +112,12 @@ class Experiment:
     def digest(self) -> str:
         """A hash that only the same experiment has."""
         return digest_of(attrs.asdict(self.manifest))
+
+    @property
+    def suitable_jobs(self) -> int:
+        """All cores, unless the experiment would be over before their processes had started."""
+        cells = sum(each.X.size * self.manifest.n_folds[each.name] for each in self.datasets)
+        return -1 if cells * len(self.models) > _FEW_CELLS else 1
 
     def run(
         self,

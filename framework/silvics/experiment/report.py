@@ -58,7 +58,7 @@ def picture(figure: Figure, caption: str) -> Picture:
 
 def score_picture(results: Results, metric: str) -> Picture:
     """The bars of one metric."""
-    caption = "Means over the folds, with 95% intervals where there are any. The best is blue."
+    caption = f"Means and any 95% intervals, from {results.manifest.design}. The best is blue."
     return picture(plots.score_bars(results, metric), caption)
 
 

@@ -73,13 +73,14 @@ class Findings:
         from silvics.experiment import report  # it loads matplotlib
 
         parts: list[Part] = [self.study.citation, self._tally(), *self._failures()]
+        shown: list[Part] = []  # sections that share a pool would repeat its plots
         for section in self.sections:
-            parts += _tabulated(section)
-            pictures = [report.score_picture(*scores) for scores in section.scores]
+            pictures: list[Part] = [report.score_picture(*scores) for scores in section.scores]
+            for results, _ in section.scores:
+                fresh = [each for each in report.ensemble_pictures(results) if each not in shown]
+                pictures, shown = pictures + fresh, shown + fresh
             pictures += [Picture(caption, svg) for caption, svg in section.drawings.items()]
-            parts.append(Details("Plots and drawings" if section.drawings else "Plots", pictures))
-        if pictures_of_pools := report.ensemble_pictures(next(iter(self.results.values()))):
-            parts += [Heading("Ensembles"), *pictures_of_pools]
+            parts += [*_tabulated(section), Details("Plots", pictures)]
         parts.append(Heading("Setup"))
         parts += [Details(name, tables.setup(results)) for name, results in self.results.items()]
         report.write(Path(folder), self.study.title, parts)
@@ -106,12 +107,17 @@ class Reproduction:
     ) -> None:
         self.study: Study = resolve("study", study)
         self.datasets = gather(self.study.data() if datasets is None else datasets, **reading)
-        self.experiments = self.study.plan(self.datasets, seed)
+        self.experiments: Mapping[str, Experiment] = self.study.plan(self.datasets, seed)
 
     @property
     def digest(self) -> str:
         """A hash that only the same study on the same data has."""
         return digest_of([experiment.digest for experiment in self.experiments.values()])
+
+    @property
+    def suitable_jobs(self) -> int:
+        """What suits the main experiment."""
+        return next(iter(self.experiments.values())).suitable_jobs
 
     def run(
         self,

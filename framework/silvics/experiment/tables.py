@@ -124,10 +124,10 @@ def failures(results: Results) -> list[Table]:
     """Which models failed, where and why, if any did."""
     places: dict[tuple[str, str], list[str]] = {}
     for (dataset, model), error in results.failures.items():
-        places.setdefault((results.labels[model], " ".join(error.split())), []).append(dataset)
+        places.setdefault((model, " ".join(error.split())), []).append(dataset)
     rows = [
-        [Cell(label), Cell(", ".join(datasets)), Cell(error)]
-        for (label, error), datasets in places.items()
+        [Cell(model), Cell(", ".join(datasets)), Cell(error)]
+        for (model, error), datasets in places.items()
     ]
     return [Table("Failures", ["Model", "Data", "Error"], rows, numeric=False)] if rows else []
 
@@ -141,13 +141,17 @@ def setup(results: Results) -> list[Part]:
         for name, entry in manifest.datasets.items()
     ]
     models = [
-        [Cell(results.labels[name]), Cell(entry.description), Cell(entry.digest[:12])]
+        [
+            Cell(results.labels[name] if name == entry.description else name),
+            Cell(entry.description),
+            Cell(entry.digest[:12]),
+        ]
         for name, entry in manifest.models.items()
     ]
     return [
         f"Design: {manifest.design}, with seed {manifest.seed}. Run with {versions}.",
         Table("Data sets", ["Name", "Contents", "Hash"], datasets, numeric=False),
-        Table("Models", ["Label", "Model", "Hash"], models, numeric=False),
+        Table("Models", ["Name", "Model", "Hash"], models, numeric=False),
     ]
 
 
