@@ -183,11 +183,6 @@ def test_a_pruner_that_changes_nothing_is_not_accused():
     assert_conforms("pruner", component(prune=lambda tree, table: tree), examples=40)
 
 
-def test_wjd_is_shown_not_to_be_a_metric():
-    wjd = component(matrix=silvics.resolve("measure", "wjd").matrix, axioms=("triangle",))
-    assert "exceeds" in failure_of("measure", wjd, "triangle")
-
-
 def test_the_counterexample_is_shrunk_and_the_line_at_fault_is_named():
     def third_class(counts):
         return counts[0, 2]

@@ -16,17 +16,8 @@ from silvics.arrays import Floats
 from silvics.errors import SlowCriterionWarning
 from silvics.registry import blaming, declared, describe, resolve
 from silvics.testing import growing
-from silvics.testing.laws import (
-    Case,
-    Finding,
-    Law,
-    at_most,
-    basic_laws,
-    close,
-    repeated,
-    require,
-    require_same,
-)
+from silvics.testing.assertions import at_most, close, require, require_same
+from silvics.testing.laws import Case, Finding, Law, basic_laws, repeated
 from silvics.testing.strategies import count_tables
 from silvics.tree.criterion import Criterion
 

@@ -22,7 +22,8 @@ from silvics.ensemble.stages import (
 )
 from silvics.registry import blaming, declared
 from silvics.testing import strategies
-from silvics.testing.laws import Case, Law, basic_laws, close, require, require_same
+from silvics.testing.assertions import close, require, require_same
+from silvics.testing.laws import Case, Law, basic_laws
 from silvics.tree.grower import Grower
 from silvics.tree.impurity import gini_gain
 from silvics.tree.settings import Settings

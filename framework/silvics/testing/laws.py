@@ -1,7 +1,6 @@
 """A law must hold in every case. This looks for the smallest case that breaks one."""
 
 import copy
-import itertools
 import textwrap
 import traceback
 import warnings
@@ -10,20 +9,16 @@ from typing import Any, Literal, NamedTuple
 
 import attrs
 import hypothesis
-import numpy as np
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
 from silvics.ensemble.evidence import Evidence
 from silvics.errors import ComponentError
 from silvics.registry import declared
+from silvics.testing.assertions import Violation, require_same
 from silvics.testing.showing import show
 
 Case = dict[str, Any]
-
-
-class Violation(Exception):
-    """A component broke a law."""
 
 
 class Finding(NamedTuple):
@@ -47,21 +42,6 @@ class Law(NamedTuple):
     basic: bool = False
 
 
-def close(a: Any, b: Any) -> bool:
-    """Whether only rounding parts them. A square root turns an error of 1e-16 into 1e-8."""
-    return np.allclose(a, b, rtol=1e-9, atol=1e-7)
-
-
-def at_most(a: float, b: float) -> bool:
-    return a <= b or close(a, b)
-
-
-def require(holds: Any, otherwise: str, **values: Any) -> None:
-    """Raise a Violation unless `holds`. `values` fill the braces of `otherwise`."""
-    if not holds:
-        raise Violation(otherwise.format(**{name: show(value) for name, value in values.items()}))
-
-
 def basic_laws(
     statement: str, answer: Callable[..., Case], cases: st.SearchStrategy[Case]
 ) -> Iterator[Law]:
@@ -78,13 +58,6 @@ def repeated(answer: Callable[..., Case]) -> Callable[..., None]:
         require_same(first, second, "asked again,")
 
     return test
-
-
-def require_same(first: Case, second: Case, change: str) -> None:
-    """Raise a Violation that shows the first line in which two answers differ, if they do."""
-    for lines in itertools.zip_longest(show(first).splitlines(), show(second).splitlines()):
-        otherwise = "At first it gave\n  {before}\nbut {change}\n  {after}"
-        require(lines[0] == lines[1], otherwise, before=lines[0], change=change, after=lines[1])
 
 
 def try_law(law: Law, component: Any, examples: int) -> Finding:

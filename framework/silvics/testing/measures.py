@@ -11,16 +11,8 @@ from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.measuring import needs_labels
 from silvics.registry import declared, suggest
 from silvics.testing import strategies
-from silvics.testing.laws import (
-    Case,
-    Finding,
-    Law,
-    at_most,
-    basic_laws,
-    close,
-    require,
-    require_same,
-)
+from silvics.testing.assertions import at_most, close, require, require_same
+from silvics.testing.laws import Case, Finding, Law, basic_laws
 
 
 def laws(measure: Any) -> Iterator[Law | Finding]:

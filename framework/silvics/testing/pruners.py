@@ -10,7 +10,8 @@ from silvics.data.labels import as_weights
 from silvics.data.table import Table
 from silvics.ensemble.pool import Pool
 from silvics.testing import growing
-from silvics.testing.laws import Case, Law, basic_laws, close, require
+from silvics.testing.assertions import close, require
+from silvics.testing.laws import Case, Law, basic_laws
 
 
 def laws(pruner: Any) -> Iterator[Law]:

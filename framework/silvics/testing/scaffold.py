@@ -27,7 +27,7 @@ _MODELS = {
         "ensemble(selector=cluster(measure={}), keep=10)",
     ),
     "pool": ("ensemble", "ensemble(pool={})"),
-    "selector": ("ensemble(keep=10)", "ensemble(selector={}, keep=10)"),
+    "selector": ("ensemble(selector=random, keep=10)", "ensemble(selector={}, keep=10)"),
     "combiner": ("ensemble", "ensemble(combiner={})"),
 }
 
