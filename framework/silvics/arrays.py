@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -20,3 +20,8 @@ def read_only(array: _A) -> _A:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def as_floats(given: ArrayLike) -> Floats:
+    """As the read-only, C-ordered float64 array that kernels take; copied only if need be."""
+    return read_only(np.ascontiguousarray(given, dtype=float))

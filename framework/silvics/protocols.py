@@ -38,7 +38,8 @@ class SplitCriterion(Protocol):
 
     It may also have `choose(splits, n_features)`, which gets a list of each feature's best
     `Split` and the number of features considered, and returns a position in the list, or None
-    for a leaf. Without it the best score wins. It may declare:
+    for a leaf. Without it the best score wins. If it has `score_nominal(counts)`, that scores
+    the splits of nominal features, and `score` only the cuts of numeric ones. It may declare:
 
     - `convex = True`: moving rows of one class across a cut changes the score convexly, so cuts
       inside a run of one class are skipped.

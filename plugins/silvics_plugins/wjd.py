@@ -11,7 +11,7 @@ agree and 0 if not. No term is negative, and a shared block adds exactly 0.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -25,58 +25,59 @@ _BAND = 16
 _BLOCK = np.dtype([("overlap", "f8"), ("size", "f8"), ("label", "u4"), ("cell", "u4")])
 
 
+class _Grouping(NamedTuple):
+    """One tree's blocks. Its rows of positive weight are listed node by node, ascending in each."""
+
+    rows: Array
+    ends: Array
+    sizes: Floats
+    labels: Array
+
+
 def class_distances(evidence: Evidence, labels: Sequence[Ints], n_classes: int) -> Floats:
     """The matrix of Σ_c γ_c d_c, given the label of each node of each tree."""
     n_trees, nodes, weights = evidence.n_trees, evidence.nodes, evidence.weights
-    sizes = evidence.map(lambda t: _sizes(nodes[t], weights, len(labels[t])), range(n_trees))
-    total = weights.sum()
-    shares = np.array([np.bincount(*pair, n_classes) for pair in zip(labels, sizes)]) / total
-    orders = evidence.map(lambda t: _rows_by_node(nodes[t], len(labels[t])), range(n_trees))
+    trees = evidence.map(
+        lambda t: _Grouping(*_group(nodes[t], weights, len(labels[t])), labels[t]), range(n_trees)
+    )
+    shares = np.array([np.bincount(tree.labels, tree.sizes, n_classes) for tree in trees])
     matrix = np.zeros((n_trees, n_trees))
-    for first in range(0, n_trees, _BAND):
-        band = slice(first, min(first + _BAND, n_trees))
-        starts = np.cumsum([0] + [len(each) for each in labels[band]])
+
+    def compare_with_band(first: int) -> None:
+        """The distances from the trees of one band to every later tree."""
+        band = trees[first : first + _BAND]
+        starts = np.cumsum([0] + [len(tree.sizes) for tree in band])
         blocks = np.zeros(starts[-1], _BLOCK)
-        blocks["size"], blocks["label"] = np.concatenate(sizes[band]), np.concatenate(labels[band])
-        blocks["cell"] = np.repeat(np.arange(len(starts) - 1) * n_classes, np.diff(starts))
-        by_row = _blocks_by_row(nodes[band], starts)
+        blocks["size"] = np.concatenate([tree.sizes for tree in band])
+        blocks["label"] = np.concatenate([tree.labels for tree in band])
+        blocks["cell"] = np.repeat(np.arange(len(band)) * n_classes, np.diff(starts))
+        by_row = _blocks_by_row(nodes[first : first + _BAND], starts)
+        squares = np.zeros((n_trees - first, len(band) * n_classes))
+        for later in range(1, n_trees - first):
+            n_others = min(later, len(band))
+            _add_squares(*trees[first + later], by_row, n_others, weights, blocks, squares[later])
+        gammas = (shares[first:, None] + shares[None, first : first + _BAND]) / 2
+        distances = (gammas * np.sqrt(squares).reshape(gammas.shape)).sum(axis=2)
+        matrix[first:, first : first + _BAND] = distances / weights.sum() ** 2
 
-        def compare(
-            tree: int, band: slice = band, by_row: Array = by_row, blocks: Array = blocks
-        ) -> None:
-            n_others = min(band.stop, tree) - band.start
-            squares = np.zeros((n_others, n_classes))
-            mine = (*orders[tree], sizes[tree], labels[tree])
-            _add_squares(*mine, by_row, n_others, weights, blocks.copy(), squares.ravel())
-            others = slice(band.start, band.start + n_others)
-            gamma = (shares[tree] + shares[others]) / 2
-            matrix[tree, others] = (gamma * np.sqrt(squares)).sum(axis=1) / total
-
-        evidence.map(compare, range(first + 1, n_trees))
+    evidence.map(compare_with_band, range(0, n_trees - 1, _BAND))
     return matrix + matrix.T
 
 
 @kernel
-def _sizes(nodes: Array, weights: Floats, n_nodes: int) -> Floats:
-    sizes = np.zeros(n_nodes)
+def _group(nodes: Array, weights: Floats, n_nodes: int) -> tuple[Array, Array, Floats]:
+    ends, sizes = np.zeros(n_nodes + 1, np.uint32), np.zeros(n_nodes)
     for row in range(len(nodes)):
+        ends[nodes[row] + 1] += weights[row] > 0
         sizes[nodes[row]] += weights[row]
-    return sizes
-
-
-@kernel
-def _rows_by_node(nodes: Array, n_nodes: int) -> tuple[Array, Array]:
-    """The rows, grouped by node and ascending within each, and where each group ends."""
-    ends = np.zeros(n_nodes + 1, np.uint32)
-    for node in nodes:
-        ends[node + 1] += 1
     for node in range(n_nodes):
         ends[node + 1] += ends[node]
     rows = np.empty(len(nodes), np.uint32)
     for row in range(len(nodes)):
-        rows[ends[nodes[row]]] = row
-        ends[nodes[row]] += 1
-    return rows, ends
+        if weights[row] > 0:
+            rows[ends[nodes[row]]] = row
+            ends[nodes[row]] += 1
+    return rows, ends, sizes
 
 
 @kernel
@@ -148,13 +149,17 @@ class Rcjac:
         return class_distances(evidence, [np.zeros(t.n_nodes, np.intp) for t in evidence.trees], 1)
 
 
+def _as_measure(given: Any) -> Any:
+    return resolve("measure", given)
+
+
 @attrs.frozen
 class Cluster:
     """Cluster the trees by a measure, and keep the most central tree of each cluster."""
 
     citation = CITATION
 
-    measure: Any = attrs.field(default="wjd", converter=lambda given: resolve("measure", given))
+    measure: Any = attrs.field(default="wjd", converter=_as_measure)
     linkage: Literal["single", "complete", "average", "weighted", "ward"] = "single"
 
     def select(self, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:

@@ -120,6 +120,7 @@ def test_70000_levels(nominal_split):
         {"max_depth": 1, "class_weight": {0: 9}},
         {"min_samples_leaf": 0.15, "max_depth": 2, "criterion": "entropy"},
         {"min_samples_split": 0.7},
+        {"min_weight_fraction_leaf": 0.15, "class_weight": {0: 3}, "max_depth": 2},
     ],
 )
 def test_settings_mean_what_they_do_in_scikit_learn(settings):

@@ -1,8 +1,9 @@
 """The few machine operations that kernels need and numba does not offer."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -78,6 +79,15 @@ def _as_matrix(typing: Any, buffer: Any, n_rows: Any, n_columns: Any) -> Any:
     return result(buffer, types.intp, types.intp), emit
 
 
+def _read_only_view(typing: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        context.nrt.incref(builder, array, values[0])
+        return values[0]
+
+    return array.copy(readonly=True)(array), emit
+
+
+read_only_view: Callable[[Array], Array] = intrinsic(_read_only_view)
 #: The number of set bits in a 64-bit word.
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 #: Call the C function at an address with a tuple of whole numbers.
@@ -87,3 +97,7 @@ address_of: Callable[[Array], int] = intrinsic(_address_of)
 array_at: Callable[[int, tuple[int, ...], Any], Array] = intrinsic(_array_at)
 #: The start of a flat buffer as a matrix of so many rows and columns. It costs nothing.
 as_matrix: Callable[[Array, Any, Any], Array] = intrinsic(_as_matrix)
+#: As an int64. A constant passed through this does not make numba compile its callee once more.
+signed: Callable[[Any], int] = cast(Any, np.int64)
+#: An index that cannot be negative, which spares the test for counting from the end.
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)

@@ -7,9 +7,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from silvics.arrays import Floats, Ints
+from silvics.arrays import Floats, Ints, as_floats
 from silvics.data.table import Table
-from silvics.ensemble.rules import AdditiveRule, as_floats
+from silvics.ensemble.rules import AdditiveRule
 from silvics.tree.router import Router
 from silvics.tree.tree import Tree
 from silvics.tree.voting import Voter

@@ -6,11 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats, Ints, read_only
-
-
-def as_floats(given: Any) -> Floats:
-    return read_only(np.ascontiguousarray(given, dtype=float))
+from silvics.arrays import Array, Floats, Ints, as_floats
 
 
 def as_shares(rows: Array) -> Floats:

@@ -25,7 +25,9 @@ class TreeClassifier(Classifier):
     Parameters
     ----------
     criterion : name, spec, instance or function of `counts[branch, class]`
-    max_depth, min_samples_split, min_samples_leaf, max_features, class_weight, random_state
+    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
+        As in scikit-learn.
+    max_features, class_weight, random_state
         As in scikit-learn. `random_state` matters only with `max_features`.
     categorical_features : names, positions or a mask
         Columns of numbers to treat as nominal. Text, category and boolean columns always are.
@@ -51,6 +53,7 @@ class TreeClassifier(Classifier):
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         categorical_features: Any = None,
@@ -62,6 +65,7 @@ class TreeClassifier(Classifier):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.class_weight = class_weight
         self.categorical_features = categorical_features

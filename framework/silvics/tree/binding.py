@@ -13,10 +13,10 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from silvics.arrays import Array, Floats
 from silvics.compiler.capture import Constants, names_read
+from silvics.compiler.intrinsics import read_only_view
 
 _ABSENT = object()
 
@@ -119,23 +119,12 @@ def _method_of(owner: Constants, function: FunctionType) -> Callable[..., Any]:
     return lambda *arguments: function(owner, *arguments)
 
 
-def _read_only_view(typing: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        context.nrt.incref(builder, array, values[0])
-        return values[0]
-
-    return array.copy(readonly=True)(array), emit
-
-
-_read_only = intrinsic(_read_only_view)
-
-
 def guarded_scores(score: FunctionType) -> list[Callable[[Any, Floats], float]]:
     """The ways to call `score` that keep the kernel's own table from harm, the fastest first.
 
     numba refuses the first if the function writes to its table, as in `counts /= counts.sum()`.
     """
     return [
-        lambda options, counts: score(options, _read_only(counts)),
+        lambda options, counts: score(options, read_only_view(counts)),
         lambda options, counts: score(options, counts.copy()),
     ]

@@ -38,7 +38,7 @@ def scorer(score: Callable[..., float], options_type: np.dtype[Any]) -> Callable
 
 
 def list_splits(candidates: Array, tables: Floats) -> list[Split]:
-    """What a criterion's `choose` gets. `tables` holds the candidates' branches one after another."""
+    """What a criterion's `choose` gets. `tables` holds the candidates' branches in turn."""
     return [
         Split(
             tables[each["first_branch"] : each["first_branch"] + each["n_branches"]].copy(),

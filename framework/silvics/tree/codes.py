@@ -7,152 +7,173 @@ import scipy.sparse
 
 from silvics.arrays import Array, Floats
 from silvics.compiler import kernel
-from silvics.compiler.intrinsics import array_at
+from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
 from silvics.threads import map_threads
-from silvics.tree.tree import find_level
 
 #: Where one feature's codes are. Each feature has its own array, as narrow as its values allow.
 COLUMN = np.dtype(
     [
         ("address", np.int64),
-        ("width", np.int64),  # bytes for a code; 0 for a sparse column
+        ("width", np.int64),  # bytes for a code; 0 for a sparse column, which lists rows and codes
         ("size", np.int64),
         ("missing_code", np.int64),  # above the code of every number
+        ("common", np.int64),  # the code of most rows, and of all that are not listed; or -1
         ("n_levels", np.int64),  # 0 for a numeric feature
-        ("zero_code", np.int64),  # the code of the rows that a sparse column does not list
+        ("bit", np.int64),  # its bit in `Codes.uncommon`, or -1
     ]
 )
 _CELLS_AT_ONCE = 1 << 19
 _SPARSE_BELOW = 1 / 32  # the share of stored cells under which a sparse column stays sparse
+_COMMON_FROM = 0.7  # the share of rows from which a value counts as common
+
+#: A feature's array, and its fields from `width` to `n_levels`.
+_Coded = tuple[Array, tuple[int, ...]]
 
 
 class Codes:
     """The order-preserving codes of a table's features."""
 
     def __init__(self, table: Table, n_jobs: int | None) -> None:
-        self.columns = np.zeros(table.n_features, COLUMN)
-        self.columns["n_levels"] = [len(feature.levels) for feature in table.schema.features]
-        self._arrays: list[Array] = []  # what the addresses point into
-        self._sparse = scipy.sparse.issparse(table.matrix)
-        self._matrix = table.matrix.tocsc() if self._sparse else table.matrix
-        step = max(_CELLS_AT_ONCE // len(table), 1)
-        batches = [slice(start, start + step) for start in range(0, table.n_features, step)]
-        map_threads(self._code_sparse if self._sparse else self._code_dense, batches, n_jobs)
-        del self._matrix
+        self._n_levels = [len(feature.levels) for feature in table.schema.features]
+        sparse = scipy.sparse.issparse(table.matrix)
+        matrix = table.matrix.tocsc() if sparse else table.matrix
+        code = self._code_sparse if sparse else self._code_dense
+        step = (
+            256 if sparse else max(min(_CELLS_AT_ONCE // len(table), 8), 1)
+        )  # 8 fill a cache line
+        batches = [
+            range(table.n_features)[at : at + step] for at in range(0, table.n_features, step)
+        ]
+        coded = [
+            each
+            for batch in map_threads(lambda b: code(matrix, b), batches, n_jobs)
+            for each in batch
+        ]
+        self._arrays = [array for array, _ in coded]  # what the addresses point into
+        self.columns = np.array([(a.ctypes.data, *fields, -1) for a, fields in coded], COLUMN)
+        self.uncommon = self._mark_uncommon(len(table))
 
-    def _code_dense(self, features: slice) -> None:
-        batch = np.require(self._matrix[:, features].T, float, "CW")
-        for feature, values in enumerate(batch, features.start):
-            self._store_dense(feature, values)
+    def _code_dense(self, matrix: Array, features: range) -> list[_Coded]:
+        batch = np.array(matrix[:, features.start : features.stop].T, float, order="C")
+        return [self._dense(feature, values) for feature, values in zip(features, batch)]
 
-    def _code_sparse(self, features: slice) -> None:
-        matrix, n_rows = self._matrix, self._matrix.shape[0]
-        for feature in range(matrix.shape[1])[features]:
+    def _code_sparse(self, matrix: Any, features: range) -> list[_Coded]:
+        coded, n_rows = [], matrix.shape[0]
+        for feature in features:
             stored = slice(matrix.indptr[feature], matrix.indptr[feature + 1])
             rows, values = matrix.indices[stored], matrix.data[stored]
             if len(rows) >= n_rows * _SPARSE_BELOW:
                 dense = np.zeros(n_rows)
                 dense[rows] = values
-                self._store_dense(feature, dense)
+                coded.append(self._dense(feature, dense))
             else:
                 codes, n_values = _rank(np.append(values, 0.0))
                 listed = np.concatenate([rows, codes[:-1]]).astype(np.uint32)
-                self._store(feature, listed, 0, len(rows), n_values, codes[-1])
+                coded.append((listed, (0, len(rows), n_values, codes[-1], 0)))
+        return coded
 
-    def _store_dense(self, feature: int, values: Floats) -> None:
-        n_levels = self.columns[feature]["n_levels"]
-        codes, n_values = (values, n_levels) if n_levels else _rank(values)
-        codes = codes.astype(np.min_scalar_type(n_values), copy=False)
-        self._store(feature, codes, codes.itemsize, len(codes), n_values, 0)
+    def _dense(self, feature: int, values: Floats) -> _Coded:
+        n_levels = self._n_levels[feature]
+        codes, n_values = (values.astype(np.uint32), n_levels) if n_levels else _rank(values)
+        width = 1 if n_values < 1 << 8 else 2 if n_values < 1 << 16 else 4
+        common = _common_code(codes) if width < 4 else -1
+        return codes.astype(f"u{width}", copy=False), (
+            width,
+            len(codes),
+            n_values,
+            common,
+            n_levels,
+        )
 
-    def _store(
-        self, feature: int, array: Array, width: int, size: int, n_values: int, zero: int
-    ) -> None:
-        self._arrays.append(array)
-        n_levels = self.columns[feature]["n_levels"]
-        self.columns[feature] = (array.ctypes.data, width, size, n_values, n_levels, zero)
+    def _mark_uncommon(self, n_rows: int) -> Array:
+        """For each 64 features that have a common value, a word for each row: which it lacks."""
+        marked = np.flatnonzero((self.columns["common"] >= 0) & (self.columns["width"] > 0))
+        marked = marked if len(marked) >= 8 else marked[:0]  # too few to be worth a look
+        self.columns["bit"][marked] = np.arange(len(marked))
+        uncommon = np.zeros((-(-len(marked) // 64), n_rows), np.int64)
+        for bit, feature in enumerate(marked.tolist()):
+            common = self.columns["common"][feature]
+            _set_bit(uncommon[bit // 64], bit % 64, self._arrays[feature], common)
+        return uncommon
 
 
 def _rank(values: Floats) -> tuple[Array, int]:
     """Each value's rank among the distinct numbers, and their count, which is also NaN's code."""
     codes = np.empty(len(values), np.uint32)
-    n_values = _rank_whole_numbers(values, codes, np.zeros(len(values) + 256, np.uint32))
+    n_values = _rank_whole_numbers(values, codes)
     if n_values < 0:
-        missing = np.isnan(values)  # NumPy's fast sort is not used where it finds a NaN
-        order = np.argsort(np.where(missing, np.inf, values) if missing.any() else values)
-        n_values = _rank_in_order(values, order, codes)
+        # Sorting keys that end in their row is many times faster than argsort, above all where
+        # values repeat. The bits that the row displaces seldom matter, and timsort then mends it.
+        row_mask = (1 << len(values).bit_length()) - 1
+        order = _sort_keys(values, row_mask)
+        order.sort()
+        order &= row_mask
+        while (n_values := _rank_in_order(values, order, codes)) < 0:
+            order = order[np.argsort(values[order], kind="stable")]
     return codes, n_values
 
 
-@kernel(allocates=False)
-def _rank_whole_numbers(values: Floats, codes: Array, rank: Array) -> int:
+@kernel
+def _sort_keys(values: Floats, row_mask: int) -> Array:
+    """Whole numbers that ascend as the values do, with NaN last."""
+    bits, keys, largest = values.view(np.int64), np.empty(len(values), np.int64), (1 << 63) - 1
+    for row in range(len(values)):
+        key = bits[row] ^ (bits[row] >> 63 & largest) if values[row] == values[row] else largest
+        keys[row] = key & ~row_mask | row
+    return keys
+
+
+@kernel
+def _rank_whole_numbers(values: Floats, codes: Array) -> int:
     """Rank without sorting, if the values are whole numbers in a narrow range. Otherwise -1."""
-    low, high = 1 << 62, -(1 << 62)
-    for value in values:
-        if not (abs(value) < 1e15 and int(value) == value):
-            return -1
-        low, high = min(low, int(value)), max(high, int(value))
-    if high - low >= len(rank):
+    low, high, whole = 1 << 62, -(1 << 62), True
+    for row in range(len(values)):
+        number = int(values[row] if abs(values[row]) < 1e15 else 0.0)
+        low, high, whole = min(low, number), max(high, number), whole & (number == values[row])
+    if not whole or high - low > 4 * len(values) + 256:
         return -1
     for row in range(len(values)):
         codes[row] = int(values[row]) - low
-        rank[codes[row]] = 1
-    n_values = 0
-    for offset in range(high - low + 1):
-        n_values, rank[offset] = n_values + rank[offset], n_values
+    if high - low < 2:
+        return high - low + 1
+    rank, n_values = np.zeros(high - low + 1, np.uint32), 0
     for row in range(len(values)):
+        rank[codes[row]] = 1
+    for offset in range(len(rank)):
+        n_values, rank[offset] = n_values + rank[offset], n_values
+    for row in range(len(values) if n_values < len(rank) else 0):
         codes[row] = rank[codes[row]]
     return n_values
 
 
 @kernel(allocates=False)
 def _rank_in_order(values: Floats, order: Array, codes: Array) -> int:
-    n_values, previous = 0, np.nan
-    for row in order:
-        if values[row] == values[row]:
-            n_values += values[row] != previous
-            previous = values[row]
-            codes[row] = n_values - 1
-    for row in range(len(values)):
-        if values[row] != values[row]:
-            codes[row] = n_values
-    return n_values
+    """Returns the number of distinct values, or -1 if `order` does not sort them."""
+    n_values, previous, ascending = 0, np.nan, True
+    for at in range(len(order)):
+        row = unsigned(order[at])
+        present = values[row] == values[row]
+        ascending &= not values[row] < previous
+        n_values += present & (values[row] != previous)
+        codes[row], previous = n_values - present, values[row]
+    return n_values if ascending else -1
 
 
-def gather(column: Any, rows: Array, keys: Array) -> tuple[int, int]:
-    """Put the codes of `rows`, which ascend, in `keys`. Returns the lowest and the highest."""
-    if column.width == 1:
-        _gather_dense(array_at(column.address, (column.size,), np.uint8), rows, keys)
-    elif column.width == 2:
-        _gather_dense(array_at(column.address, (column.size,), np.uint16), rows, keys)
-    elif column.width == 4:
-        _gather_dense(array_at(column.address, (column.size,), np.uint32), rows, keys)
-    else:
-        _gather_sparse(column, rows, keys)
-    low = high = keys[0]
-    for i in range(len(rows)):
-        low, high = min(low, keys[i]), max(high, keys[i])
-    return np.int64(low), np.int64(high)  # type: ignore[return-value]
+@kernel(allocates=False)
+def _common_code(codes: Array) -> int:
+    """The code that most of a sample has (by Boyer and Moore's majority vote), or -1."""
+    sample, leader, lead = codes[:: len(codes) // 128 + 1], 0, 0
+    for code in sample:
+        leader = leader if lead else code
+        lead += 1 if code == leader else -1
+    votes = 0
+    for code in sample:
+        votes += code == leader
+    return leader if votes >= _COMMON_FROM * len(sample) else -1
 
 
-def _gather_dense(codes: Array, rows: Array, keys: Array) -> None:
-    for i in range(len(rows)):
-        keys[i] = codes[rows[i]]
-
-
-def _gather_sparse(column: Any, rows: Array, keys: Array) -> None:
-    """Look each row of the shorter list up in the longer one."""
-    listed = array_at(column.address, (2, column.size), np.uint32)
-    for i in range(len(rows)):
-        keys[i] = column.zero_code
-    if column.size < len(rows):
-        for at in range(column.size):
-            i = find_level(rows, 0, len(rows), listed[0, at])
-            if i >= 0:
-                keys[i] = listed[1, at]
-    else:
-        for i in range(len(rows)):
-            at = find_level(listed[0], 0, column.size, rows[i])
-            if at >= 0:
-                keys[i] = listed[1, at]
+@kernel(allocates=False)
+def _set_bit(words: Array, bit: int, codes: Array, common: int) -> None:
+    for row in range(len(words)):
+        words[row] |= (codes[row] != common) << bit

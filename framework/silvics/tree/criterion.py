@@ -1,12 +1,12 @@
 """Make a criterion callable from the growing kernel: compiled if possible, as Python if not."""
 
 import ctypes
+import functools
 import inspect
 import math
 import numbers
 import traceback
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,57 +29,59 @@ class Criterion:
         self.component = component
         self.convex = bool(declared(component, "convex"))
         self.symmetric = bool(declared(component, "symmetric"))
-        self._score = getattr(component, "score", component)
-        self._choose = getattr(component, "choose", None)
-        self._python_callbacks: dict[str, Any] = {}
         self._failure: BaseException | None = None
+        self._functions: dict[int, Any] = {}  # the Python behind each address
+        self._python_callbacks: dict[int, Any] = {}
+        names = [name for name in ("score_nominal", "choose") if getattr(component, name, None)]
+        given = {"score": getattr(component, "score", component)}
+        given |= {name: getattr(component, name) for name in names}
         options = Options()
-        score = _bound(options, self._score, "counts")
-        choose = self._choose and _bound(options, self._choose, "splits", "n_features")
+        bound = {name: _bound(options, name, function) for name, function in given.items()}
         self._record = options.record()
-        self.options = self._record.ctypes.data
-        self.score = self._address("score", self._compile_score(score), self._score_in_python)
-        self.choose = choose and self._address(
-            "choose", self._compile(choose, chooser), self._choose_in_python
-        )
+        addresses = {name: self._address(name, given[name], bound[name]) for name in given}
+        self.options, self.score = self._record.ctypes.data, addresses["score"]
+        self.score_nominal = addresses.get("score_nominal", self.score)
+        self.choose = addresses.get("choose", 0)
 
     @property
     def compiled(self) -> bool:
         return not self._python_callbacks
 
-    def _compile_score(self, score: Any) -> int | Exception:
-        if isinstance(score, Exception):
-            return score
-        on_a_view, on_a_copy = guarded_scores(score)
-        outcome = self._compile(on_a_view, scorer)
-        return outcome if isinstance(outcome, int) else self._compile(on_a_copy, scorer)
-
-    def _compile(self, method: Any, wrap: Callable[..., Any]) -> int | Exception:
-        if isinstance(method, Exception):
-            return method
-        callback = wrap(method, self._record.dtype)
-        words = ", ".join(["intp"] * callback.__code__.co_argcount)
-        return compile_callback(callback, f"void({words})")
-
-    def _address(self, name: str, outcome: int | Exception, in_python: Callable[..., None]) -> int:
+    def _address(self, name: str, function: Any, bound: Any) -> int:
         """The compiled function's address; failing that, a warning and the Python one's."""
-        if isinstance(outcome, int):
-            return outcome
-        if self.compiled:
-            method = self._score if name == "score" else self._choose
-            _warn_user(explain_refusal(describe("criterion", self.component), method, outcome))
-        words = [ctypes.c_ssize_t] * (in_python.__code__.co_argcount - 1)
-        callback = self._python_callbacks[name] = ctypes.CFUNCTYPE(None, *words)(in_python)
-        return ctypes.cast(callback, ctypes.c_void_p).value or 0
+        outcome = bound if isinstance(bound, Exception) else self._compile(name, bound)
+        if isinstance(outcome, Exception):
+            if self.compiled:
+                _warn_user(
+                    explain_refusal(describe("criterion", self.component), function, outcome)
+                )
+            callback = (
+                _c_function(4)(self._choose_in_python)
+                if name == "choose"
+                else _c_function(6)(functools.partial(self._score_in_python, function))
+            )
+            outcome = ctypes.cast(callback, ctypes.c_void_p).value or 0
+            self._python_callbacks[outcome] = callback
+        self._functions[outcome] = function
+        return outcome
+
+    def _compile(self, name: str, method: Any) -> int | Exception:
+        wrap, forms = (chooser, [method]) if name == "choose" else (scorer, guarded_scores(method))
+        for form in forms:
+            callback = wrap(form, self._record.dtype)
+            words = ", ".join(["intp"] * callback.__code__.co_argcount)
+            if isinstance(outcome := compile_callback(callback, f"void({words})"), int):
+                break
+        return outcome
 
     def _score_in_python(
-        self, tables: int, n: int, n_branches: int, n_classes: int, _: int, out: int
+        self, score: Any, tables: int, n: int, n_branches: int, n_classes: int, _: int, out: int
     ) -> None:
         try:
             batch = _copy_of(tables, (n, n_branches, n_classes), np.dtype(float))
             with np.errstate(all="ignore"):  # as in compiled code
-                scores = list(map(self._score, batch))
-            if any(score != score for score in scores):
+                scores = list(map(score, batch))
+            if any(each != each for each in scores):
                 raise ArithmeticError("a score is NaN")
             (ctypes.c_double * n).from_address(out)[:] = scores
         except BaseException as failure:
@@ -98,16 +100,16 @@ class Criterion:
     def explain_failure(self, work: Workspace) -> BaseException:
         """Ask the criterion again, as plain Python, to learn what stopped the kernel."""
         state, found = work.state[0], work.found
-        in_python = ("score" if state["n_tables"] else "choose") in self._python_callbacks
-        if in_python and not isinstance(self._failure, Exception):
+        asked = int(state["asked"])
+        if asked in self._python_callbacks and not isinstance(self._failure, Exception):
             # With no failure on record, Ctrl-C struck as the callback began, before its `try`.
             return self._failure or KeyboardInterrupt()
         shape = (state["n_tables"], state["n_branches"], state["n_classes"])
-        tables = work.tally.tables[: np.prod(shape)].reshape(shape)
+        tables = work.tally.counts[: np.prod(shape)].reshape(shape)
         try:
-            for table in tables:
-                self._check_score(table)
-            if not len(tables):
+            for table in tables if asked != self.choose else ():
+                self._check_score(self._functions[asked], table)
+            if asked == self.choose:
                 splits = _splits_at(state, found.candidates.ctypes.data, found.tables.ctypes.data)
                 self._checked_choice(splits, int(state["n_considered"]))
         except ComponentError as error:
@@ -116,11 +118,11 @@ class Criterion:
         what = f"raised or returned NaN{cause}, though not when asked again, on one of the tables"
         return fault("criterion", self.component, f"{what}\n{tables}")
 
-    def _check_score(self, table: Floats) -> None:
+    def _check_score(self, function: Any, table: Floats) -> None:
         where = f"on the table counts[branch, class] =\n{table}"
         try:
             with np.errstate(all="ignore"):
-                score = self._score(table.copy())
+                score = function(table.copy())
         except Exception as error:
             what = f"raised {type(error).__name__} ({error}) {where}"
             raise fault("criterion", self.component, what) from error
@@ -143,10 +145,14 @@ class Criterion:
         return int(choice)
 
 
-def _bound(options: Options, method: Any, *parameters: str) -> Any:
+def _c_function(n_words: int) -> Any:
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * n_words)
+
+
+def _bound(options: Options, name: str, method: Any) -> Any:
     """The function to compile, or the reason why there is none."""
     try:
-        return options.bind(method, parameters)
+        return options.bind(method, ("splits", "n_features") if name == "choose" else ("counts",))
     except (TypeError, AttributeError) as reason:
         return reason
 

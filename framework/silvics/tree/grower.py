@@ -78,12 +78,15 @@ class Grower:
         criterion = self._criterion
         return Rules(
             *limits,
+            min_weight_fraction_leaf=float(settings.min_weight_fraction_leaf),
             shuffle=shuffle or limits[-1] < self._table.n_features,
             binary=settings.nominal_split == "binary",
-            convex=criterion.convex,
+            # A limit on weight can put the best cut inside a run of one class.
+            convex=criterion.convex and not settings.min_weight_fraction_leaf,
             symmetric=criterion.symmetric,
             score=criterion.score,
-            choose=criterion.choose or 0,
+            score_nominal=criterion.score_nominal,
+            choose=criterion.choose,
             options=criterion.options,
         )
 
@@ -91,16 +94,23 @@ class Grower:
         self, rules: Rules, weights: Floats, random: np.random.Generator, stop: threading.Event
     ) -> Tree:
         table, memory, columns = self._table, self._memory, self._codes.columns
-        weights = as_weights(weights, len(table), "weights")
+        weights = np.array(weights, float, order="C")
+        total, n_rows = _total(weights) if weights.shape == (len(table),) else (np.nan, 0)
+        if not 0 < n_rows <= total < 1e100:  # they are wrong, or need scaling
+            weights = as_weights(weights, len(table), "weights")
+            total = weights.sum()
         if not hasattr(memory, "work"):
             memory.work = allocate(table.y, columns["n_levels"], table.n_classes)
             memory.sapling = enlarged(None, self._room + min(2 * len(table), 4096), table.n_classes)
         work = memory.work
         # A power of two, so that whole weights stay whole and all sums are exact.
-        work.state["unit"] = math.ldexp(1.0, math.frexp(weights.sum())[1] - 48)
+        work.state["unit"] = math.ldexp(1.0, math.frexp(total)[1] - 48)
+        work.state["least_weight"] = rules.min_weight_fraction_leaf * total
         growth.plant(rules, work, memory.sapling, weights, int(random.integers(1 << 62)))
         try:
-            while status := growth.grow(rules, columns, work, memory.sapling, self._room):
+            while status := growth.grow(
+                rules, columns, self._codes.uncommon, work, memory.sapling, self._room
+            ):
                 if stop.is_set():
                     raise InterruptedError
                 if status == growth.OUT_OF_ROOM:
@@ -122,6 +132,17 @@ class Grower:
         except ValueError as error:
             raise fault("pruner", self._pruner, f"returned an unsound tree: {error}") from None
         return pruned
+
+
+@kernel(allocates=False)
+def _total(weights: Floats) -> tuple[float, int]:
+    """The sum of the weights, or NaN if one is negative, and how many are positive."""
+    total, n_positive, n_sound = 0.0, 0, 0
+    for row in range(len(weights)):
+        total += weights[row]
+        n_positive += weights[row] > 0
+        n_sound += weights[row] >= 0
+    return total if n_sound == len(weights) else np.nan, n_positive
 
 
 def _harvest(sapling: Sapling, state: Any, table: Table) -> Tree:

@@ -6,8 +6,8 @@ import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler import kernel
-from silvics.compiler.intrinsics import as_matrix
-from silvics.tree.codes import gather
+from silvics.compiler.intrinsics import as_matrix, signed, unsigned
+from silvics.tree.gathering import gather, gather_folded, is_all_common, key_range, note_uncommon
 from silvics.tree.impurity import branch_total
 from silvics.tree.nominal import best_grouping
 from silvics.tree.numeric import best_cut
@@ -41,11 +41,13 @@ def plant(rules: Rules, work: Workspace, sapling: Sapling, weights: Floats, seed
     state.n_nodes, state.n_levels, state.waiting, state.random = 1, 0, -1, seed
     root = sapling.nodes[0]
     root.start, root.stop, root.depth, root.n_constant, root.n_used_up = 0, n_rows, 0, 0, 0
-    _add_leaf(rules, state, sapling, np.int64(0))
+    _add_leaf(rules, state, sapling, signed(0))
 
 
 @kernel(allocates=False)
-def grow(rules: Rules, columns: Array, work: Workspace, sapling: Sapling, room: int) -> int:
+def grow(
+    rules: Rules, columns: Array, uncommon: Array, work: Workspace, sapling: Sapling, room: int
+) -> int:
     """Split waiting nodes for a while. One split needs at most `room` nodes and levels."""
     state, effort = work.state[0], 0
     while state.waiting >= 0:
@@ -57,6 +59,7 @@ def grow(rules: Rules, columns: Array, work: Workspace, sapling: Sapling, room: 
         parent = sapling.nodes[index]
         state.waiting = parent.next_waiting
         node = _enter(rules, work, parent, sapling.counts[index])
+        note_uncommon(uncommon, node.rows, work.found.uncommon)
         n_candidates, n_considered = _search(rules, columns, work, node, parent)
         effort += (len(node.rows) + 16) * (n_candidates + 1)
         chosen = choose(rules, work, n_candidates, n_considered) if n_candidates else -1
@@ -113,7 +116,7 @@ def _search(
         feature = features[drawn]
         features[drawn], features[at] = features[at], feature
         column = columns[feature]
-        low, high = gather(column, node.rows, work.ranking.keys)
+        seen, low, high = _look_at(rules, work, column, node)
         if low == high:
             features[at], features[record.n_constant] = features[record.n_constant], feature
             record.n_constant += 1
@@ -122,11 +125,11 @@ def _search(
         candidate = work.found.candidates[n_candidates]
         candidate.feature, candidate.score, candidate.n_cuts, candidate.cut = feature, -np.inf, 0, 0
         candidate.first_branch, candidate.level_start, candidate.n_levels = n_branches, n_levels, 0
-        n_slots = assign_slots(work.ranking, len(node.rows), low, high, len(node.totals))
+        n_slots = assign_slots(work.ranking, len(seen.rows), low, high, len(seen.totals))
         if column.n_levels:
-            best_grouping(rules, work, node, n_slots, candidate)
+            best_grouping(rules, work, seen, n_slots, candidate)
         else:
-            best_cut(rules, work, node, n_slots, high == column.missing_code, candidate)
+            best_cut(rules, work, seen, n_slots, high == column.missing_code, candidate)
         if candidate.score > -np.inf:
             n_candidates += 1
             n_branches += candidate.n_branches
@@ -135,11 +138,24 @@ def _search(
     return n_candidates, len(features) - record.n_used_up if tries_all else n_drawn
 
 
+def _look_at(rules: Rules, work: Workspace, column: Any, node: Node) -> tuple[Node, int, int]:
+    """Gather a feature's keys. Returns the rows that they belong to, the lowest and the highest."""
+    if is_all_common(column, work.found.uncommon):
+        return node, column.common, column.common
+    # Folded rows cannot be counted, which `min_samples_leaf` needs.
+    if column.common >= 0 and rules.min_samples_leaf == 1 and len(node.rows) > 16:
+        node = gather_folded(column, node, work)
+    else:
+        gather(column, node.rows, work.ranking.keys, work.rows.spare)
+    low, high = key_range(work.ranking.keys, len(node.rows))
+    return node, low, high
+
+
 def _random_below(state: Any, bound: int) -> int:
     """A draw from the top bits of a 64-bit linear congruential generator (Knuth's constants)."""
-    word = np.uint64(state.random) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    state.random = np.int64(word)
-    return (np.int64(word >> np.uint64(33)) * bound) >> 31  # type: ignore[return-value]
+    word = unsigned(state.random) * unsigned(6364136223846793005) + unsigned(1442695040888963407)
+    state.random = signed(word)
+    return (signed(word >> unsigned(33)) * bound) >> 31
 
 
 def _split(
@@ -157,10 +173,11 @@ def _split(
     parent.feature, parent.first_child, parent.n_children = chosen.feature, first, n_branches
     children = sapling.nodes[first : first + n_branches]
     table = as_matrix(work.found.tables[chosen.first_branch * n_classes :], n_branches, n_classes)
-    _, high = gather(column, node.rows, work.ranking.keys)
+    gather(column, node.rows, work.ranking.keys, work.rows.spare)
     if column.n_levels:
         part_by_level(work, sapling, node.rows, parent, children, chosen)
     else:
+        _, high = key_range(work.ranking.keys, len(node.rows))
         part_by_cut(work, node.rows, parent, children, chosen, column.missing_code)
         if high != column.missing_code:
             parent.missing_go_to_left = branch_total(table, 0) >= branch_total(table, 1)

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from silvics.arrays import Array
-from silvics.compiler.intrinsics import as_matrix
+from silvics.compiler.intrinsics import as_matrix, signed
 from silvics.protocols import TIE
-from silvics.tree.scoring import best_score, keep_table, score_tables
-from silvics.tree.slots import count_rows, count_slots, sort_in_place
+from silvics.tree.scoring import best_score, forbid, keep_table, score_tables
+from silvics.tree.slots import count_rows, count_slots, is_empty, sort_in_place
 from silvics.tree.workspace import MAX_EXHAUSTIVE, Node, Rules, Workspace
 
 #: A value's position is kept in the low bits of the key by which values are sorted.
@@ -46,12 +44,12 @@ def _count_values(rules: Rules, work: Workspace, node: Node, n_slots: int, candi
     counted = rules.min_samples_leaf > 1
     if counted:
         count_rows(work.ranking.slots, len(node.rows), n_slots, sizes)
-    histogram = as_matrix(tally.histogram, n_slots + 1, n_classes)
+    histogram = as_matrix(tally.histogram, n_slots, n_classes)
     n_values = 0
     for slot in range(n_slots):
-        if tally.marks[slot]:
+        if not is_empty(histogram, slot):
             for label in range(n_classes):
-                histogram[n_values, label] = histogram[slot + 1, label]
+                histogram[n_values, label] = histogram[slot, label]
             sizes[n_values] = sizes[slot] if counted else 1
             work.found.levels[candidate.level_start + n_values] = work.ranking.code_of_slot[slot]
             n_values += 1
@@ -62,15 +60,14 @@ def _branch_for_each(
     rules: Rules, work: Workspace, values: Array, branch: Array, candidate: Any
 ) -> None:
     n_values, n_classes = values.shape
-    unit = work.state[0].unit
     for value in range(n_values):
         branch[value] = value
         if work.rows.spare[value] < rules.min_samples_leaf:
             return
     for cell in range(n_values * n_classes):
-        work.tally.tables[cell] = work.tally.histogram[cell] * unit
-    score_tables(rules, work, np.int64(1), n_values, n_classes)
-    _keep_if_best(work, candidate, np.int64(1), n_classes)
+        work.tally.tables[cell] = work.tally.histogram[cell]
+    score_tables(rules.score_nominal, rules, work, (signed(1), n_values, n_classes))
+    _keep_if_best(work, candidate, signed(1), n_classes)
 
 
 def _best_subset(
@@ -80,13 +77,12 @@ def _best_subset(
     n_values, n_classes = values.shape
     n_tables = (1 << (n_values - 1)) - 1
     tables, n_left = as_matrix(work.tally.tables, n_tables, 2 * n_classes), work.tally.cuts
-    unit = work.state[0].unit
     for value in range(n_values - 1):
         alone = (1 << value) - 1
-        _start_table(tables[alone], values[value], node.totals, unit)
+        _start_table(tables[alone], values[value], node.totals)
         n_left[alone] = work.rows.spare[value]
         for label in range(n_classes):
-            moved = values[value, label] * unit
+            moved = values[value, label]
             for table in range(alone):
                 tables[alone + 1 + table, label] = tables[table, label] + moved
                 tables[alone + 1 + table, n_classes + label] = (
@@ -104,7 +100,7 @@ def _best_cut_by_share(
 ) -> None:
     """Sort the values by their share of the class `by`, and cut that order."""
     n_values, n_classes = values.shape
-    order, mask = work.tally.marks[:n_values], (1 << LEVEL_BITS) - 1
+    order, mask = work.tally.order[:n_values], (1 << LEVEL_BITS) - 1
     for value in range(n_values):
         total = 0
         for label in range(n_classes):
@@ -114,12 +110,12 @@ def _best_cut_by_share(
         )
     sort_in_place(order)
     tables, n_left = as_matrix(work.tally.tables, n_values - 1, 2 * n_classes), work.tally.cuts
-    unit, n_rows = work.state[0].unit, 0
+    n_rows = 0
     for table in range(n_values - 1):
         value = order[table] & mask
         n_rows += work.rows.spare[value]
         n_left[table] = n_rows
-        _start_table(tables[table], values[value], node.totals, unit)
+        _start_table(tables[table], values[value], node.totals)
         for label in range(n_classes if table else 0):
             tables[table, label] += tables[table - 1, label]
             tables[table, n_classes + label] -= tables[table - 1, label]
@@ -128,22 +124,21 @@ def _best_cut_by_share(
         work.found.level_branch[candidate.level_start + (order[at] & mask)] = at > best
 
 
-def _start_table(table: Array, left: Array, totals: Array, unit: float) -> None:
+def _start_table(table: Array, left: Array, totals: Array) -> None:
     for label in range(len(totals)):
-        table[label] = left[label] * unit
-        table[len(totals) + label] = (totals[label] - left[label]) * unit
+        table[label] = left[label]
+        table[len(totals) + label] = totals[label] - left[label]
 
 
 def _best_of_two_way(
     rules: Rules, work: Workspace, node: Node, n_tables: int, candidate: Any
 ) -> int:
     """Score two-way tables, whose numbers of rows on the left are in `tally.cuts`."""
-    score_tables(rules, work, n_tables, np.int64(2), len(node.totals))
+    score_tables(rules.score_nominal, rules, work, (n_tables, signed(2), len(node.totals)))
     for table in range(n_tables if rules.min_samples_leaf > 1 else 0):
-        n_left = np.int64(work.tally.cuts[table])
-        too_few = min(n_left, len(node.rows) - n_left) < rules.min_samples_leaf
-        if too_few and not np.isnan(work.tally.scores[table]):
-            work.tally.scores[table] = -np.inf
+        n_left = signed(work.tally.cuts[table])
+        if min(n_left, len(node.rows) - n_left) < rules.min_samples_leaf:
+            forbid(work.tally.scores, table)
     return _keep_if_best(work, candidate, n_tables, len(node.totals))
 
 

@@ -4,16 +4,24 @@ Cut s sends the slots below s to the left. Missing values have the last slot, so
 "present against missing", and every cut is tried a second time with them on the left.
 """
 
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from silvics.arrays import Array
-from silvics.compiler.intrinsics import as_matrix, popcount
+from silvics.compiler.intrinsics import as_matrix, popcount, signed, unsigned
 from silvics.protocols import TIE
 from silvics.tree.scoring import best_score, keep_table, score_tables
-from silvics.tree.slots import count_rows, count_slots
+from silvics.tree.slots import count_rows, count_slots, is_empty
 from silvics.tree.workspace import WINDOW_CELLS, Node, Rules, Tally, Workspace
+
+
+class Sweep(NamedTuple):
+    """One pass over a window of the histogram."""
+
+    left: Array  #: the weight of each class that has been passed
+    totals: Array
+    first: int  #: the range of the cuts that are allowed; the last is not at an empty slot
+    stop: int
+    skips_runs: bool
 
 
 def best_cut(
@@ -22,15 +30,12 @@ def best_cut(
     """Fill in the candidate. The histogram is built and swept one window of slots at a time."""
     tally, n_classes = work.tally, len(node.totals)
     allowed = _allowed_cuts(rules, work, len(node.rows), n_slots, has_missing)
-    if has_missing:
-        _count_missing(work, node, n_slots - 1)
+    _start_sweeps(work, node, n_slots - 1, has_missing)
     window_bits = _window_bits(n_classes)
     n_windows = ((n_slots - 1) >> window_bits) + 1
     if n_windows > 1:
         _sort_by_window(work, node, n_windows, window_bits)
     candidate.n_branches = 2
-    for label in range(n_classes):
-        tally.histogram[label] = 0
     for window in range(n_windows):
         base = window << window_bits
         size = min(n_slots - base, 1 << window_bits)
@@ -40,13 +45,10 @@ def best_cut(
             slots = tally.slots[start:stop]
             part = Node(node.rows, tally.labels[start:stop], tally.weights[start:stop], node.totals)
         count_slots(tally, slots, part, size, n_classes)
-        _accumulate(tally.histogram, size, n_classes)
         for missing_left in range(1 + has_missing):
             first, stop = allowed[missing_left]
-            cuts = (max(first - base, 0), min(stop - base, size))
-            _sweep(rules, work, node, base, cuts, missing_left, candidate)
-        for label in range(n_classes):
-            tally.histogram[label] = tally.histogram[size * n_classes + label]
+            window_cuts = (base, size, first - base, stop - base)
+            _sweep(rules, work, node, window_cuts, missing_left, candidate)
 
 
 def _window_bits(n_classes: int) -> int:
@@ -64,7 +66,7 @@ def _allowed_cuts(
         return (1, n_slots), (1, n_slots - 1)
     sizes = work.rows.spare
     count_rows(work.ranking.slots, n_rows, n_slots, sizes)
-    n_missing = np.int64(sizes[n_slots - 1]) * has_missing
+    n_missing = signed(sizes[n_slots - 1]) * has_missing
     least, most = rules.min_samples_leaf, n_rows - rules.min_samples_leaf
     first = stop = first_left = stop_left = 1
     below = 0
@@ -77,12 +79,13 @@ def _allowed_cuts(
     return (first, stop), (first_left, stop_left)
 
 
-def _count_missing(work: Workspace, node: Node, missing_slot: int) -> None:
-    missing = work.tally.missing[1]
+def _start_sweeps(work: Workspace, node: Node, last_slot: int, has_missing: bool) -> None:
+    """One sweep starts with nothing on the left, the other with the missing values."""
+    left = work.tally.left
     for label in range(len(node.totals)):
-        missing[label] = 0
-    for i in range(len(node.rows)):
-        missing[node.labels[i]] += node.weights[i] * (work.ranking.slots[i] == missing_slot)
+        left[0, label] = left[1, label] = 0
+    for i in range(len(node.rows) if has_missing else 0):
+        left[1, node.labels[i]] += node.weights[i] * (work.ranking.slots[i] == last_slot)
 
 
 def _sort_by_window(work: Workspace, node: Node, n_windows: int, window_bits: int) -> None:
@@ -103,33 +106,34 @@ def _sort_by_window(work: Workspace, node: Node, n_windows: int, window_bits: in
         tally.labels[at], tally.weights[at] = node.labels[i], node.weights[i]
 
 
-def _accumulate(histogram: Array, n_slots: int, n_classes: int) -> None:
-    """Make row s of the histogram the weight of the slots below s."""
-    later = histogram[n_classes:]
-    for cell in range(n_slots * n_classes):
-        later[cell] += histogram[cell]
-
-
 def _sweep(
     rules: Rules,
     work: Workspace,
     node: Node,
-    base: int,
-    cuts: tuple[int, int],
+    window: tuple[int, int, int, int],
     missing_left: int,
     candidate: Any,
 ) -> None:
-    """Score a range of cuts in the window that starts at slot `base`, and keep the best."""
+    """Score the allowed cuts of a window, and keep the best."""
     tally, n_classes = work.tally, len(node.totals)
-    n_tables, n_cuts = _list_cuts(tally, cuts[0], cuts[1], rules.convex and n_classes <= 64)
+    base, size, first, stop = window
+    histogram, left = as_matrix(tally.histogram, size, n_classes), tally.left[missing_left]
+    stop = max(min(stop, size), 0)
+    first = min(max(first, 0), stop)
+    while stop > first and is_empty(histogram, stop - 1):
+        stop -= 1
+    _move_left(as_matrix(tally.histogram, first, n_classes), left)
+    sweep = Sweep(left, node.totals, first, stop, rules.convex and n_classes <= 64)
+    # numba compiles the function again for each constant, with its loop over the classes unrolled.
+    if n_classes == 2:
+        n_tables, n_cuts = _write_tables(tally, sweep, 2)
+    elif n_classes == 3:
+        n_tables, n_cuts = _write_tables(tally, sweep, 3)
+    else:
+        n_tables, n_cuts = _write_tables(tally, sweep, n_classes)
     if n_tables == 0:
         return
-    unit, ahead = work.state[0].unit, tally.missing[missing_left]
-    if n_classes == 2:  # the same call, which the compiler unrolls when it knows the width
-        _write_tables(tally, n_tables, np.int64(2), node.totals, ahead, unit)
-    else:
-        _write_tables(tally, n_tables, n_classes, node.totals, ahead, unit)
-    score_tables(rules, work, n_tables, np.int64(2), n_classes)
+    score_tables(rules.score, rules, work, (n_tables, signed(2), n_classes))
     best, n_forbidden = best_score(tally.scores, n_tables)
     candidate.n_cuts += n_cuts - n_forbidden
     score, cut = tally.scores[best], work.ranking.code_of_slot[base + tally.cuts[best]]
@@ -138,37 +142,34 @@ def _sweep(
         keep_table(work, candidate, best, n_classes)
 
 
-def _list_cuts(tally: Tally, first: int, stop: int, skip_runs: bool) -> tuple[int, int]:
-    """List the cuts to score, and count all that there are.
+def _write_tables(tally: Tally, sweep: Sweep, n_classes: int) -> tuple[int, int]:
+    """Move the slots to the left one by one. Returns the tables written, and the cuts allowed.
 
-    A convex score is highest at an end of a run of one class, so the cuts inside can be skipped.
-    The first and last cut of the range are such ends too.
+    Every slot writes a table, and only one that is wanted moves on to the next table's place. A
+    convex score is highest at an end of a run of one class, so the cuts inside are not wanted.
     """
-    marks, cuts = tally.marks[first:stop], tally.cuts
-    n_listed = n_cuts = last = 0
-    mixed = 0 if skip_runs else 3
+    histogram = as_matrix(tally.histogram, sweep.stop, n_classes)
+    tables = as_matrix(tally.tables, len(histogram), 2 * n_classes)
+    n_tables = n_cuts = 0
     previous = 3
-    for at in range(len(marks)):
-        here = marks[at]
-        cuts[np.uint64(n_listed)] = first + at
-        n_listed += (here != 0) & (popcount(here | previous | mixed) > 1)
-        n_cuts += here != 0
-        previous = here if here else previous
-        last = at if here else last
-    if n_cuts:
-        cuts[n_listed] = first + last
-        n_listed += cuts[n_listed - 1] != first + last
-    return n_listed, n_cuts
-
-
-def _write_tables(
-    tally: Tally, n_tables: int, n_classes: Any, totals: Array, ahead: Array, unit: float
-) -> None:
-    below = as_matrix(tally.histogram, tally.cuts[n_tables - 1] + 1, n_classes)
-    tables = as_matrix(tally.tables, 2 * n_tables, n_classes)
-    for table in range(n_tables):
-        cut = tally.cuts[table]
+    for slot in range(unsigned(sweep.first), unsigned(sweep.stop)):
+        table, classes = tables[unsigned(n_tables)], 0
         for label in range(n_classes):
-            left = below[cut, label] + ahead[label]
-            tables[2 * table, label] = left * unit
-            tables[2 * table + 1, label] = (totals[label] - left) * unit
+            left, weight = sweep.left[label], histogram[slot, label]
+            table[label], table[unsigned(n_classes + label)] = left, sweep.totals[label] - left
+            sweep.left[label] = left + weight
+            classes |= (weight != 0) << (label & 63)
+        tally.cuts[unsigned(n_tables)] = slot
+        in_run = sweep.skips_runs & (classes == previous) & (popcount(classes) == 1)
+        n_tables += (classes != 0) & (not in_run)
+        n_cuts += classes != 0
+        previous = classes if classes else previous
+    if n_tables:  # the last cut ends a run, and its table is written already
+        n_tables += tally.cuts[n_tables - 1] != sweep.stop - 1
+    return n_tables, n_cuts
+
+
+def _move_left(slots: Array, left: Array) -> None:
+    for slot in range(len(slots)):
+        for label in range(slots.shape[1]):
+            left[label] += slots[slot, label]

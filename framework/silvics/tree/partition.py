@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from silvics.arrays import Array
+from silvics.compiler.intrinsics import signed, unsigned
 from silvics.tree.workspace import Sapling, Workspace
 
 
@@ -15,9 +14,9 @@ def part_by_cut(
     keys, cut = work.ranking.keys, chosen.cut
     below, above = 0, 1 << 62
     for i in range(len(rows)):
-        keyed_row = (np.int64(keys[i]) << 31) | np.int64(rows[i])
-        below = max(below, keyed_row if keys[i] < cut else 0)  # type: ignore[call-overload]
-        above = min(above, keyed_row if keys[i] >= cut else 1 << 62)  # type: ignore[call-overload]
+        keyed_row = (signed(keys[i]) << 31) | signed(rows[i])
+        below = max(below, keyed_row if keys[i] < cut else 0)
+        above = min(above, keyed_row if keys[i] >= cut else 1 << 62)
     parent.below_row, parent.above_row = below & 0x7FFFFFFF, above & 0x7FFFFFFF
     parent.missing_go_to_left = chosen.missing_go_to_left
     left_code = missing_code if chosen.missing_go_to_left else -1
@@ -52,7 +51,7 @@ def _deal_two_ways(
     n_right = 0
     for i in range(len(rows)):
         row = rows[i]
-        rows[np.uint64(i - n_right)] = spare[np.uint64(n_right)] = row
+        rows[unsigned(i - n_right)] = spare[unsigned(n_right)] = row
         n_right += branches[i]
     right = rows[len(rows) - n_right :]
     for i in range(n_right):
@@ -68,7 +67,7 @@ def _deal_many_ways(
         children[branch].stop = 0
     for i in range(len(rows)):
         children[branches[i]].stop += 1
-    start = np.int64(parent.start)
+    start = signed(parent.start)
     for branch in range(len(children)):
         child = children[branch]
         start, child.start, child.stop = start + child.stop, start, start

@@ -5,23 +5,41 @@ from typing import Any
 import numpy as np
 
 from silvics.arrays import Array
-from silvics.compiler.intrinsics import address_of, call
+from silvics.compiler.intrinsics import address_of, as_matrix, call
 from silvics.protocols import TIE
+from silvics.tree.impurity import branch_total
 from silvics.tree.workspace import Rules, Workspace
 
 #: What a criterion's choice is until it has made a valid one.
 NO_ANSWER = -2
 
 
-def score_tables(
-    rules: Rules, work: Workspace, n_tables: int, n_branches: int, n_classes: int
-) -> None:
-    """Have the criterion score the first tables of the tally."""
+def score_tables(score: int, rules: Rules, work: Workspace, shape: tuple[int, int, int]) -> None:
+    """Have the function at the address `score` score the tally's `[table, branch, class]`."""
     state, tally = work.state[0], work.tally
-    state.n_tables, state.n_branches, state.n_classes = n_tables, n_branches, n_classes
+    n_tables, n_branches, n_classes = shape
+    state.asked, state.n_tables, state.n_branches, state.n_classes = (
+        score,
+        n_tables,
+        n_branches,
+        n_classes,
+    )
+    unit = state.unit
+    for cell in range(n_tables * n_branches * n_classes):
+        tally.counts[cell] = tally.tables[cell] * unit
     tally.scores[0] = np.nan
-    tables, scores = address_of(tally.tables), address_of(tally.scores)
-    call(rules.score, (tables, n_tables, n_branches, n_classes, rules.options, scores))
+    counts, scores = address_of(tally.counts), address_of(tally.scores)
+    call(score, (counts, n_tables, n_branches, n_classes, rules.options, scores))
+    if state.least_weight > 0:
+        branches = as_matrix(tally.counts, n_tables * n_branches, n_classes)
+        for branch in range(len(branches)):
+            if branch_total(branches, branch) < state.least_weight:
+                forbid(tally.scores, branch // n_branches)
+
+
+def forbid(scores: Array, table: int) -> None:
+    """Rule a table out. A NaN stays, to be reported."""
+    scores[table] = -np.inf if scores[table] == scores[table] else np.nan
 
 
 def best_score(scores: Array, n_scores: int) -> tuple[int, int]:
@@ -42,7 +60,7 @@ def best_score(scores: Array, n_scores: int) -> tuple[int, int]:
 def keep_table(work: Workspace, candidate: Any, table: int, n_classes: int) -> None:
     """Make one of the tally's tables the candidate's."""
     size = candidate.n_branches * n_classes
-    source = work.tally.tables[table * size :]
+    source = work.tally.counts[table * size :]
     target = work.found.tables[candidate.first_branch * n_classes :]
     for cell in range(size):
         target[cell] = source[cell]
@@ -60,7 +78,7 @@ def choose(rules: Rules, work: Workspace, n_candidates: int, n_considered: int) 
         while found.candidates[best].score < highest - TIE:
             best += 1
         return best
-    state.n_tables, state.n_candidates, state.n_considered = 0, n_candidates, n_considered
+    state.asked, state.n_candidates, state.n_considered = rules.choose, n_candidates, n_considered
     state.choice = NO_ANSWER
     candidates, tables = address_of(found.candidates), address_of(found.tables)
     call(rules.choose, (address_of(work.state), candidates, tables, rules.options))

@@ -25,11 +25,13 @@ class Settings:
     max_depth: int | None = None
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
     max_features: int | float | str | None = None
     nominal_split: str | None = None
 
     def __attrs_post_init__(self) -> None:
         split, leaf, features = self.min_samples_split, self.min_samples_leaf, self.max_features
+        fraction = self.min_weight_fraction_leaf
         checks = {
             "max_depth": (
                 self.max_depth is None or _is_count(self.max_depth, 1),
@@ -42,6 +44,10 @@ class Settings:
             "min_samples_leaf": (
                 _is_count(leaf, 1) or _is_share(leaf),
                 "a whole number from 1, or a share of the rows",
+            ),
+            "min_weight_fraction_leaf": (
+                isinstance(fraction, numbers.Real) and 0 <= float(fraction) <= 0.5,
+                "a share of the weight from 0 to 0.5",
             ),
             "max_features": (
                 features in (None, "sqrt", "log2") or _is_count(features, 1) or _is_share(features),

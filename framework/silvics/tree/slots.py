@@ -4,25 +4,33 @@ A narrow range of codes is used as it is. Otherwise the codes that occur set bit
 a row's slot is the number of bits below its own. No loop branches on the data.
 """
 
+import numpy as np
+
 from silvics.arrays import Array
-from silvics.compiler.intrinsics import as_matrix, popcount
+from silvics.compiler.intrinsics import as_matrix, popcount, signed
 from silvics.tree.workspace import Node, Ranking, Tally
+
+#: Up to this many rows, each is simply compared with all, in a few vector instructions.
+_FEW_ROWS = 32
 
 
 def assign_slots(ranking: Ranking, n_rows: int, low: int, high: int, n_classes: int) -> int:
     """Fill `slots` from `keys`, and return their number. The first and last are not empty."""
     keys, slots, span = ranking.keys, ranking.slots, high - low + 1
-    direct = span * n_classes <= 2 * n_rows + 16
-    # Where the bitmap would be longer than the rows, rank by the top bits, then by 6 more a round.
-    shift = 0
-    while span >> shift > 64 * (n_rows + 8):
-        shift += 6
-    for i in range(n_rows):
-        slots[i] = (keys[i] - low) >> shift
-    if direct:
+    if span * n_classes <= 2 * n_rows + 16:
+        for i in range(n_rows):
+            slots[i] = keys[i] - low
         for slot in range(span):
             ranking.code_of_slot[slot] = low + slot
         return span
+    if n_rows <= _FEW_ROWS and span > 64:
+        return _count_smaller(ranking, n_rows)
+    # Where the bitmap would be longer than the rows, rank by the top bits, then by 6 more a round.
+    shift = 0
+    while span >> shift > 64 * (2 * n_rows + 8):
+        shift += 6
+    for i in range(n_rows):
+        slots[i] = (keys[i] - low) >> shift
     n_slots = ((span - 1) >> shift >> 6) + 1
     while True:
         n_slots = _close_gaps(ranking, n_rows, n_slots)
@@ -31,6 +39,19 @@ def assign_slots(ranking: Ranking, n_rows: int, low: int, high: int, n_classes: 
         shift -= 6
         for i in range(n_rows):
             slots[i] = (slots[i] << 6) | (((keys[i] - low) >> shift) & 63)
+
+
+def _count_smaller(ranking: Ranking, n_rows: int) -> int:
+    keys, padding, last = ranking.keys, ranking.keys[n_rows:], 0
+    for i in range(_FEW_ROWS):
+        padding[i] = 0xFFFFFFFF
+    for i in range(n_rows):
+        key, smaller = keys[i], np.uint32(0)
+        for other in range(_FEW_ROWS):
+            smaller = np.uint32(smaller + (keys[other] < key))
+        ranking.slots[i], ranking.code_of_slot[smaller] = smaller, key
+        last = max(last, signed(smaller))
+    return last + 1
 
 
 def _close_gaps(ranking: Ranking, n_rows: int, n_words: int) -> int:
@@ -51,17 +72,19 @@ def _close_gaps(ranking: Ranking, n_rows: int, n_words: int) -> int:
 
 
 def count_slots(tally: Tally, slots: Array, node: Node, n_slots: int, n_classes: int) -> None:
-    """Sum the weights of slot s into row s + 1 of the histogram, and mark each slot's classes."""
-    cells = tally.histogram[n_classes:]
+    """Sum the rows' weights into the histogram `[slot, class]`."""
     for cell in range(n_slots * n_classes):
-        cells[cell] = 0
-    for slot in range(n_slots):
-        tally.marks[slot] = 0
-    histogram = as_matrix(cells, n_slots, n_classes)
+        tally.histogram[cell] = 0
+    histogram = as_matrix(tally.histogram, n_slots, n_classes)
     for i in range(len(node.labels)):
-        slot, label = slots[i], node.labels[i]
-        histogram[slot, label] += node.weights[i]
-        tally.marks[slot] |= 1 << (label & 63)
+        histogram[slots[i], node.labels[i]] += node.weights[i]
+
+
+def is_empty(histogram: Array, slot: int) -> bool:
+    weight = 0
+    for label in range(histogram.shape[1]):
+        weight |= histogram[slot, label]
+    return weight == 0
 
 
 def count_rows(slots: Array, n_rows: int, n_slots: int, sizes: Array) -> None:

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
-from silvics.arrays import Array, Bools, Floats, Ints, read_only
+from silvics.arrays import Array, Bools, Floats, Ints, as_floats, read_only
 from silvics.compiler import kernel
 
 
@@ -23,8 +24,12 @@ class Routing(NamedTuple):
     level_branch: Array
 
 
-def _array_of(dtype: type) -> Any:
-    return attrs.field(converter=lambda given: read_only(np.ascontiguousarray(given, dtype)))
+def _as_ints(given: ArrayLike) -> Ints:
+    return read_only(np.ascontiguousarray(given, np.int32))
+
+
+def _as_bools(given: ArrayLike) -> Bools:
+    return read_only(np.ascontiguousarray(given, bool))
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -36,15 +41,16 @@ class Tree:
     `level_branch` says which child each one takes; a row with any other value stops at the node.
     """
 
-    feature: Ints = _array_of(np.int32)  #: -1 at a leaf
-    threshold: Floats = _array_of(np.float64)  #: NaN unless numeric; inf parts off missing values
-    missing_go_to_left: Bools = _array_of(np.bool_)
-    first_child: Ints = _array_of(np.int32)  #: 0 at a leaf
-    n_children: Ints = _array_of(np.int32)
-    level_start: Ints = _array_of(np.int32)  #: has one entry more than there are nodes
-    levels: Ints = _array_of(np.int32)
-    level_branch: Ints = _array_of(np.int32)
-    counts: Floats = _array_of(np.float64)  #: the training weight `[node, class]`
+    feature: Ints = attrs.field(converter=_as_ints)  #: -1 at a leaf
+    #: NaN unless the node is numeric; inf where it parts the missing values from the rest.
+    threshold: Floats = attrs.field(converter=as_floats)
+    missing_go_to_left: Bools = attrs.field(converter=_as_bools)
+    first_child: Ints = attrs.field(converter=_as_ints)  #: 0 at a leaf
+    n_children: Ints = attrs.field(converter=_as_ints)
+    level_start: Ints = attrs.field(converter=_as_ints)  #: one entry more than nodes
+    levels: Ints = attrs.field(converter=_as_ints)
+    level_branch: Ints = attrs.field(converter=_as_ints)
+    counts: Floats = attrs.field(converter=as_floats)  #: the training weight `[node, class]`
 
     @classmethod
     def numeric(cls, *, counts: Floats, **splits: Array) -> "Tree":
@@ -83,7 +89,8 @@ class Tree:
     @property
     def shares(self) -> Floats:
         """The class shares `[node, class]`."""
-        return np.divide(self.counts, self.counts.sum(axis=1, keepdims=True))
+        shares: Floats = self.counts / self.counts.sum(axis=1, keepdims=True)
+        return shares
 
     @property
     def parents(self) -> Ints:

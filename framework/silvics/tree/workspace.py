@@ -41,9 +41,11 @@ CANDIDATE = np.dtype(
 #: The kernel's scalars, so that it can return to Python and be resumed.
 STATE = np.dtype(
     _record(np.int64, "n_nodes n_levels waiting random")
-    # What the criterion was last asked, from which a failure is explained.
-    + _record(np.int64, "n_tables n_branches n_classes n_candidates n_considered choice")
+    # Which of the criterion's functions was last asked, and what, so as to explain a failure.
+    + _record(np.int64, "asked n_tables n_branches n_classes n_candidates n_considered choice")
     + _record(np.float64, "unit")
+    # The least weight that a branch may have in this tree.
+    + _record(np.float64, "least_weight")
 )
 
 #: The cells of a histogram that is swept at once: it should stay in the processor's cache.
@@ -59,11 +61,13 @@ class Rules(NamedTuple):
     min_samples_split: int
     min_samples_leaf: int
     max_features: int
+    min_weight_fraction_leaf: float
     shuffle: bool  #: draw features at random, and let the first drawn win a tie
     binary: bool
     convex: bool
     symmetric: bool
     score: int  #: the addresses of the criterion's functions and options; `choose` may be 0
+    score_nominal: int
     choose: int
     options: int
 
@@ -100,10 +104,11 @@ class Tally(NamedTuple):
     """The histogram `[slot, class]`, and the tables made from it for the criterion to score."""
 
     histogram: Array
-    marks: Array  #: for each slot, a bit for each class in it
-    missing: Array  #: the weight of each class: nothing, then of the rows that lack the value
+    left: Array  #: the weight of each class left of the cut, with missing values right, and left
+    order: Array  #: of nominal values
     cuts: Array
     tables: Array
+    counts: Array  #: the tables as the criterion gets them: in weights, not units
     scores: Array
     # The rows sorted by window, for a histogram that has more than one.
     window_start: Array
@@ -121,6 +126,7 @@ class Found(NamedTuple):
     level_branch: Array
     features: Array  #: a permutation that starts with the features known to be constant
     classes: Array  #: the class in each column of the tables, then each class's column
+    uncommon: Array  #: a bit for each feature that has more than its common value here
 
 
 class Sapling(NamedTuple):
@@ -138,6 +144,7 @@ class Workspace(NamedTuple):
     state: Array
     rows: Rows
     node: Node
+    folded: Node  #: the node as one feature sees it, with its common rows folded
     ranking: Ranking
     tally: Tally
     found: Found
@@ -146,35 +153,45 @@ class Workspace(NamedTuple):
 def allocate(y: Array, n_levels: Array, n_classes: int) -> Workspace:
     """Room for any tree on these rows. Pages that are never written cost no memory."""
     n_rows, n_features, most_levels = len(y), len(n_levels), int(n_levels.max())
-    per_row = max(n_rows + 64, most_levels)
-    subsets = 1 << (MAX_EXHAUSTIVE - 1)
-    slots = max(min(per_row, WINDOW_CELLS), most_levels, subsets) + 1
-    cells = max(min(per_row * n_classes, WINDOW_CELLS), max(most_levels, subsets) * n_classes)
-    cells += n_classes
+    per_row = max(n_rows + n_classes + 64, most_levels)
+    at_once = max(most_levels, 1 << (MAX_EXHAUSTIVE - 1)) + 1  # nominal values, or their subsets
+    slots = max(min(per_row, WINDOW_CELLS) + 1, at_once)
+    cells = max(min(per_row * n_classes, WINDOW_CELLS) + n_classes, at_once * n_classes)
+    words = per_row // 64 + 3
 
     def codes(size: int = per_row) -> Array:
         return np.empty(size, np.uint32)
 
-    def whole(*shape: int) -> Array:
-        return np.zeros(shape, np.int64)
+    def whole(size: int = per_row) -> Array:
+        return np.empty(size, np.int64)
 
     return Workspace(
         state=np.zeros(1, STATE),
-        rows=Rows(y.astype(np.uint32), whole(n_rows), codes(), codes()),
-        node=Node(codes(0), codes(), whole(per_row), whole(n_classes)),
-        ranking=Ranking(
-            codes(), codes(), codes(), whole(per_row // 64 + 2), codes(per_row // 64 + 2)
-        ),
+        rows=Rows(y=y.astype(np.uint32), weight=whole(), order=codes(), spare=codes()),
+        node=Node(codes(0), codes(), whole(), whole(n_classes)),
+        folded=Node(codes(), codes(), whole(), whole(n_classes)),
+        ranking=Ranking(codes(), codes(), codes(), bitmap=whole(words), bits_before=codes(words)),
         tally=Tally(
-            *(whole(cells), whole(slots), whole(2, n_classes), codes(slots)),
-            *(np.empty(2 * cells), np.empty(slots)),
-            *(whole(per_row // 64 + 3), codes(), codes(), whole(per_row)),
+            histogram=whole(cells),
+            left=whole(2 * n_classes).reshape(2, -1),
+            order=whole(at_once),
+            cuts=codes(slots),
+            tables=whole(2 * cells),
+            counts=np.empty(2 * cells),
+            scores=np.empty(slots),
+            window_start=whole(words),
+            slots=codes(),
+            labels=codes(),
+            weights=whole(),
         ),
         found=Found(
-            np.zeros(n_features, CANDIDATE),
-            np.empty(int(n_levels.clip(2).sum()) * n_classes),
-            *(codes(int(n_levels.sum())), codes(int(n_levels.sum()))),
-            *(whole(n_features), codes(2 * n_classes).reshape(2, -1)),
+            candidates=np.zeros(n_features, CANDIDATE),
+            tables=np.empty(int(np.maximum(n_levels, 2).sum()) * n_classes),
+            levels=codes(int(n_levels.sum())),
+            level_branch=codes(int(n_levels.sum())),
+            features=whole(n_features),
+            classes=codes(2 * n_classes).reshape(2, -1),
+            uncommon=whole(n_features // 64 + 1),
         ),
     )
 
