@@ -14,7 +14,7 @@ def compare(
     data: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[DATA]...",
+            metavar="DATA",
             help="Data files, folders or openml:NAME; or one experiment as a TOML file. "
             "Default: three sets that come with scikit-learn.",
         ),

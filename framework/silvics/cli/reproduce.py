@@ -17,7 +17,7 @@ def reproduce(
     data: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[DATA]...", help="Data files, folders or openml:NAME. Default: bundled data."
+            metavar="DATA", help="Data files, folders or openml:NAME. Default: bundled data."
         ),
     ] = None,
     seed: running.Seed = None,

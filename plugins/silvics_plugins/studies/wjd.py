@@ -92,7 +92,7 @@ def _claims(table: Table, scores: tuple[Results, str]) -> Iterator[Claim]:
     yield Claim.beats(f"WJD beats {', '.join(table.beats)}", "wjd", table.beats, scores)
     for rival in table.is_like:
         yield Claim.matches(f"WJD is like {rival}", "wjd", rival, scores, within=ALIKE)
-    text = f"WJD beats all on {table.beats_all_on} sets in 6"
+    text = f"WJD beats the vote of all on {table.beats_all_on} sets in 6"
     yield Claim.leads(text, "wjd", "all", scores, share=table.beats_all_on / 6)
 
 
