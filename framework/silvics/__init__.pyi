@@ -17,9 +17,8 @@ from .errors import (
 )
 from .estimators.diversity import diversity as diversity, evidence as evidence
 from .estimators.ensemble import EnsembleClassifier as EnsembleClassifier
-from .estimators.export import to_onnx as to_onnx
 from .estimators.shrinking import shrink as shrink
-from .estimators.storage import load as load, save as save
+from .estimators.storage import load as load, save as save, to_onnx as to_onnx
 from .estimators.tree import TreeClassifier as TreeClassifier
 from .experiment import plots as plots
 from .experiment.claims import Claim as Claim

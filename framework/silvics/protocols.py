@@ -77,7 +77,8 @@ class MatrixMeasure(Protocol):
 
 
 #: A measure may declare `needs_labels = True`, and `axioms`, a tuple of any of "symmetric",
-#: "non_negative", "zero_to_itself", "zero_only_if_identical" and "triangle".
+#: "non_negative", "zero_to_itself", "zero_only_if_identical" and "triangle". One that reads the
+#: trees themselves, and so means nothing for bare partitions, declares `needs_trees = True`.
 DiversityMeasure = PairMeasure | MatrixMeasure
 
 

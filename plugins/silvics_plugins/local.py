@@ -82,16 +82,22 @@ class _Local:
         table = evidence.table
         sizes = AUTO_SIZES if self.k == "auto" else np.array([min(self.k, len(table))])
         index = evidence.shared((Index, self.scale), lambda: Index.of(table, self.scale))
-        neighbours = evidence.shared(
-            (Index, self.scale, sizes[-1]),
-            lambda: index.nearest_others(table, int(sizes[-1]), evidence.map),
-        )
         labels = labels_by_row(evidence).take(kept, axis=1)
         record = _Record(labels, evidence.y.astype(labels.dtype), np.array(evidence.weights))
-        k = self._best_size(evidence, record, neighbours, sizes)
-        rehearsal, _ = self._consult(record, labels, neighbours, np.array([k]), evidence.n_classes)
-        state = index.arrays() | record._asdict() | {"k": np.array([k])}
-        return DynamicRule(self, state, rehearsal[0])
+
+        def neighbours() -> Ints:
+            return evidence.shared(
+                (Index, self.scale, sizes[-1]),
+                lambda: index.nearest_others(table, int(sizes[-1]), evidence.map),
+            )
+
+        k = sizes if len(sizes) == 1 else self._best_size(evidence, record, neighbours(), sizes)
+
+        def rehearsal() -> Floats:
+            proba, _ = self._consult(record, labels, neighbours(), k, evidence.n_classes)
+            return np.asarray(proba[0])
+
+        return DynamicRule(self, index.arrays() | record._asdict() | {"k": k}, rehearsal)
 
     def predict_proba(self, state: Mapping[str, Array], query: Evidence) -> Floats:
         return self._answer(state, query, with_say=False)[0][0]  # type: ignore[no-any-return]
@@ -99,8 +105,10 @@ class _Local:
     def weigh(self, state: Mapping[str, Array], query: Evidence) -> Floats:
         return self._answer(state, query, with_say=True)[1]
 
-    def _best_size(self, evidence: Evidence, record: _Record, neighbours: Ints, sizes: Ints) -> int:
-        """The smallest k that is the most accurate on the validation rows."""
+    def _best_size(
+        self, evidence: Evidence, record: _Record, neighbours: Ints, sizes: Ints
+    ) -> Ints:
+        """The smallest k that is the most accurate on the validation rows, as an array of one."""
 
         def hits(start: int) -> Any:
             rows = slice(start, start + _ROWS_AT_ONCE)
@@ -109,10 +117,8 @@ class _Local:
             )
             return ((proba.argmax(axis=2) == record.y[rows]) * record.weights[rows]).sum(axis=1)
 
-        if len(sizes) == 1:
-            return int(sizes[0])
         accuracy = np.sum(evidence.map(hits, range(0, evidence.n_rows, _ROWS_AT_ONCE)), axis=0)
-        return int(sizes[np.argmax(accuracy >= accuracy.max() * (1 - TIE))])
+        return sizes[[np.argmax(accuracy >= accuracy.max() * (1 - TIE))]]
 
     def _answer(
         self, state: Mapping[str, Array], query: Evidence, with_say: bool

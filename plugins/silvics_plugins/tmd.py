@@ -50,7 +50,7 @@ class Tmd:
 
     citation = "Sun and Zhou (2018), Structural diversity for decision tree ensemble learning"
     axioms = ("symmetric", "non_negative", "zero_to_itself", "triangle")
-    needs_labels = False
+    needs_trees = True
 
     def matrix(self, evidence: Evidence) -> Floats:
         shapes = _shapes(evidence.trees)

@@ -128,3 +128,11 @@ def test_labels_that_the_forest_does_not_know_are_named():
     forest = RandomForestClassifier(2).fit(X, CODES)
     with pytest.raises(ValueError, match=r"does not know: \['\d'"):
         EnsembleClassifier(pool=forest).fit(X, CODES.astype(str))
+
+
+@pytest.mark.parametrize(("n_features", "labels"), [(4, CODES % 2), (2, CODES)])
+def test_a_tree_from_a_forest_of_more_features_or_classes_is_refused(n_features, labels):
+    forest = RandomForestClassifier(2).fit(X[:, :2], CODES % 2)
+    forest.estimators_.append(DecisionTreeClassifier().fit(X[:, :n_features], labels))
+    with pytest.raises(ValueError, match="Tree 2 of this RandomForestClassifier has other"):
+        diversity(forest, X[:, :2])

@@ -77,7 +77,7 @@ def test_auto_takes_the_smallest_best_k_with_each_row_left_out(start, method, fi
     )
     rule = fit(f"{start}k=auto)", evidence)
     assert rule.state["k"] == [best]
-    np.testing.assert_allclose(rule.rehearsal, proba[best])
+    np.testing.assert_allclose(rule.rehearsal(), proba[best])
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -91,14 +91,14 @@ def test_trees_that_are_all_wrong_nearby_take_a_plain_vote(name):
 def test_a_single_validation_row_is_enough(k):
     evidence = scripted([[0], [1]], y=[1])
     rule = fit(f"lca(k={k})", evidence)
-    assert rule.rehearsal.tolist() == [[0.5, 0.5]]
+    assert rule.rehearsal().tolist() == [[0.5, 0.5]]
     assert rule.combiner.predict_proba(rule.state, evidence).tolist() == [[0, 1]]
 
 
 def test_only_the_kept_trees_are_judged():
     evidence, kept = grown(), np.array([1, 4, 6])
     among_all = resolve("combiner", "lca").fit(evidence, kept)
-    assert (among_all.rehearsal == fit("lca", evidence.only(kept)).rehearsal).all()
+    assert (among_all.rehearsal() == fit("lca", evidence.only(kept)).rehearsal()).all()
 
 
 def test_hundreds_of_classes():
@@ -151,3 +151,15 @@ def test_a_position_out_of_range_is_refused_by_name(name, value):
     state = rule.state | {name: np.full_like(rule.state[name], value)}
     with pytest.raises(ValueError, match=f"'{name}' is missing or damaged"):
         rule.combiner.predict_proba(state, evidence)
+
+
+def test_a_fixed_k_is_fitted_with_no_search_and_predicts_with_the_same_router(monkeypatch):
+    def refuse(*_):
+        raise AssertionError("needless work")
+
+    X, y = np.arange(20.0)[:, None], np.repeat([0, 1], 10)
+    monkeypatch.setattr("silvics_plugins.neighbours.Index.nearest_others", refuse)
+    model = EnsembleClassifier(pool="bagging(n_trees=5)", combiner="lca(k=3)", random_state=0)
+    model.fit(X, y)
+    monkeypatch.setattr("silvics.ensemble.pool.Router", refuse)
+    assert model.predict([[0], [19]]).tolist() == [0, 1]

@@ -103,3 +103,9 @@ def test_tmd_refuses_what_would_take_too_long(n_rows, n_trees, why):
     forest = EnsembleClassifier(pool=f"random_forest(n_trees={n_trees})", random_state=0).fit(X, y)
     with pytest.raises(ComponentError, match=f"{why}.* limit .*max_depth"):
         silvics.diversity(forest, X[:5], "tmd")
+
+
+def test_tmd_refuses_partitions_since_they_have_no_shape():
+    partition = silvics.LabelledPartition([0, 1], ["p", "q"])
+    with pytest.raises(ValueError, match="'tmd' compares the trees themselves"):
+        silvics.distance(partition, partition, "tmd")

@@ -103,6 +103,8 @@ def first_best(scores):
 def best_split(problem, rows, feature):
     """The feature's best question with its `Split`, or None if it has none that is allowed."""
     score = getattr(problem.criterion, "score", problem.criterion)
+    if problem.nominal[feature]:
+        score = getattr(problem.criterion, "score_nominal", score)
     questions = nominal_questions if problem.nominal[feature] else numeric_questions
     allowed = []
     for question in questions(problem, rows, feature):

@@ -77,9 +77,9 @@ def by_thread(table, grower, seed):
     return Pool(grower.grow_many(50, weights, seed))
 
 
-def dynamic(predict_proba, **methods):
+def dynamic(predict_proba, rehearsal=None, **methods):
     def fit(evidence, kept):
-        return DynamicRule(combiner, {})
+        return DynamicRule(combiner, {}, rehearsal)
 
     combiner = component(fit=fit, predict_proba=predict_proba, **methods)
     return combiner
@@ -99,6 +99,11 @@ WRONG = {
         (lambda counts: 1 / counts.min(), "finite number", "returned inf"),
         (lambda counts: counts.sum(axis=1), "finite number", "not one number"),
         (lambda counts: counts[2, 0], "finite number", "IndexError"),
+        (
+            component(score=np.sum, score_nominal=lambda counts: np.nan),
+            "finite number",
+            "method: score_nominal",
+        ),
         (scribble, "finite number", "wrote to its table"),
         (lambda counts: next(TICKS), "same answer", "asked again"),
         (component(score=np.sum, choose=lambda splits, n: len(splits)), "grows trees", "chose 1"),
@@ -153,6 +158,8 @@ WRONG = {
         (dynamic(lambda state, query: 2 * query.vote(1)), "shares of 1", "must be shares of 1"),
         (dynamic(lambda state, query: np.eye(query.n_classes)[query.y]), "shares of 1", "labels"),
         (dynamic(lambda s, q: np.roll(q.vote(1), next(TICKS), axis=1)), "same answer", "again"),
+        (dynamic(plain_vote, np.ones((1, 1))), "shares of 1", "must be a function"),
+        (dynamic(plain_vote, lambda: np.ones((1, 1))), "fitted on", "the shape (1, 1)"),
         (dynamic(mean_vote), "same alone", "among the others"),
         (dynamic(plain_vote, weigh=lambda s, q: np.ones(q.nodes.shape)), "weighs", "Its shape"),
         (dynamic(plain_vote, weigh=lambda s, q: np.zeros(q.nodes.T.shape)), "weighs", "is [0]"),
@@ -216,6 +223,28 @@ def test_options_are_checked_as_given():
     assert_conforms("criterion", Signed, examples=10)
     with pytest.raises(AssertionError, match="FAILED  declared convex"):
         assert_conforms("criterion", Signed(sign=-1), examples=10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "wrong", "meant"),
+    [
+        ("criterion", component(score=lambda counts: np.nan, convx=True), "convex"),
+        ("measure", component(distance=disagreement, Axiom=("symmetric",)), "axioms"),
+    ],
+)
+def test_a_misspelt_declaration_is_caught(kind, wrong, meant):
+    assert check(kind, wrong, examples=1).failures[0].detail == f"Did you mean {meant}?"
+
+
+def test_an_option_is_not_taken_for_a_misspelt_declaration():
+    @attrs.frozen
+    class Mixed:
+        axiom: bool = True
+
+        def distance(self, a, b):
+            return disagreement(a, b)
+
+    assert_conforms("measure", Mixed, examples=1)
 
 
 def test_an_unknown_kind_is_refused():

@@ -26,6 +26,9 @@ class Scrambled:
     def score(self, counts):
         return scramble(counts)
 
+    def score_nominal(self, counts):
+        return scramble(counts + 1)
+
     def choose(self, splits, n_features):
         code = n_features
         for split in splits:
@@ -37,7 +40,7 @@ class Scrambled:
 GINI, ENTROPY = resolve("criterion", "gini"), resolve("criterion", "entropy")
 CRITERIA = [
     *(GINI, ENTROPY, scramble, Scrambled()),
-    *(resolve("criterion", name) for name in ("gain_ratio", "gaigigr", "posppd")),
+    *(resolve("criterion", name) for name in ("c45", "gain_ratio", "gaigigr", "posppd")),
 ]
 
 NUMBERS = {

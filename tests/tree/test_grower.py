@@ -8,6 +8,7 @@ from hypothesis import given, settings, strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from silvics import Pool, gain, gini_gain
+from silvics.tree.codes import Codes
 from silvics.tree.validity import check_tree
 from tests.reference import growing
 from tests.tree.problems import (
@@ -97,6 +98,7 @@ def test_weights_that_average_below_one_are_scaled_up_to_act_as_counts(problem):
 def test_training_rows_end_in_the_leaves_that_counted_them(problem):
     tree = grown(problem)
     nodes = Pool([tree]).apply(table_of(problem))[0]
+    assert np.array_equal(tree.apply(table_of(problem)), nodes)
     counts = np.zeros(tree.counts.shape)
     np.add.at(counts, (nodes, problem.y), problem.weights)
     np.testing.assert_allclose(counts, tree.counts * tree.is_leaf[:, None])
@@ -158,6 +160,43 @@ def test_sparse_columns(random, criterion, density):
     weights = random.choice([0, 1, 2], 400)
     problem = problem_of(X, random.integers(3, size=400), criterion, weights=weights, max_depth=5)
     assert_same_trees(assert_as_twin(problem, sparse=True), grown(problem))
+
+
+@with_and_without_shortcuts
+@leaf_limits
+@pytest.mark.parametrize("nominal_split", ["multiway", "binary"])
+@pytest.mark.parametrize("n_features", [12, 70])
+def test_features_in_which_one_value_is_common(
+    random, criterion, n_features, nominal_split, min_samples_leaf
+):
+    """The common value is in turn the lowest, a middle one, the highest, missing, and a level."""
+    common = np.resize([0, 2, 5, np.nan, 0, 3], n_features)
+    nominal = [feature for feature in range(n_features) if feature % 6 >= 4]
+    X = random.integers(6, size=(100, n_features)).astype(float)
+    X[:, :3] = with_gaps(random, X[:, :3])
+    X = np.where(random.random(X.shape) < 0.88, common, X)
+    limits = {"max_depth": 5, "min_samples_leaf": min_samples_leaf, "nominal_split": nominal_split}
+    y, weights = random.integers(3, size=100), random.choice([0, 1, 1, 2.5], 100)
+    problem = problem_of(X, y, criterion, weights=weights, nominal=nominal, **limits)
+    assert (Codes(table_of(problem), None).columns["bit"] >= 0).all()
+    assert_as_twin(problem)
+
+
+@with_and_without_shortcuts
+def test_a_common_value_among_hundreds_of_others(random, criterion):
+    X = np.where(random.random((2000, 2)) < 0.85, [0, np.nan], random.normal(size=(2000, 2)))
+    problem = problem_of(X, random.integers(3, size=2000), criterion, max_depth=2)
+    columns = Codes(table_of(problem), None).columns
+    assert ((columns["width"] == 2) & (columns["common"] >= 0)).all()
+    assert_as_twin(problem)
+
+
+@with_and_without_shortcuts
+@pytest.mark.parametrize("around", [1.0, -1.0, 0.0, 1e300])
+def test_values_that_differ_only_in_their_last_bits(random, criterion, around):
+    bits = np.float64(around).view(np.int64) + random.integers(40, size=(60, 2))
+    X = with_gaps(random, bits.view(float) * random.choice([1, 1, -1], bits.shape))
+    assert_as_twin(problem_of(X, random.integers(3, size=60), criterion))
 
 
 @with_and_without_shortcuts

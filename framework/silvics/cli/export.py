@@ -38,8 +38,8 @@ def export(
     plugin: PluginFiles = None,
 ) -> None:
     """Write a saved model as text, if-then rules, JSON, DOT, an SVG drawing or ONNX."""
-    from silvics.estimators.export import Exportable, to_onnx
-    from silvics.estimators.storage import load
+    from silvics.estimators.export import Exportable
+    from silvics.estimators.storage import load, to_onnx
 
     format = format or _format_of(out)
     if format is Format.ONNX and out is None and sys.stdout.isatty():

@@ -16,8 +16,6 @@ from silvics.errors import PluginWarning
 if TYPE_CHECKING:
     from silvics.registry import Entry
 
-_DECLARATIONS = ("convex", "symmetric", "pruner", "axioms", "needs_labels", "combiner")
-
 
 def plugins(
     name: Annotated[
@@ -80,12 +78,12 @@ def _summary(entry: Entry) -> str:
 
 
 def _description(entry: Entry) -> Iterator[str]:
-    from silvics.registry import declared, options_of
+    from silvics.registry import KINDS, declared, options_of
 
     options = {} if entry.kind == "study" else options_of(entry.factory)
     declarations = {
         name: value
-        for name in _DECLARATIONS
+        for name in KINDS[entry.kind].declarations
         if name not in options and (value := declared(entry.factory, name))
     }
     facts = {

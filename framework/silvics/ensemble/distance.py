@@ -12,7 +12,7 @@ from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.partition import LabelledPartition
 from silvics.ensemble.pool import Pool
-from silvics.registry import defaults
+from silvics.registry import declared, defaults, describe, resolve
 from silvics.tree.tree import Tree
 
 
@@ -20,6 +20,12 @@ def distance(
     a: LabelledPartition, b: LabelledPartition, measure: Any = defaults.MEASURE, *, y: Any = None
 ) -> float:
     """How far apart two partitions of the same rows are. Some measures need the true labels `y`."""
+    measure = resolve("measure", measure)
+    if declared(measure, "needs_trees"):
+        raise ValueError(
+            f"The measure {describe('measure', measure)!r} compares the trees themselves, and a "
+            "partition has none; use silvics.diversity(forest, X, measure)"
+        )
     return float(evidence_of([a, b], y).distances(measure)[0, 1])
 
 

@@ -50,6 +50,11 @@ class Pool:
     def voter(self) -> Voter:
         return Voter(self.router, self.rule.values, self.rule.weights)
 
+    def share_router(self, other: "Pool") -> None:
+        """Take the other pool's router, if it has built one for the very same trees."""
+        if "router" in vars(other) and self.trees == other.trees:
+            vars(self)["router"] = other.router
+
     def apply(self, table: Table, n_jobs: int | None = None) -> Ints:
         """The node `[tree, row]` that each row ends in."""
         return self.router.apply(table, n_jobs)

@@ -1,6 +1,6 @@
 """The two things that a fitted combiner can be."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -45,9 +45,9 @@ class DynamicRule:
     combiner: Any
     #: All that was learned, as arrays of numbers or booleans. It is saved with the model.
     state: Mapping[str, Array]
-    #: Probabilities for the evidence's own rows, each with itself left out. A rule that remembers
-    #: those rows gives these, or a search for the ensemble's size would see it as perfect.
-    rehearsal: Floats | None = None
+    #: Gives probabilities for the evidence's own rows, each with itself left out. A rule that
+    #: remembers those rows needs it, or a search for the ensemble's size would see it as perfect.
+    rehearsal: Callable[[], Floats] | None = None
 
 
 Rule = AdditiveRule | DynamicRule

@@ -11,8 +11,8 @@ import numpy as np
 from silvics.arrays import Floats, Ints
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
-from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
-from silvics.ensemble.stages import dynamic_proba, fit_rule, is_dynamic, select_trees
+from silvics.ensemble.rules import DynamicRule, Rule
+from silvics.ensemble.stages import fit_rule, is_dynamic, judged_proba, select_trees
 from silvics.protocols import TIE
 
 #: The shares of the candidates that `keep="auto"` tries.
@@ -104,8 +104,10 @@ class Chooser:
         shown = self.judge if is_dynamic(self.combiner) else self.evidence
         for kept in chosen:
             rule = fit_rule(self.combiner, shown, kept)
-            value = score(self._judged(rule, kept), self.judge.table) if score else math.nan
-            if isinstance(rule, DynamicRule):
+            value = math.nan
+            if score is not None:
+                value = score(judged_proba(rule, self.judge, kept), self.judge.table)
+            if isinstance(rule, DynamicRule):  # whose rehearsal would keep the evidence alive
                 rule = attrs.evolve(rule, rehearsal=None)
             yield Selection(self.positions[kept], rule, value)
 
@@ -119,13 +121,6 @@ class Chooser:
             scores[len(selection.kept)] = selection.score
             best = selection if selection.score > best.score + TIE else best
         return best, scores
-
-    def _judged(self, rule: Rule, kept: Ints) -> Floats:
-        if isinstance(rule, AdditiveRule):
-            return self.judge.proba(rule, kept)
-        if rule.rehearsal is not None:
-            return rule.rehearsal
-        return dynamic_proba(rule, self.judge.only(kept))
 
 
 def hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:

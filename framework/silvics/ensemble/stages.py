@@ -77,9 +77,18 @@ def fit_rule(combiner: Any, evidence: Evidence, kept: Ints) -> Rule:
         check_rule(rule, [evidence.trees[tree] for tree in kept])
     except ValueError as error:
         raise fault("combiner", combiner, f"returned an unsound rule: {error}") from None
-    if isinstance(rule, DynamicRule) and rule.rehearsal is not None:
-        _checked_proba(rule, np.asarray(rule.rehearsal), evidence)
     return rule
+
+
+def judged_proba(rule: Rule, evidence: Evidence, kept: Ints) -> Floats:
+    """The probabilities of the evidence's own rows, by which a rule fitted on them is judged."""
+    if isinstance(rule, AdditiveRule):
+        return evidence.proba(rule, kept)
+    if rule.rehearsal is None:
+        return dynamic_proba(rule, evidence.only(kept))
+    with blaming("combiner", rule.combiner):
+        proba = np.asarray(rule.rehearsal(), dtype=float)
+    return _checked_proba(rule, proba, evidence)
 
 
 def dynamic_proba(rule: DynamicRule, query: Evidence) -> Floats:
@@ -99,6 +108,8 @@ def check_rule(rule: Rule, trees: Sequence[Tree]) -> None:
             for name, array in rule.state.items()
         ):
             raise ValueError("a DynamicRule's state must map names to arrays of numbers")
+        if rule.rehearsal is not None and not callable(rule.rehearsal):
+            raise ValueError("a DynamicRule's rehearsal must be a function of no arguments")
         return
     if not isinstance(rule, AdditiveRule):
         raise ValueError(f"it is {rule!r}, not an AdditiveRule or a DynamicRule")

@@ -22,6 +22,11 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
+def check_both_or_neither(X_val: Any, y_val: Any) -> None:
+    if (X_val is None) != (y_val is None):
+        raise ValueError("Pass both X_val and y_val, or neither")
+
+
 class Classifier(Exportable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Prediction, and parameters that reach into frozen components."""
 

@@ -17,7 +17,7 @@ from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
 from silvics.ensemble.selection import Chooser, Score, check_keep, hold_out, is_search, sizes_for
 from silvics.ensemble.stages import generate_pool, is_dynamic, own_combiner
-from silvics.estimators.base import Classifier, draw_seed
+from silvics.estimators.base import Classifier, check_both_or_neither, draw_seed
 from silvics.estimators.fitted import dynamic_combiner_of, model_of
 from silvics.estimators.scoring import make_score
 from silvics.estimators.tree import TreeClassifier
@@ -186,8 +186,7 @@ class EnsembleClassifier(Classifier):
             isinstance(self.shortlist, numbers.Integral) and self.shortlist > 0
         ):
             raise ValueError(f"shortlist must be None or a number of trees, not {self.shortlist!r}")
-        if (data.X_val is None) != (data.y_val is None):
-            raise ValueError("Pass both X_val and y_val, or neither")
+        check_both_or_neither(data.X_val, data.y_val)
 
     def _prepare(self, plan: _Plan, data: _Data) -> _Prepared:
         seed = draw_seed(self.random_state)
@@ -227,8 +226,9 @@ class EnsembleClassifier(Classifier):
             selection, scores = next(chooser.selections(sizes)), {}
         trees = [evidence.trees[position] for position in selection.kept]
         self.selected_, self.keep_scores_ = selection.kept, scores
-        table = evidence.table
-        return self._adopt(Model(table.schema, table.classes, trees, selection.rule))
+        model = Model(evidence.table.schema, evidence.table.classes, trees, selection.rule)
+        model.pool.share_router(evidence.pool)
+        return self._adopt(model)
 
     @property
     def trees_(self) -> tuple[Tree, ...]:

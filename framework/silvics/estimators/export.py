@@ -1,26 +1,13 @@
-"""A fitted model as text, rules, JSON, DOT, a drawing or ONNX."""
+"""A fitted model as text, rules, JSON, DOT or a drawing."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from silvics.ensemble.model import Model
 from silvics.exchange.dot import as_dot
 from silvics.exchange.json_export import as_json
-from silvics.exchange.onnx_export import as_onnx
 from silvics.exchange.outline import Outline, fixed_rule
 from silvics.exchange.svg import Drawing, as_svg
 from silvics.exchange.text import as_rules, as_text
-
-
-def to_onnx(model: Any) -> Any:
-    """An `onnx.ModelProto` of a fitted tree, fixed-vote ensemble or scikit-learn forest.
-
-    A model with no nominal feature takes one float64 matrix, `X`. Any other takes a column
-    `[rows, 1]` for each feature, by name: text if nominal, else float64. The outputs are the
-    labels, then the probabilities.
-    """
-    from silvics.estimators.portable import portable_model  # which needs the classifiers
-
-    return as_onnx(portable_model(model, "An ONNX graph from Silvics"))
 
 
 class Exportable:

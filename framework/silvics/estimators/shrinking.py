@@ -11,12 +11,11 @@ from sklearn.pipeline import Pipeline
 from silvics.data.encoding import encode_table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import DynamicRule
 from silvics.ensemble.selection import Chooser, Score, Selection, is_search, sizes_for
 from silvics.ensemble.stages import is_dynamic
-from silvics.estimators.base import draw_seed
+from silvics.estimators.base import check_both_or_neither, draw_seed
 from silvics.estimators.ensemble import EnsembleClassifier
-from silvics.estimators.fitted import last_step, model_of
+from silvics.estimators.fitted import dynamic_combiner_of, last_step, model_of
 from silvics.estimators.scoring import make_score
 from silvics.estimators.tree import TreeClassifier
 from silvics.exchange.sklearn_export import cut_forest, holds_leaf_values
@@ -71,7 +70,7 @@ def shrink(
         raise ValueError(f"Give either keep or a max_loss of 0 or more, not {keep=}, {max_loss=}")
     keep = DEFAULT_SHARE if keep is None else keep
     sizes = sizes_for(keep, len(model.trees))
-    combiner = _combiner_for(inner, model, combiner)
+    combiner = _combiner_for(inner, combiner)
     needs = {"max_loss": max_loss is not None, f"{keep=}": is_search(keep)}
     needs["A dynamic combiner"] = is_dynamic(combiner)
     _require_validation([what for what, needed in needs.items() if needed], X_val, y_val)
@@ -92,9 +91,9 @@ def shrink(
     return _in_place_of_last(forest, _cut(inner, model, selection, combiner))
 
 
-def _combiner_for(forest: Any, model: Model, given: Any) -> Any:
-    if given in (None, "auto") and isinstance(model.rule, DynamicRule):
-        return model.rule.combiner
+def _combiner_for(forest: Any, given: Any) -> Any:
+    if given in (None, "auto") and (own := dynamic_combiner_of(forest)) is not None:
+        return own
     if given == "auto":
         given = defaults.SHRINK_COMBINER if holds_leaf_values(forest) else None
     combiner = None if given is None else resolve("combiner", given)
@@ -111,8 +110,7 @@ def _cannot_hold(forest: Any, combiner: Any, reason: object) -> ValueError:
 
 
 def _require_validation(needed_by: list[str], X_val: Any, y_val: Any) -> None:
-    if (X_val is None) != (y_val is None):
-        raise ValueError("Pass both X_val and y_val, or neither")
+    check_both_or_neither(X_val, y_val)
     if needed_by and X_val is None:
         raise ValueError(
             f"{needed_by[0]} has to estimate accuracy, and on the rows that a forest was fitted on "

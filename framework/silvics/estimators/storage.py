@@ -1,4 +1,4 @@
-"""`save` and `load`: a fitted classifier in a file that holds no code."""
+"""`save`, `load` and `to_onnx`: a fitted classifier in a form that holds no code."""
 
 import os
 from collections.abc import Mapping
@@ -7,16 +7,18 @@ from typing import Any
 
 import attrs
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from silvics.atomic import atomic_write
+from silvics.ensemble.model import Model
 from silvics.estimators.base import Classifier
 from silvics.estimators.ensemble import EnsembleClassifier
-from silvics.estimators.fitted import thawed
-from silvics.estimators.portable import portable_model
+from silvics.estimators.fitted import model_of, thawed
 from silvics.estimators.tree import TreeClassifier
-from silvics.exchange.component_spec import spec_of
 from silvics.exchange.container import read_body, require, unpack
 from silvics.exchange.model_file import decode, encode, refusing
+from silvics.exchange.onnx_export import as_onnx
+from silvics.registry import spec_of
 
 
 @attrs.frozen(repr=False)
@@ -38,7 +40,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def file_bytes(model: Any) -> bytes:
     """What `save` writes."""
-    fitted, model = portable_model(model, "A model file"), thawed(model)
+    fitted, model = _portable_model(model, "A model file"), thawed(model)
     if isinstance(model, TreeClassifier):
         return encode(fitted, {"kind": "tree", "parameters": _parameters(model)})
     if not isinstance(model, EnsembleClassifier):
@@ -68,6 +70,29 @@ def load(path: str | os.PathLike[str]) -> Any:
         ensemble.selected_ = np.array(facts["selected"], np.intp).reshape(len(model.trees))
         ensemble.keep_scores_ = {int(size): float(score) for size, score in facts["keep_scores"]}
         return ensemble._adopt(model)
+
+
+def to_onnx(model: Any) -> Any:
+    """An `onnx.ModelProto` of a fitted tree, fixed-vote ensemble or scikit-learn forest.
+
+    A model with no nominal feature takes one float64 matrix, `X`. Any other takes a column
+    `[rows, 1]` for each feature, by name: text if nominal, else float64. The outputs are the
+    labels, then the probabilities.
+    """
+    return as_onnx(_portable_model(model, "An ONNX graph from Silvics"))
+
+
+def _portable_model(estimator: Any, form: str) -> Model:
+    """The model of a fitted classifier or forest, if that is all that it takes to predict."""
+    if isinstance(thawed(estimator), Pipeline):
+        raise TypeError(
+            f"{form} holds trees, and not the steps that come before them in a Pipeline. Pass "
+            "pipeline[-1], and give it rows from pipeline[:-1].transform(X); or fit a Silvics "
+            "classifier on the raw columns, which needs no encoder, imputer or scaler"
+        )
+    if isinstance(estimator, str) or hasattr(estimator, "__fspath__"):
+        raise TypeError(f"The first argument is a fitted model, not the path {estimator!r}")
+    return model_of(estimator)
 
 
 def _parameters(estimator: Classifier) -> dict[str, Any]:

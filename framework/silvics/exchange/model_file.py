@@ -15,10 +15,9 @@ from silvics.data.schema import Feature, Schema
 from silvics.ensemble.model import Model
 from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
 from silvics.ensemble.stages import check_rule
-from silvics.exchange.component_spec import spec_of
 from silvics.exchange.container import MAX_NUMBERS, UnsoundError, pack, require
 from silvics.exchange.wording import printable
-from silvics.registry import resolve
+from silvics.registry import resolve, spec_of
 from silvics.tree.tree import Tree
 from silvics.tree.validity import check_tree
 

@@ -12,7 +12,8 @@ from sklearn.ensemble import (
 from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 
-from silvics.arrays import Array, Floats, Ints
+from silvics.arrays import Floats, Ints
+from silvics.compiler import kernel
 from silvics.data.schema import Schema
 from silvics.ensemble.model import Model
 from silvics.ensemble.rules import AdditiveRule
@@ -72,48 +73,85 @@ def member_classes(forest: Any, member: Any) -> Ints:
 
 def node_order(member: Any) -> Ints:
     """The member's node for each of ours: the root, then the children of each inner node."""
-    tree = member.tree_
-    inner = tree.children_left >= 0
-    children = np.column_stack([tree.children_left[inner], tree.children_right[inner]])
-    return np.append(0, children)
+    return _node_order(member.tree_.children_left, member.tree_.children_right)
+
+
+@kernel
+def _node_order(left: Ints, right: Ints) -> Ints:
+    order, n_placed = np.zeros(2 * len(left) + 1, np.intp), 1
+    for node in range(len(left)):
+        order[n_placed], order[n_placed + 1] = left[node], right[node]
+        n_placed += 2 * (left[node] >= 0)
+    return order[:n_placed]
 
 
 def _import_member(forest: Any, position: int) -> Tree:
     member = forest.estimators_[position]
-    tree, order = member.tree_, node_order(member)
-    inner = tree.children_left >= 0
+    tree, order, classes = member.tree_, node_order(member), member_classes(forest, member)
     columns = np.arange(forest.n_features_in_)
     if isinstance(forest, BaggingClassifier):
-        columns = forest.estimators_features_[position]
+        columns = np.asarray(forest.estimators_features_[position], np.intp)
+    fits = len(classes) == tree.max_n_classes and 0 <= classes.min() <= classes.max()
+    if not fits or classes.max() >= len(forest.classes_) or tree.n_features > len(columns):
+        raise ValueError(
+            f"Tree {position} of this {type(forest).__name__} has other features or classes than "
+            "the forest. Was it added by hand? Fit the forest as a whole"
+        )
     counts = np.zeros((len(order), len(forest.classes_)))
-    counts[:, member_classes(forest, member)] = _counts(tree)[order]
+    _fill_counts(order, tree.value, tree.weighted_n_node_samples, classes, counts)
+    splits = _splits(order, tree.children_left, tree.feature, tree.threshold, columns)
+    feature, threshold, first_child = splits
+    inner = first_child > 0
     return Tree.numeric(
-        feature=np.where(inner, columns[tree.feature.clip(0)], -1)[order],
-        threshold=np.where(inner, _as_if_float32(tree.threshold), np.nan)[order],
-        missing_go_to_left=(inner & (tree.missing_go_to_left > 0))[order],
-        first_child=np.where(inner, 2 * np.cumsum(inner) - 1, 0)[order],
-        n_children=2 * inner[order],
+        feature=feature,
+        threshold=threshold,
+        missing_go_to_left=inner & (tree.missing_go_to_left[order] > 0),
+        first_child=first_child,
+        n_children=2 * inner,
         counts=counts,
     )
 
 
-def _counts(tree: Any) -> Floats:
+@kernel
+def _splits(
+    order: Ints, left: Ints, features: Ints, thresholds: Floats, columns: Ints
+) -> tuple[Ints, Floats, Ints]:
+    """Each node's feature, threshold and first child, in our order."""
+    place = np.empty(len(left), np.int32)
+    for node in range(len(order)):
+        place[order[node]] = node
+    feature, first_child = np.full(len(order), -1, np.int32), np.zeros(len(order), np.int32)
+    threshold = np.full(len(order), np.nan)
+    for node, theirs in enumerate(order):
+        if left[theirs] >= 0:
+            feature[node], first_child[node] = columns[features[theirs]], place[left[theirs]]
+            threshold[node] = _as_if_float32(thresholds[theirs])
+    return feature, threshold, first_child
+
+
+def _as_if_float32(threshold: float) -> float:
+    """The largest float64 that, once rounded to float32, is within the threshold."""
+    low = np.float32(threshold)
+    if low > threshold:
+        low = np.nextafter(low, np.float32(-np.inf))
+    middle = (np.float64(low) + np.nextafter(low, np.float32(np.inf))) / 2
+    return float(middle if np.float32(middle) <= low else np.nextafter(middle, -np.inf))
+
+
+@kernel(allocates=False)
+def _fill_counts(order: Ints, shares: Floats, sizes: Floats, classes: Ints, counts: Floats) -> None:
     """Counts whose shares are the stored ones to the last bit, so that ties fall the same way."""
-    shares, sizes = tree.value[:, 0].clip(0), tree.weighted_n_node_samples[:, None]
-    counts = shares * sizes
-    whole = np.rint(counts)
-    with np.errstate(invalid="ignore"):
-        exact = (whole / sizes == shares).all(axis=1, keepdims=True)
-    # A node that holds no weight has no shares; every class is then as likely.
-    counts = np.where(exact, whole, counts)
-    return np.where(counts.sum(axis=1, keepdims=True) > 0, counts, 1e-300)
-
-
-def _as_if_float32(thresholds: Array) -> Floats:
-    """The largest float64 values that, once rounded to float32, are within the thresholds."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        nearest = thresholds.astype(np.float32)
-        low = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-        middle = (low.astype(float) + np.nextafter(low, np.float32(np.inf))) / 2
-        rounds_down = middle.astype(np.float32) <= low
-    return np.asarray(np.where(rounds_down, middle, np.nextafter(middle, -np.inf)))
+    for node, theirs in enumerate(order):
+        size, total, are_whole = sizes[theirs], 0.0, True
+        for label in range(len(classes)):
+            share = shares[theirs, 0, label]
+            if share > 0:
+                counts[node, classes[label]] = np.rint(share * size)
+                are_whole &= np.rint(share * size) / size == share
+                total += share * size
+        if total > 0 and are_whole:
+            continue
+        for label in range(len(classes)):
+            # A node that holds no weight has no shares; every class is then as likely.
+            count = max(shares[theirs, 0, label], 0.0) * size
+            counts[node, classes[label]] = count if total > 0 else 1e-300

@@ -8,10 +8,12 @@ from silvics.registry.components import (
     options_of,
     resolve,
     with_options,
+    without_options,
 )
 from silvics.registry.discovery import Entry, Registry, installed, load_plugin_file, suggest
 from silvics.registry.hooks import API_VERSION, KINDS, hookimpl
 from silvics.registry.specs import Spec, parse_spec
+from silvics.registry.writing import spec_of
 
 __all__ = [
     "API_VERSION",
@@ -29,6 +31,8 @@ __all__ = [
     "options_of",
     "parse_spec",
     "resolve",
+    "spec_of",
     "suggest",
     "with_options",
+    "without_options",
 ]

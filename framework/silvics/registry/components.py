@@ -71,7 +71,7 @@ def options_of(component: Any) -> dict[str, Any]:
 
 def describe(kind: str, component: Any) -> str:
     """A component's registry name if it has one, else its own."""
-    component = _without_options(component)
+    component = without_options(component)
     for entry in installed().entries(kind):
         if entry.factory is component or entry.factory is type(component):
             return entry.name
@@ -80,10 +80,11 @@ def describe(kind: str, component: Any) -> str:
 
 def declared(component: Any, name: str, default: Any = None) -> Any:
     """What a component declares under `name`. A plain function declares by an attribute."""
-    return getattr(_without_options(component), name, default)
+    return getattr(without_options(component), name, default)
 
 
-def _without_options(component: Any) -> Any:
+def without_options(component: Any) -> Any:
+    """A plain function gets its options by `functools.partial`; this is the function again."""
     return component.func if isinstance(component, functools.partial) else component
 
 
@@ -130,12 +131,12 @@ def _rebuilt(component: Any, options: Mapping[str, Any]) -> Any:
     if dataclasses.is_dataclass(type(component)):
         _check_types(type(component), options)
         return dataclasses.replace(component, **options)
-    _check_types(_without_options(component), options)
+    _check_types(without_options(component), options)
     return functools.partial(component, **options)
 
 
 def _check_kind(kind: str, component: Any) -> None:
-    _, methods, may_be_function = KINDS[kind]
+    methods, may_be_function = KINDS[kind].methods, KINDS[kind].may_be_function
     if not methods or any(hasattr(component, method) for method in methods):
         return
     owner = component if isinstance(component, type) else type(component)

@@ -16,14 +16,22 @@ class Kind(NamedTuple):
 
     hook: str
     methods: tuple[str, ...]  #: a component has one of these
+    declarations: tuple[str, ...] = ()  #: the attributes that `protocols` gives a meaning
     may_be_function: bool = False
 
 
 KINDS = {
-    "criterion": Kind("silvics_criteria", ("score",), may_be_function=True),
+    "criterion": Kind(
+        "silvics_criteria", ("score",), ("convex", "symmetric", "pruner"), may_be_function=True
+    ),
     "pruner": Kind("silvics_pruners", ("prune",)),
-    "measure": Kind("silvics_measures", ("matrix", "distance"), may_be_function=True),
-    "pool": Kind("silvics_pools", ("generate",)),
+    "measure": Kind(
+        "silvics_measures",
+        ("matrix", "distance"),
+        ("axioms", "needs_labels", "needs_trees"),
+        may_be_function=True,
+    ),
+    "pool": Kind("silvics_pools", ("generate",), ("combiner",)),
     "selector": Kind("silvics_selectors", ("select",), may_be_function=True),
     "combiner": Kind("silvics_combiners", ("fit",)),
     "study": Kind("silvics_studies", ()),

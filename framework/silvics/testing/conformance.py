@@ -1,10 +1,19 @@
 """Hold a component to the laws of its kind."""
 
+import difflib
 import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from silvics.registry import describe, resolve, suggest
+from silvics.registry import (
+    KINDS,
+    declared,
+    describe,
+    options_of,
+    resolve,
+    suggest,
+    without_options,
+)
 from silvics.testing import criteria, ensembles, measures, pruners
 from silvics.testing.laws import Finding, Law, try_law
 
@@ -41,12 +50,25 @@ def check(kind: str, component: Any, *, examples: int = 100) -> Report:
         raise ValueError(f"There are no laws for the kind {kind!r}. {suggest(kind, LAWS)}")
     name = component if isinstance(component, str) else describe(kind, component)
     component = resolve(kind, component)
-    findings = []
+    findings = list(_near_misses(kind, component))
     for law in LAWS[kind](component):
         findings.append(try_law(law, component, examples) if isinstance(law, Law) else law)
         if isinstance(law, Law) and law.basic and findings[-1].status == "FAILED":
             break
     return Report(kind, name, findings)
+
+
+def _near_misses(kind: str, component: Any) -> Iterator[Finding]:
+    """A misspelt declaration declares nothing, and nothing else would say so."""
+    names = dir(without_options(component))
+    undeclared = [name for name in KINDS[kind].declarations if name not in names]
+    for name in names:
+        near = difflib.get_close_matches(name.lower(), undeclared, n=1, cutoff=0.8)
+        is_own = name.startswith("_") or name in options_of(component)
+        if near and not is_own and not callable(declared(component, name)):
+            yield Finding(
+                "FAILED", f"declared {name}: no such declaration", f"Did you mean {near[0]}?"
+            )
 
 
 def assert_conforms(kind: str, component: Any, *, examples: int = 100) -> None:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from silvics.arrays import Floats
 from silvics.errors import SlowCriterionWarning
-from silvics.registry import blaming, declared, describe, resolve
+from silvics.registry import KINDS, blaming, declared, describe, resolve
 from silvics.testing import growing
 from silvics.testing.assertions import at_most, close, require, require_same
 from silvics.testing.laws import Case, Finding, Law, basic_laws, repeated
@@ -28,10 +28,12 @@ _CUTS = count_tables(max_branches=2, absent_classes=False)
 
 def laws(criterion: Any) -> Iterator[Law | Finding]:
     symmetric = declared(criterion, "symmetric")
-    tables = st.fixed_dictionaries({"counts": _PRESENT if symmetric else count_tables()})
+    counts = _PRESENT if symmetric else count_tables()
+    tables = _for_each_method(criterion, st.fixed_dictionaries({"counts": counts}))
     yield from basic_laws("scores every table with a finite number or -inf", _answer, tables)
     if symmetric:
-        yield Law("declared symmetric: ignores class order and absent classes", _alike, _shuffles())
+        shuffles = _for_each_method(criterion, _shuffles())
+        yield Law("declared symmetric: ignores class order and absent classes", _alike, shuffles)
     if declared(criterion, "convex"):
         yield Law("declared convex: bends upward along a run of one class", _bends_up, _runs())
     if pruner := declared(criterion, "pruner"):
@@ -48,10 +50,17 @@ def laws(criterion: Any) -> Iterator[Law | Finding]:
         yield Finding("note", "does not compile", str(refusals[0].message))
 
 
-def _score(criterion: Any, counts: Floats) -> float:
+def _for_each_method(criterion: Any, cases: st.SearchStrategy[Case]) -> st.SearchStrategy[Case]:
+    """The cases, some of which are put to `score_nominal` if the criterion has that."""
+    if not hasattr(criterion, "score_nominal"):
+        return cases
+    return cases | cases.map(lambda case: case | {"method": "score_nominal"})
+
+
+def _score(criterion: Any, counts: Floats, method: str = "score") -> float:
     given = counts.copy()
     with blaming("criterion", criterion):
-        score = getattr(criterion, "score", criterion)(given)
+        score = getattr(criterion, method, criterion)(given)
     is_number = isinstance(score, numbers.Real | np.bool_)
     require(is_number, "It returned {score}, which is not one number", score=repr(score))
     require(score < np.inf, "It returned {score}", score=float(score))
@@ -59,8 +68,8 @@ def _score(criterion: Any, counts: Floats) -> float:
     return float(score)
 
 
-def _answer(criterion: Any, counts: Floats) -> Case:
-    return {"score": _score(criterion, counts)}
+def _answer(criterion: Any, **case: Any) -> Case:
+    return {"score": _score(criterion, **case)}
 
 
 @st.composite
@@ -70,8 +79,8 @@ def _shuffles(draw: st.DrawFn) -> Case:
     return {"counts": counts, "shuffled": padded[:, draw(st.permutations(range(padded.shape[1])))]}
 
 
-def _alike(criterion: Any, counts: Floats, shuffled: Floats) -> None:
-    a, b = _score(criterion, counts), _score(criterion, shuffled)
+def _alike(criterion: Any, counts: Floats, shuffled: Floats, method: str = "score") -> None:
+    a, b = _score(criterion, counts, method), _score(criterion, shuffled, method)
     require(close(a, b), "counts scores {a}, but shuffled scores {b}", a=a, b=b)
 
 
@@ -98,9 +107,10 @@ def _grown(criterion: Any, **case: Any) -> Case:
     return {"tree": growing.grow(**case, criterion=criterion)}
 
 
-def _agree(ready: Criterion, criterion: Any, counts: Floats) -> None:
-    expected, out = _score(criterion, counts), np.full(1, np.nan)
-    _SCORER(ready.score)(counts.ctypes.data, 1, *counts.shape, ready.options, out.ctypes.data)
+def _agree(ready: Criterion, criterion: Any, counts: Floats, method: str = "score") -> None:
+    expected, out = _score(criterion, counts, method), np.full(1, np.nan)
+    compiled = _SCORER(getattr(ready, method))
+    compiled(counts.ctypes.data, 1, *counts.shape, ready.options, out.ctypes.data)
     otherwise = "In Python it scores {a}, but compiled {b} (nan if it raised)"
     require(close(expected, out[0]), otherwise, a=expected, b=out[0])
 
@@ -112,9 +122,10 @@ def _grow_alike(criterion: Any, **case: Any) -> None:
 def _interpreted(criterion: Any) -> Any:
     """The same criterion behind wrappers that are not Python functions, and so are not compiled."""
     methods = {"score": getattr(criterion, "score", criterion)}
-    methods |= {"choose": criterion.choose} if hasattr(criterion, "choose") else {}
+    optional = [name for name in ("score_nominal", "choose") if hasattr(criterion, name)]
+    methods |= {name: getattr(criterion, name) for name in optional}
     return SimpleNamespace(
         __name__=describe("criterion", criterion),
         **{name: functools.partial(operator.call, method) for name, method in methods.items()},
-        **{name: declared(criterion, name) for name in ("convex", "symmetric")},
+        **{name: declared(criterion, name) for name in KINDS["criterion"].declarations},
     )

@@ -17,6 +17,7 @@ from silvics.ensemble.stages import (
     fit_rule,
     generate_pool,
     is_dynamic,
+    judged_proba,
     own_combiner,
     select_trees,
 )
@@ -77,6 +78,7 @@ def combiner_laws(combiner: Any) -> Iterator[Law]:
     yield from basic_laws("fits a rule that gives shares of 1", _predictions, _queries())
     if is_dynamic(combiner):
         yield Law("predicts a row the same alone as among others", _row_by_row, _queries())
+        yield Law("gives shares of 1 for the rows that it was fitted on", _rehearses, _queries())
     if hasattr(combiner, "weigh"):
         yield Law("weighs each tree in each row, and gives some tree a say", _weighs, _queries())
 
@@ -110,6 +112,10 @@ def _row_by_row(combiner: Any, **case: Any) -> None:
         alone = _proba(rule, query.on(query.table.take(slice(row, row + 1))))[0]
         otherwise = "Query row {row} gets {among} among the others, but {alone} alone"
         require(close(among, alone), otherwise, row=row, among=among, alone=alone)
+
+
+def _rehearses(combiner: Any, evidence: Evidence, kept: Ints, query: Table) -> None:
+    judged_proba(fit_rule(combiner, evidence, kept), evidence, kept)
 
 
 def _weighs(combiner: Any, **case: Any) -> None:

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from silvics.data.labels import as_weights
 from silvics.data.table import Table
-from silvics.ensemble.pool import Pool
 from silvics.testing import growing
 from silvics.testing.assertions import close, require
 from silvics.testing.laws import Case, Law, basic_laws
@@ -42,7 +41,7 @@ def _recounts(pruner: Any, table: Table, nominal_split: str) -> None:
     tree = growing.grow(table, nominal_split, pruner=pruner)
     counts = np.zeros_like(tree.counts)
     weights = as_weights(table.weights, len(table), "weights")  # scaled as the grower scales them
-    np.add.at(counts, (Pool([tree]).apply(table)[0], table.y), weights)
+    np.add.at(counts, (tree.apply(table), table.y), weights)
     for node, parent in reversed(list(enumerate(tree.parents))[1:]):
         counts[parent] += counts[node]
     for node, (held, reached) in enumerate(zip(tree.counts, counts)):

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 
 from silvics.arrays import Array, Bools, Floats, Ints, as_floats, read_only
 from silvics.compiler import kernel
+from silvics.data.table import Table
+
+_CELLS_AT_ONCE = 1 << 21
 
 
 class Routing(NamedTuple):
@@ -114,6 +117,17 @@ class Tree:
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
 
+    def apply(self, table: Table) -> Ints:
+        """The node that each row ends in. Its class is then `tree.labels[tree.apply(table)]`."""
+        if self.feature.max() >= table.n_features:
+            raise ValueError(f"the tree splits on feature {self.feature.max()}, but got {table}")
+        nodes = np.empty(len(table), np.int32)
+        step = max(_CELLS_AT_ONCE // table.n_features, 1)
+        for start in range(0, len(table), step):
+            rows = slice(start, start + step)
+            _walk(self.routing, table.block(rows), nodes[rows])
+        return nodes
+
     def importances(self, n_features: int) -> Floats:
         """Each feature's share of the tree's whole fall in Gini impurity; zeros if none fell."""
         sizes = self.counts.sum(axis=1)
@@ -191,6 +205,15 @@ def find_level(levels: Array, start: int, stop: int, value: float) -> int:
         else:
             high = middle
     return low if low < stop and levels[low] == value else -1
+
+
+@kernel(allocates=False)
+def _walk(routing: Routing, rows: Floats, nodes: Ints) -> None:
+    for row in range(len(rows)):
+        child = 0
+        while child >= 0:
+            nodes[row] = child
+            child = next_node(routing, child, rows[row])
 
 
 @kernel

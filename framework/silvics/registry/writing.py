@@ -1,18 +1,19 @@
 """Write a component as the spec that builds it again, which is how a model file names one."""
 
-import functools
 import numbers
 from typing import Any
 
 import attrs
 
-from silvics.registry import KINDS, describe, installed, options_of, resolve
+from silvics.registry.components import describe, options_of, resolve, without_options
+from silvics.registry.discovery import installed
+from silvics.registry.hooks import KINDS
 
 
 def spec_of(kind: str, component: Any) -> str:
     """The spec, with every option, since defaults may change; or a ValueError that says why not."""
     name = describe(kind, component)
-    plain = component.func if isinstance(component, functools.partial) else component
+    plain = without_options(component)
     factories = [entry.factory for entry in installed().entries(kind) if entry.name == name]
     if not any(factory is plain or factory is type(plain) for factory in factories):
         raise ValueError(f"no plugin announces the {kind} {name!r}")
