@@ -154,6 +154,13 @@ def test_a_column_that_changes_its_kind_is_named(before, after):
         fitted(frame(before)).predict(frame(after))
 
 
+def test_among_booleans_a_new_word_is_unseen_but_a_spelled_out_boolean_is_refused():
+    tree = fitted(frame([True, True, True, False]), [0, 0, 0, 1])
+    assert tree.predict_proba(frame(["maybe"])).tolist() == [[0.75, 0.25]]
+    with pytest.raises(ValueError, match="now holds values such as 'False'"):
+        tree.predict(frame(["maybe", "False"]))
+
+
 @pytest.mark.parametrize("labels", [["a", "b"], [5, 3], [1, 0], [("a", 1), ("a", 2)]])
 def test_a_frames_columns_are_matched_by_label(labels):
     X = pd.DataFrame(np.hstack([LINE, -LINE])).set_axis(labels, axis=1)

@@ -4,7 +4,7 @@ A reader's error names the option that settles it, so each such command must off
 
     @with_reading_options
     def fit(data: str, *, reading: dict[str, Any]) -> None:
-        dataset = read_dataset(data, **reading)  # or read_like(data, columns, **reading)
+        dataset = read_dataset(data, **reading)  # or read_like(data, features, **reading)
 """
 
 import functools

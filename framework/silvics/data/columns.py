@@ -16,6 +16,7 @@ from silvics.data.schema import Feature, Level
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
+_TRUTHS = {"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"}
 
 
 def learn_feature(name: str, column: Any, nominal: bool) -> Feature:
@@ -72,17 +73,27 @@ def _as_numbers(series: pd.Series, dates: bool) -> Floats:
 def _encode_nominal(feature: Feature, column: Any) -> Floats:
     positions, values = _distinct(feature.name, column)
     code_of = {level: code for code, level in enumerate(feature.levels)}
-    fitted_text = {isinstance(level, str) for level in feature.levels if level is not None}
-    given_text = {isinstance(value, str) for value in values}
-    if fitted_text and given_text and not fitted_text & given_text:
-        raise ValueError(
-            f"The column {feature.name!r} held values such as {feature.levels[0]!r} when the model "
-            f"was fitted, but now holds values such as {values[0]!r}; convert it to the same type"
-        )
+    _check_same_type(feature, values)
     # A missing value has position -1, and so takes the last of these codes.
     codes = np.array([code_of.get(value, len(code_of)) for value in (*values, None)], dtype=float)
     encoded: Floats = codes[positions]
     return encoded
+
+
+def _check_same_type(feature: Feature, values: list[Level]) -> None:
+    """Refuse text in place of numbers or the reverse, in which every value would be unseen."""
+    levels = [level for level in feature.levels if level is not None]
+    if all(isinstance(level, bool) for level in levels):
+        # Another word is a third answer, such as "unknown"; only these are booleans in disguise.
+        values = [each for each in values if str(each).strip().lower() in _TRUTHS]
+    fitted_text, given_text = (
+        {isinstance(each, str) for each in part} for part in (levels, values)
+    )
+    if fitted_text and given_text and not fitted_text & given_text:
+        raise ValueError(
+            f"The column {feature.name!r} held values such as {levels[0]!r} when the model was "
+            f"fitted, but now holds values such as {values[0]!r}; convert it to the same type"
+        )
 
 
 def _is_number(value: Level) -> bool:

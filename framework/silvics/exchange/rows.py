@@ -10,7 +10,7 @@ from typing import Unpack
 import pandas as pd
 
 from silvics.arrays import Floats
-from silvics.data.files import ColumnType, ReadOptions, read_like
+from silvics.data.files import ReadOptions, read_like
 from silvics.data.schema import Feature
 from silvics.ensemble.model import Model
 
@@ -23,8 +23,7 @@ def read_chunks(
 ) -> Iterator[tuple[pd.DataFrame, pd.Series | None]]:
     """A file's rows, a part at a time, with the model's features; and their labels, if any."""
     features = model.schema.features
-    columns = {each.name: ColumnType(each.kind, each.levels) for each in features}
-    for X, y in read_like(source, columns, classes=model.classes.tolist(), **options):
+    for X, y in read_like(source, features, classes=model.classes.tolist(), **options):
         for feature in features:
             if feature.nominal and not any(isinstance(level, str) for level in feature.levels):
                 X[feature.name] = _without_words(X[feature.name], feature)
@@ -32,7 +31,7 @@ def read_chunks(
 
 
 def _without_words(column: pd.Series, feature: Feature) -> pd.Series:
-    """Among booleans or numbers a word is an unseen level, not a sign of a mistyped column."""
+    """A file has no types to get wrong, so among numbers a word is only an unseen level."""
     unseen = next(number for number in itertools.count(2) if number not in feature.levels)
     return column.map(lambda value: unseen if isinstance(value, str) else value, na_action="ignore")
 

@@ -229,3 +229,9 @@ def test_read_table_warns_of_what_it_left_out(write):
         X, y = read_table(write(beside_a_feature("id", range(6))))
     assert list(X) == ["a"]
     assert y.tolist() == list("pqpqpq")
+
+
+def test_thousands_of_names_are_left_out_until_they_are_asked_for(read):
+    text = "who,size,class\n" + "".join(f"n{at}x,{at % 7},{'pq'[at % 2]}\n" for at in range(2000))
+    assert read(text).notes == ("left out 'who' as an identifier (--nominal 'who' keeps it)",)
+    assert read(text, nominal="who").X["who"].nunique() == 2000

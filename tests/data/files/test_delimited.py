@@ -4,8 +4,7 @@ import io
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from silvics.data.files import read_dataset
 
@@ -56,6 +55,9 @@ FORMS = {
     "sep line": "sep=;\n" + GERMAN,
     "groups of columns": "Place,Measures,,Outcome\n" + CLEAN,
     "units": HEADER + ",cm,-,\n" + BODY,
+    "one dash for units": HEADER + "-,,,\n" + BODY,
+    "dashes for units": HEADER + "-,-,-,-\n" + BODY,
+    "bracketed dashes for units": HEADER + "[-],,,(-)\n" + BODY,
     "line break in a name": CLEAN.replace("size", '"size\n(cm)"'),
     "blank rows": CLEAN.replace("no\n", "no\n\n  \n,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -87,6 +89,10 @@ def test_windows_encodings_are_decoded(write, encoding):
 def test_an_accent_at_the_end_of_a_large_file_is_decoded(write, encoding):
     text = "a,class\n" + f"1,{'p' * 500}\n" * 5000 + "2,é\n"
     assert read_dataset(write(text, encoding=encoding)).y.iloc[-1] == "é"
+
+
+def test_a_first_row_of_dashes_is_data_where_the_dash_is_a_value(read):
+    assert read("a,b,class\n-,-,-\n+,-,+\n-,+,+\n").y.tolist() == ["-", "+", "+"]
 
 
 def test_another_code_page_can_be_named(write):

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from silvics.data.files import ColumnType, column_types, read_dataset, read_like
+from silvics import Feature
+from silvics.data.files import column_types, read_dataset, read_like
 
-NUMBER = ColumnType("number")
-COLUMNS = {"Leaf size": NUMBER, "code": ColumnType("nominal", ("01", "1", "x"))}
+COLUMNS = [Feature("Leaf size"), Feature("code", "nominal", ("01", "1", "x"))]
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def like(write):
         frames, labels = zip(*read_like(write(text, "new.csv"), columns, **options))
         rows = pd.concat(frames).astype(object)
         rows = rows.where(rows.notna(), None).to_numpy().tolist()
-        assert list(frames[0]) == list(columns)
+        assert list(frames[0]) == [feature.name for feature in columns]
         return rows, None if labels[0] is None else pd.concat(labels).tolist()
 
     return like
@@ -26,12 +26,12 @@ def test_column_types_follow_the_dtypes():
     frame = pd.DataFrame(
         {"n": [1, 2], "d": pd.to_datetime(["2024-01-31"] * 2), "b": [True, False], "t": ["x", None]}
     )
-    assert column_types(frame) == {
-        "n": NUMBER,
-        "d": ColumnType("date"),
-        "b": ColumnType("nominal", (True, False)),
-        "t": ColumnType("nominal", ("x", None)),
-    }
+    assert column_types(frame) == (
+        Feature("n"),
+        Feature("d", "date"),
+        Feature("b", "nominal", (False, True)),
+        Feature("t", "nominal", ("x", None)),
+    )
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_missing_feature_is_named(like):
 
 
 def test_a_spare_column_that_may_be_either_end_is_refused_until_the_target_is_named(like):
-    text, columns = "0,5,1\n1,6,0\n1,7,1\n", {"a": NUMBER, "b": NUMBER}
+    text, columns = "0,5,1\n1,6,0\n1,7,1\n", [Feature("a"), Feature("b")]
     with pytest.raises(ValueError, match="--target"):
         like(text, columns, classes=[0, 1])
     assert like(text, columns, classes=[0, 1], target=1) == ([[5, 1], [6, 0], [7, 1]], [0, 1, 1])
@@ -82,17 +82,17 @@ def test_a_file_without_a_header_may_lack_the_identifier_and_the_target(write, l
 
 
 def test_a_model_fitted_on_an_array_takes_any_header(like):
-    columns = {"x0": NUMBER, "x1": NUMBER}
+    columns = [Feature("x0"), Feature("x1")]
     assert like("a,b,class\n1,2,p\n", columns, classes=["p"]) == ([[1, 2]], ["p"])
 
 
 def test_a_row_whose_levels_spell_the_header_is_kept(like):
-    columns = dict.fromkeys("ab", ColumnType("nominal", ("a", "b")))
+    columns = [Feature(name, "nominal", ("a", "b")) for name in "ab"]
     assert like("a,b\na,b\nb,a\n", columns)[0] == [["a", "b"], ["b", "a"]]
 
 
 def test_one_row_of_words_is_data_if_they_are_levels(like):
-    columns = {"a": ColumnType("nominal", ("sunny",)), "b": ColumnType("nominal", ("hot",))}
+    columns = [Feature("a", "nominal", ("sunny",)), Feature("b", "nominal", ("hot",))]
     assert like("sunny,hot\n", columns) == ([["sunny", "hot"]], None)
 
 
@@ -108,7 +108,7 @@ def test_one_row_of_words_is_data_if_they_are_levels(like):
 )
 def test_a_cell_becomes_the_fitted_level_that_it_stands_for(like, levels, written, expected):
     text = "a,b\n" + "".join(f"{cell},0\n" for cell in written)
-    found = [row[0] for row in like(text, {"a": ColumnType("nominal", levels)})[0]]
+    found = [row[0] for row in like(text, [Feature("a", "nominal", levels)])[0]]
     assert found == expected
     assert list(map(type, found)) == list(map(type, expected))
 
@@ -132,6 +132,10 @@ def test_every_row_is_kept_in_order_even_if_all_of_it_is_missing(like, chunk_row
     assert rows == [[None, None], [1, "x"], [None, None], [None, None], [2, "x"]]
 
 
+def test_a_row_of_dashes_for_units_is_no_row_to_predict(like):
+    assert like("Leaf size,code\n-,\n1,x\n")[0] == [[1, "x"]]
+
+
 def test_a_row_without_a_label_is_kept(like):
     rows, labels = like("Leaf size,code,class\n1,x,\n2,x,p\n", classes=["p"])
     assert len(rows) == 2
@@ -139,7 +143,7 @@ def test_a_row_without_a_label_is_kept(like):
 
 
 def test_the_order_of_dates_carries_over_to_later_chunks(like):
-    rows, _ = like("d,e\n31/01/2024,0\n01/02/2024,0\n", {"d": ColumnType("date")}, chunk_rows=1)
+    rows, _ = like("d,e\n31/01/2024,0\n01/02/2024,0\n", [Feature("d", "date")], chunk_rows=1)
     assert rows == [[pd.Timestamp("2024-01-31")], [pd.Timestamp("2024-02-01")]]
 
 

@@ -1,13 +1,11 @@
 """Data files as people have them, read into data frames."""
 
 from silvics.data.files.dataset import Dataset, read_dataset, read_table
-from silvics.data.files.fitted import read_like
-from silvics.data.files.kinds import ColumnType, column_types
+from silvics.data.files.fitted import column_types, read_like
 from silvics.data.files.options import ReadOptions
 from silvics.data.files.sources import find_sources
 
 __all__ = [
-    "ColumnType",
     "Dataset",
     "ReadOptions",
     "column_types",

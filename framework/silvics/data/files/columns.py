@@ -17,6 +17,7 @@ from silvics.data.files.spelling import look_alikes, unify
 
 _FEW = 10
 """So few different numbers may be codes, as in 2, 3, 4, 5more."""
+_MANY = 1000
 _PLAIN = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][+-]?0[0-9])?")
 """A label that is nothing but its number, unlike 01 or 2D."""
 
@@ -28,20 +29,22 @@ class Interpreter:
     notation: Notation
     notes: list[str]
 
-    def feature(self, raw: pd.Series) -> pd.Series:
-        """The column as numbers, dates or a category, whichever it holds."""
+    def feature(self, raw: pd.Series) -> pd.Series | None:
+        """The column as numbers, dates or a category; None for text that is all but unique."""
         if raw.dtype.kind in "iufM" or is_category(raw):
             return raw
         column = Distinct(raw)
-        if cells.BLANKS.issuperset(column.texts):
-            return column.spread(np.full(len(column.texts), np.nan))
-        sample = column.texts[:: 1 + len(column.texts) // 200]
+        if all(cells.tidy(value) in cells.BLANKS for value in column.values):
+            return column.spread(np.full(len(column.values), np.nan))
+        sample = list(map(cells.tidy, column.values[:: 1 + len(column.values) // 200]))
         for looks_right, convert in (
             (cells.is_date, self.notation.dates),
             (cells.is_number, self.notation.numbers),
         ):
             if any(map(looks_right, sample)) and _is_explained(column, found := convert(column)):
                 return column.spread(found)
+        if len(column.values) > max(_MANY, 0.95 * len(raw)):  # not worth comparing spellings
+            return None
         return column.categorise(_as_truths(self.words(column)))
 
     def numeric(self, raw: pd.Series) -> pd.Series:

@@ -13,7 +13,7 @@ from silvics.data.files.head import Expected
 from silvics.data.files.identifiers import is_identifier
 from silvics.data.files.options import Column, ReadOptions, Source
 from silvics.data.files.raw import RawTable, default_position
-from silvics.data.files.sources import blaming, open_table, source_name
+from silvics.data.files.sources import naming_file, open_table, source_name
 
 
 @attrs.frozen(eq=False)
@@ -79,7 +79,7 @@ def read_dataset(
     - `header`, `decimal`, `day_first`, `encoding`, `sheet`: how the file is written, for when
       it does not show.
     """
-    with blaming(source):
+    with naming_file(source):
         table = open_table(source, options, Expected(options.get("header")), whole=True)
         roles = _Roles.of(table, group, options)
         (frame,) = table.chunks({*roles.nominal, *roles.group, *roles.likely_target}, None)
@@ -164,11 +164,13 @@ def _read_features(
             features[name] = interpreter.nominal(frame[name])
         elif name in roles.numeric:
             features[name] = interpreter.numeric(frame[name])
-        elif is_identifier(column := interpreter.feature(frame[name]), is_first=name == names[0]):
-            option = "--nominal" if is_category(column) else "--numeric"
-            left_out.append(f"left out {name!r} as an identifier ({option} {name!r} keeps it)")
         else:
-            features[name] = column
+            column = interpreter.feature(frame[name])
+            if column is None or is_identifier(column, is_first=name == names[0]):
+                option = "--nominal" if column is None or is_category(column) else "--numeric"
+                left_out.append(f"left out {name!r} as an identifier ({option} {name!r} keeps it)")
+            else:
+                features[name] = column
     if not features:
         raise ValueError(f"no feature remains: {'; '.join(left_out)}")
     interpreter.notes.extend(left_out)

@@ -1,6 +1,7 @@
 """A column as its distinct cells, so that each is interpreted only once."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,13 @@ class Distinct:
         if (missing := self.codes < 0).any():
             self.codes[missing] = len(self.values)
             self.values.append("")
-        self.texts = [cells.tidy(value) for value in self.values]
         self.counts = np.bincount(self.codes)
 
-    def strays(self, converted: Any) -> Any:
+    @cached_property
+    def texts(self) -> list[str]:
+        return list(map(cells.tidy, self.values))
+
+    def strays(self, converted: Any) -> list[Any]:
         """The positions of the values that say something, but are missing once `converted`."""
         return [at for at in np.flatnonzero(pd.isna(converted)) if self.texts[at] not in cells.GAPS]
 

@@ -1,43 +1,50 @@
 """A file is read with the columns and types that a model was fitted on."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Unpack
 
 import attrs
 import pandas as pd
 
+from silvics.data.encoding import as_source, learn_schema
 from silvics.data.files.distinct import Distinct, without_category
 from silvics.data.files.head import Expected
-from silvics.data.files.kinds import ColumnType, Level
 from silvics.data.files.levels import Levels
 from silvics.data.files.matching import Matcher
 from silvics.data.files.notation import Notation
 from silvics.data.files.options import ReadOptions, Source
 from silvics.data.files.raw import name_key
-from silvics.data.files.sources import blaming, open_table
+from silvics.data.files.sources import naming_file, open_table
+from silvics.data.schema import Feature, Level
 
 _CHUNK_CELLS = 4_000_000
 
 
+def column_types(frame: pd.DataFrame) -> tuple[Feature, ...]:
+    """The features that a model fitted on `frame` would have."""
+    return learn_schema(as_source(frame)).features
+
+
 def read_like(
     source: Source,
-    columns: Mapping[str, ColumnType],
+    features: Sequence[Feature],
     *,
     classes: Iterable[Level] | None = None,
     chunk_rows: int = 50_000,
     **options: Unpack[ReadOptions],
 ) -> Iterator[tuple[pd.DataFrame, pd.Series | None]]:
-    """Every row of a file, up to `chunk_rows` at a time, with exactly the fitted `columns`.
+    """Every row of a file, up to `chunk_rows` at a time, with exactly the fitted `features`.
 
     If the file has the target, its labels come too, spelled as in `classes`. A row without a
     label is kept, and its label is missing. The options are those of `read_dataset`, except
     that `target` may be absent from the file and that no option changes a fitted type.
     """
+    columns = {feature.name: feature for feature in features}
     labels = Levels(() if classes is None else classes)
-    levels = {name: Levels(each.levels) for name, each in columns.items() if each.kind == "nominal"}
+    levels = {name: Levels(each.levels) for name, each in columns.items() if each.nominal}
     words = frozenset(word for each in (labels, *levels.values()) for word in each.words)
     expected = Expected(options.get("header"), frozenset(map(name_key, columns)), words)
-    with blaming(source):
+    with naming_file(source):
         table = open_table(source, options, expected, whole=False)
         lenient = table.select(options.get("numeric"), "--numeric")
         fitted = _Fitted(columns, levels, labels, table.notation, lenient)
@@ -62,7 +69,7 @@ def read_like(
 class _Fitted:
     """Converts a file's columns to the fitted types. Words in a `lenient` one are missing."""
 
-    columns: Mapping[str, ColumnType]
+    columns: Mapping[str, Feature]
     levels: Mapping[str, Levels]
     classes: Levels
     notation: Notation

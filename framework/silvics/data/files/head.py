@@ -1,5 +1,6 @@
 """Telling titles, headers and data apart in the first rows of a file."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -9,6 +10,8 @@ import attrs
 
 from silvics.data.files import cells
 from silvics.data.files.raw import TARGET_NAMES, name_key
+
+_DASH = re.compile(r"[(\[]?[-–—]+[)\]]?")
 
 
 class Row(NamedTuple):
@@ -96,10 +99,25 @@ class Head:
 
     def is_units(self, at: int) -> bool:
         """Whether a row has only words where the numbers belong, and nothing that data has."""
+        if self._is_dashes(at):
+            return True
         values, misfits = self._count_values(self.rows[at])
         filled = sum(cell not in cells.GAPS for cell in self.rows[at].cells)
         has_only_units = misfits > 1 or misfits == filled > 0
         return has_only_units and not values and not self._compare_words(at).familiar
+
+    def _is_dashes(self, at: int) -> bool:
+        """Whether a row only says that there are no units, with a dash that is no level."""
+        dashes = self.rows[at].filled
+        if not all(map(_DASH.fullmatch, dashes)) or self.expected.levels.intersection(dashes):
+            return False
+        below = self.rows[at + 1 :]
+        # A dash among numbers is a gap. Among words it may be a value, such as the class "-".
+        return bool(below) and not any(
+            cell and cell == other and not numeric
+            for row in below
+            for cell, other, numeric in zip(self.rows[at].cells, row.cells, self._numeric)
+        )
 
     def _heads(self, at: int) -> bool:
         # One name may be missing, as pandas writes none for its index.

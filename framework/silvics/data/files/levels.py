@@ -8,8 +8,8 @@ import pandas as pd
 
 from silvics.data.files import cells
 from silvics.data.files.distinct import Distinct
-from silvics.data.files.kinds import Level
 from silvics.data.files.spelling import are_one_word, grouped
+from silvics.data.schema import Level
 
 
 class Levels:

@@ -9,19 +9,14 @@ Column = str | int
 """A column's name, or its position counted from 1."""
 
 
-class FormatOptions(TypedDict, total=False):
-    """How a file is written. What is left out or None is found from the file."""
+class ReadOptions(TypedDict, total=False):
+    """How a file is written, and what its columns are for. What is None is found from the file."""
 
     header: bool | None
     decimal: str | None
     day_first: bool | None
     encoding: str | None
     sheet: str | None
-
-
-class ReadOptions(FormatOptions, total=False):
-    """How a file is written, and what its columns are for."""
-
     target: Column | None
     drop: Column | Sequence[Column] | None
     nominal: Column | Sequence[Column] | None

@@ -13,7 +13,7 @@ from silvics.data.files.arff import read_arff
 from silvics.data.files.delimited import open_delimited
 from silvics.data.files.head import Expected
 from silvics.data.files.notation import Notation
-from silvics.data.files.options import FormatOptions, ReadOptions, Source
+from silvics.data.files.options import ReadOptions, Source
 from silvics.data.files.raw import RawTable
 from silvics.data.files.workbook import open_workbook
 from silvics.extras import require
@@ -76,7 +76,7 @@ def source_name(source: Source) -> str:
 
 
 @contextlib.contextmanager
-def blaming(source: Source) -> Iterator[None]:
+def naming_file(source: Source) -> Iterator[None]:
     """Put the name of the file before the message of each error about its content."""
     try:
         yield
@@ -85,7 +85,7 @@ def blaming(source: Source) -> Iterator[None]:
 
 
 def open_table(
-    source: Source, options: FormatOptions, expected: Expected, *, whole: bool
+    source: Source, options: ReadOptions, expected: Expected, *, whole: bool
 ) -> RawTable:
     """Open a source, to be read `whole` or in chunks."""
     if unknown := options.keys() - ReadOptions.__optional_keys__:
