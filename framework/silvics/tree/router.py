@@ -12,6 +12,7 @@ import numpy as np
 
 from silvics.arrays import Array, Floats, Ints
 from silvics.compiler import kernel
+from silvics.compiler.intrinsics import address_of, array_at, as_matrix, signed, unsigned
 from silvics.data.table import Table
 from silvics.threads import map_threads, thread_count
 from silvics.tree.tree import Routing, Tree, find_level
@@ -19,14 +20,14 @@ from silvics.tree.tree import Routing, Tree, find_level
 #: For a number, `target` is the first child. For a nominal value it is a place in `Map.jumps`,
 #: and `threshold` is the length of what lies there.
 _STEP = np.dtype([("threshold", "f8"), ("target", "u4"), ("feature", "u4")])
-#: The kinds of step, kept in the top bits of `feature`. A table has an entry for each value up to
+#: The kinds of step, kept in the low bits of `feature`. A table has an entry for each value up to
 #: the last known one, then one for the rest; a list has the known values, then their nodes.
 _MISSING_LEFT, _MISSING_RIGHT, _TABLE, _LIST = range(4)
-_KIND_SHIFT = 30
-_FEATURE_MASK = (1 << _KIND_SHIFT) - 1
+_KIND_BITS, _KIND_MASK = 2, 3
 
-WALKERS = 1024
-_STEPS_PER_SWEEP = 3
+_WALKERS = 1024
+_CELLS_IN_CACHE = 1 << 15  # of the rows that go through every tree before the next rows start
+_STEPS_PER_SWEEP = 4
 _CELLS_PER_BLOCK = 1 << 21
 _STEPS_PER_BLOCK = 1 << 21
 
@@ -36,7 +37,7 @@ class Map(NamedTuple):
 
     steps: Array
     jumps: Array
-    roots: Array  #: each tree's first node, then the number of nodes
+    roots: Array  #: each tree's first node
 
 
 class Router:
@@ -51,7 +52,7 @@ class Router:
             n_jumps += len(jumps[-1])
         if max(roots[-1], n_jumps) >= 1 << 32:
             raise ValueError(f"These trees have {roots[-1]:,} nodes; the limit is 2**32")
-        self.map = Map(steps, np.concatenate(jumps), roots)
+        self.map = Map(steps, np.concatenate(jumps), roots[:-1])
         self.n_trees = len(trees)
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Ints:
@@ -59,7 +60,7 @@ class Router:
         nodes = np.empty((self.n_trees, len(table)), np.int32)
 
         def apply_block(rows: slice) -> None:
-            _apply(*self.map, table.block(rows), nodes, rows.start)
+            _apply(*self.map, table.block(rows), nodes, rows.start, new_scratch())
 
         self.for_blocks(apply_block, table, n_jobs)
         return nodes
@@ -68,7 +69,7 @@ class Router:
         """Act on blocks of rows that bound the memory, share the threads and let Ctrl-C in."""
         n_rows = len(table)
         share = -(-n_rows // thread_count(n_jobs))
-        size = min(_STEPS_PER_BLOCK // self.n_trees, max(share, 16 * WALKERS // self.n_trees))
+        size = min(_STEPS_PER_BLOCK // self.n_trees, max(share, 16 * _WALKERS // self.n_trees))
         size = max(min(size, _CELLS_PER_BLOCK // table.n_features), 1)
         map_threads(action, [slice(at, at + size) for at in range(0, n_rows, size)], n_jobs)
 
@@ -94,11 +95,11 @@ def _lay_out(tree: Routing, steps: Array, root: int, first_jump: int) -> Array:
             step.threshold, step.target = tree.threshold[node], root + tree.first_child[node]
         else:
             step.threshold, step.target = np.inf, root + node
-        step.feature = kind << _KIND_SHIFT | max(tree.feature[node], 0)
+        step.feature = max(tree.feature[node], 0) << _KIND_BITS | kind
     jumps = np.empty(n_jumps, np.uint32)
     for node in range(len(tree.feature) if n_jumps else 0):
         step, start = steps[root + node], tree.level_start[node]
-        kind, here = step.feature >> _KIND_SHIFT, jumps[step.target - first_jump :]
+        kind, here = step.feature & _KIND_MASK, jumps[step.target - first_jump :]
         for at in range(int(step.threshold) + 1 if kind == _TABLE else 0):
             here[at] = root + node
         for at in range(tree.level_start[node + 1] - start):
@@ -111,83 +112,109 @@ def _lay_out(tree: Routing, steps: Array, root: int, first_jump: int) -> Array:
     return jumps
 
 
+def can_end_in(steps: Array, node: int) -> bool:
+    """Whether a node is a leaf, or a nominal node, at which a value with no branch stops."""
+    return bool(steps[node].target == node or steps[node].feature & _KIND_MASK >= _TABLE)
+
+
 def _step_numeric(steps: Array, node: int, values: Floats, offset: int) -> int:
     """A step where every split is numeric and no value is missing."""
     step = steps[node]
-    value = values[np.uint32(offset + (step.feature & _FEATURE_MASK))]
-    return np.uint32(step.target + (value > step.threshold))  # type: ignore[return-value]
+    value = values[unsigned(offset) + unsigned(step.feature >> _KIND_BITS)]
+    return unsigned(step.target) + unsigned(value > step.threshold)
 
 
-def _step_any(steps: Array, jumps: Array, node: int, values: Floats, offset: int) -> int:
-    step = steps[node]
-    kind = step.feature >> _KIND_SHIFT
-    value = values[np.uint32(offset + (step.feature & _FEATURE_MASK))]
+def _step_any(trees: Map, node: int, values: Floats, offset: int) -> int:
+    step = trees.steps[node]
+    kind = step.feature & _KIND_MASK
+    value = values[unsigned(offset) + unsigned(step.feature >> _KIND_BITS)]
     if kind == _LIST:
-        n_levels = int(step.threshold)
-        at = find_level(jumps, np.int64(step.target), step.target + n_levels, value)
-        return jumps[at + n_levels] if at >= 0 else node  # type: ignore[no-any-return]
+        start, n_levels = signed(step.target), signed(step.threshold)
+        at = find_level(trees.jumps, start, start + n_levels, value)
+        return unsigned(trees.jumps[at + n_levels] if at >= 0 else node)
     right = (value > step.threshold) | ((value != value) & (kind == _MISSING_RIGHT))
-    # Both outcomes are worked out, and a mask picks one. The clamps keep any value in its table.
-    mask = -np.int64(kind == _TABLE)
-    level = value if value < step.threshold else step.threshold
-    level = level if level > 0 else 0.0
-    jump = jumps[np.uint32((step.target + int(level if level < 4e9 else 0.0)) & mask)]
-    return np.uint32(np.int64(jump) & mask | np.int64(step.target + right) & ~mask)  # type: ignore[return-value]
+    # Both outcomes are worked out, and a mask picks one. Whatever the value, it stays in the table.
+    mask = -signed(kind == _TABLE)
+    level, width = _as_whole(value), _as_whole(step.threshold)
+    beyond = (width - level) >> 63
+    jump = trees.jumps[unsigned((step.target + (level & ~beyond | width & beyond)) & mask)]
+    return unsigned(signed(jump) & mask | signed(step.target + right) & ~mask)
 
 
-def is_plain(jumps: Array, values: Floats) -> bool:
+def _as_whole(value: float) -> int:
+    """A level as an integer, and any other value as some 32 bits. Unlike `int`, it needs no test."""
+    return signed(np.float64(value + 2.0**52).view(np.int64)) & 0xFFFFFFFF
+
+
+def batch_shape(rows: Floats) -> tuple[int, int]:
+    """How many rows, and how many trees, to walk at once."""
+    n_rows = min(len(rows), _WALKERS, max(_CELLS_IN_CACHE // rows.shape[1], 64))
+    return n_rows, _WALKERS // n_rows
+
+
+def new_scratch() -> Array:
+    # The rows are not a whole page apart, which the processor would mistake for the same address.
+    return np.empty((4, _WALKERS + 200), np.uint32)
+
+
+def is_plain(trees: Map, rows: Floats) -> bool:
     """Whether every split is numeric and no value is missing."""
-    missing = False
+    values, missing = array_at(address_of(rows), (rows.size,), np.float64), False
     for i in range(len(values)):
         missing |= values[i] != values[i]
-    return len(jumps) == 1 and not missing
+    return len(trees.jumps) == 1 and not missing
 
 
-def walk(
-    trees: Map, rows: Floats, plain: bool, first_tree: int, n_trees: int, scratch: Array
-) -> Array:
-    """The end nodes of up to `WALKERS` rows in some trees: all rows of one tree, then the next."""
+def walk(trees: Map, roots: Array, rows: Floats, plain: bool, scratch: Array) -> None:
+    """Send some rows down the trees at `roots`. `scratch[0]` gets the end nodes `[tree, row]`."""
     ends, nodes, offsets, walkers = scratch[0], scratch[1], scratch[2], scratch[3]
-    values, n_active = rows.ravel(), 0
-    for tree in range(first_tree, first_tree + n_trees):
+    values, n_active = array_at(address_of(rows), (rows.size,), np.float64), len(roots) * len(rows)
+    for tree in range(len(roots)):
+        root = roots[tree]
         for row in range(len(rows)):
-            at = np.uint32(n_active + row)
-            nodes[at], offsets[at], walkers[at] = trees.roots[tree], row * rows.shape[1], at
-        n_active += len(rows)
+            at = unsigned(tree * len(rows) + row)
+            nodes[at], offsets[at], walkers[at] = root, row * rows.shape[1], at
     while n_active:
         for _ in range(_STEPS_PER_SWEEP - 1):
-            if plain:
-                for i in range(n_active):
-                    nodes[i] = _step_numeric(trees.steps, nodes[i], values, offsets[i])
-            else:
-                for i in range(n_active):
-                    nodes[i] = _step_any(trees.steps, trees.jumps, nodes[i], values, offsets[i])
-        n_left = np.uint32(0)
+            for i in range(n_active if plain else 0):
+                nodes[i] = _step_numeric(trees.steps, nodes[i], values, offsets[i])
+            for i in range(0 if plain else n_active):
+                nodes[i] = _step_any(trees, nodes[i], values, offsets[i])
+        n_left = 0
         for i in range(n_active):
             node, offset, walker = nodes[i], offsets[i], walkers[i]
             if plain:
                 after = _step_numeric(trees.steps, node, values, offset)
+                moved = trees.steps[node].target != node  # known sooner than `after`
             else:
-                after = _step_any(trees.steps, trees.jumps, node, values, offset)
-            ends[walker] = after
-            nodes[n_left], offsets[n_left], walkers[n_left] = after, offset, walker
-            n_left = np.uint32(n_left + (after != node))
-        n_active = int(n_left)
-    return ends  # type: ignore[no-any-return]
+                after = _step_any(trees, node, values, offset)
+                moved = after != node
+            at = unsigned(n_left)
+            ends[walker], nodes[at], offsets[at], walkers[at] = after, after, offset, walker
+            n_left += moved
+        n_active = n_left
 
 
-@kernel
+@kernel(allocates=False)
 def _apply(
-    steps: Array, jumps: Array, roots: Array, rows: Floats, out: Array, first_row: int
+    steps: Array,
+    jumps: Array,
+    roots: Array,
+    rows: Floats,
+    out: Array,
+    first_row: int,
+    scratch: Array,
 ) -> None:
-    trees, scratch = Map(steps, jumps, roots), np.empty((4, WALKERS), np.uint32)
-    plain, together = is_plain(jumps, rows.ravel()), max(WALKERS // len(rows), 1)
-    for first in range(0, len(out), together):
-        n_trees = min(together, len(out) - first)
-        for start in range(0, len(rows), WALKERS):
-            part = rows[start : start + WALKERS]
-            ends = walk(trees, part, plain, first, n_trees, scratch)
-            for tree in range(n_trees):
-                source, target = ends[tree * len(part) :], out[first + tree, first_row + start :]
+    trees = Map(steps, jumps, roots)
+    n_rows, n_trees = batch_shape(rows)
+    for start in range(0, len(rows), n_rows):
+        part = rows[start : start + n_rows]
+        plain = is_plain(trees, part)
+        for first in range(0, len(roots), n_trees):
+            some = roots[first : first + n_trees]
+            walk(trees, some, part, plain, scratch)
+            ends = as_matrix(scratch[0], len(some), len(part))
+            for tree in range(len(ends)):
+                target, root = out[first + tree, first_row + start :], roots[first + tree]
                 for row in range(len(part)):
-                    target[row] = source[row] - roots[first + tree]
+                    target[row] = ends[tree, row] - root

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from silvics.arrays import Array, Floats, read_only
+from silvics.arrays import Array, Floats
 from silvics.compiler import kernel
+from silvics.compiler.intrinsics import as_matrix, unsigned
 from silvics.data.table import Table
-from silvics.tree.router import WALKERS, Map, Router, is_plain, walk
+from silvics.tree.router import Map, Router, batch_shape, can_end_in, is_plain, new_scratch, walk
 
 
 class Voter:
@@ -20,9 +21,8 @@ class Voter:
     def __init__(self, router: Router, values: Sequence[Array], weights: Floats) -> None:
         self._router, self._n_classes = router, values[0].shape[1]
         roots = router.map.roots
-        ballots, shares, n_shares = np.empty(roots[-1], np.int32), [], 0
+        ballots, shares, n_shares = np.empty(len(router.map.steps), np.int32), [], 0
         for root, vectors in zip(roots, values):
-            vectors = read_only(np.ascontiguousarray(vectors, float))
             shares.append(_write_ballots(router.map.steps, root, vectors, ballots, n_shares))
             n_shares += len(shares[-1])
         self._arrays = (*router.map, ballots, np.concatenate(shares), np.array(weights, float))
@@ -30,14 +30,16 @@ class Voter:
     def vote_block(self, rows: Floats) -> Floats:
         """The probabilities of a few rows, given as a writable C-ordered float64 matrix."""
         out = np.zeros((len(rows), self._n_classes))
-        _vote(*self._arrays, rows, out)
+        _vote(*self._arrays, rows, out, new_scratch())
         return out
 
     def vote(self, table: Table, n_jobs: int | None) -> Floats:
         """The probabilities of any number of rows."""
         out = np.zeros((len(table), self._n_classes))
         self._router.for_blocks(
-            lambda rows: _vote(*self._arrays, table.block(rows), out[rows]), table, n_jobs
+            lambda rows: _vote(*self._arrays, table.block(rows), out[rows], new_scratch()),
+            table,
+            n_jobs,
         )
         return out
 
@@ -50,9 +52,8 @@ def _write_ballots(
     n_nodes, n_classes = vectors.shape
     n_mixed = 0
     for node in range(n_nodes):
-        step = steps[root + node]
         n_present = last = 0
-        if step.target == root + node or step.feature >> 31:  # a row can end here
+        if can_end_in(steps, root + node):
             for label in range(n_classes):
                 n_present += vectors[node, label] > 0
                 last += label * (vectors[node, label] > 0)
@@ -69,7 +70,7 @@ def _write_ballots(
     return shares
 
 
-@kernel
+@kernel(allocates=False)
 def _vote(
     steps: Array,
     jumps: Array,
@@ -79,24 +80,27 @@ def _vote(
     weights: Floats,
     rows: Floats,
     out: Floats,
+    scratch: Array,
 ) -> None:
     """Trees are added in order, so that a row's result does not depend on the rows beside it."""
-    trees, scratch = Map(steps, jumps, roots), np.empty((4, WALKERS), np.uint32)
-    plain, together = is_plain(jumps, rows.ravel()), max(WALKERS // len(rows), 1)
-    for first in range(0, len(weights), together):
-        n_trees = min(together, len(weights) - first)
-        for start in range(0, len(rows), WALKERS):
-            part, sums = rows[start : start + WALKERS], out[start : start + WALKERS]
-            ends = walk(trees, part, plain, first, n_trees, scratch)
-            for tree in range(n_trees):
+    trees = Map(steps, jumps, roots)
+    n_rows, n_trees = batch_shape(rows)
+    for start in range(0, len(rows), n_rows):
+        part, sums = rows[start : start + n_rows], out[start : start + n_rows]
+        plain = is_plain(trees, part)
+        for first in range(0, len(roots), n_trees):
+            some = roots[first : first + n_trees]
+            walk(trees, some, part, plain, scratch)
+            ends = as_matrix(scratch[0], len(some), len(part))
+            for tree in range(len(ends)):
                 weight = weights[first + tree]
                 for row in range(len(part)):
-                    ballot = ballots[ends[np.uint64(tree * len(part) + row)]]
+                    ballot = ballots[ends[tree, row]]
                     if ballot >= 0:
                         sums[row, ballot] += weight
                     else:
                         for label in range(out.shape[1]):
-                            sums[row, label] += weight * shares[-1 - ballot, label]
+                            sums[row, label] += weight * shares[unsigned(-1 - ballot), label]
     total = 0.0
     for weight in weights:
         total += weight
