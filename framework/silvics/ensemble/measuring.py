@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 def needs_labels(measure: Any) -> bool:
     """Whether a measure declares that it needs the true labels, or takes them as `y`."""
-    if declared(measure, "needs_labels") or hasattr(measure, "matrix"):
-        return bool(declared(measure, "needs_labels"))
+    if declared(measure, "needs_labels"):
+        return True
+    if hasattr(measure, "matrix"):
+        return False
     return "y" in inspect.signature(getattr(measure, "distance", measure)).parameters
 
 

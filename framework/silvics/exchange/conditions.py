@@ -42,14 +42,13 @@ def branches(tree: Tree, node: int) -> list[tuple[Condition, int]]:
     A row meets exactly one. A nominal node's last leads to the node itself: the row stops there.
     """
     children = tree.children(node)
-    known = slice(*tree.level_start[node : node + 2])
-    if known.start == known.stop:
+    levels, branch_of = (each.tolist() for each in tree.known_levels(node))
+    if not levels:
         threshold, left = float(tree.threshold[node]), bool(tree.missing_go_to_left[node])
         sides = Range(None, threshold, left), Range(threshold, math.inf, not left)
         return list(zip(sides, children))
-    levels = tree.levels[known].tolist()
     groups: list[list[int]] = [[] for _ in children]
-    for level, branch in zip(levels, tree.level_branch[known].tolist()):
+    for level, branch in zip(levels, branch_of):
         groups[branch].append(level)
     taken = [(Among(frozenset(group)), child) for group, child in zip(groups, children)]
     return [*taken, (Among(frozenset(levels), negated=True), node)]

@@ -15,12 +15,12 @@ VERSION = 1
 def as_json(model: Model) -> str:
     """Strict JSON. Nodes are listed, not nested, since parsers limit how deep they will go."""
     weights = fixed_rule(model, "JSON").weights.tolist()
+    classes = model.classes
+    labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()  # dates stay dates
     document = {
         "version": VERSION,
         "features": [_feature(feature) for feature in model.schema.features],
-        "classes": list(model.classes)
-        if model.classes.dtype.kind in "mM"
-        else model.classes.tolist(),
+        "classes": labels,
         "trees": [
             {"weight": weight, "nodes": _nodes(Outline(model, position))}
             for position, weight in enumerate(weights)

@@ -30,11 +30,11 @@ class BinaryTree:
 
     def _replace_nominal(self, node: int) -> None:
         tree = self._tree
-        known = slice(*tree.level_start[node : node + 2])
-        children = (tree.first_child[node] + tree.level_branch[known]).tolist()
+        levels, branches = tree.known_levels(node)
+        children = (tree.first_child[node] + branches).tolist()
         # A run is its last code and the node that it leads to, which is `node` for a stop.
         runs: list[tuple[float, int]] = []
-        for code, child in zip(tree.levels[known].tolist(), children):
+        for code, child in zip(levels.tolist(), children):
             if code != (runs[-1][0] + 1 if runs else 0):
                 runs.append((code - 1, node))
             elif runs and runs[-1][1] == child:

@@ -24,8 +24,8 @@ def fixed_rule(model: Model, form: str) -> AdditiveRule:
     """The rule of a model that can be written out whole."""
     if not isinstance(model.rule, AdditiveRule):
         raise ValueError(
-            f"The combiner {describe('combiner', model.rule.combiner)!r} looks at each row's "
-            f"neighbours, so this model has no {form} form. Save it as a model file, or fit it "
+            f"The combiner {describe('combiner', model.rule.combiner)!r} looks at each row "
+            f"anew, so this model has no {form} form. Save it as a model file, or fit it "
             "with a combiner whose votes are fixed"
         )
     return model.rule

@@ -45,11 +45,11 @@ def _tree(tree: Tree, node: int = 0) -> str:
         return show(tree.counts[node])
     branches = [_tree(tree, child) for child in tree.children(node)]
     test = f"x{tree.feature[node]}"
-    known = slice(tree.level_start[node], tree.level_start[node + 1])
-    if known.start == known.stop:
+    known, branch_of = tree.known_levels(node)
+    if not len(known):
         test += f" <= {show(tree.threshold[node])}" + " or nan" * int(tree.missing_go_to_left[node])
         return f"({test} ? {' : '.join(branches)})"
-    levels = [tree.levels[known][tree.level_branch[known] == b] for b in range(len(branches))]
+    levels = [known[branch_of == b] for b in range(len(branches))]
     cases = [f"{'|'.join(map(str, own))} ? {branch}" for own, branch in zip(levels, branches)]
     return f"({test} is {' : '.join(cases)})"
 

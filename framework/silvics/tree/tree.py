@@ -87,7 +87,8 @@ class Tree:
     @property
     def labels(self) -> Ints:
         """Each node's heaviest class; the first of them in a tie."""
-        return np.argmax(self.counts, axis=1)  # type: ignore[no-any-return]
+        labels: Ints = self.counts.argmax(axis=1)
+        return labels
 
     @property
     def shares(self) -> Floats:
@@ -116,6 +117,11 @@ class Tree:
 
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
+
+    def known_levels(self, node: int) -> tuple[Ints, Ints]:
+        """A nominal node's values and the branch that each takes. Any other node has none."""
+        own = slice(self.level_start[node], self.level_start[node + 1])
+        return self.levels[own], self.level_branch[own]
 
     def apply(self, table: Table) -> Ints:
         """The node that each row ends in. Its class is then `tree.labels[tree.apply(table)]`."""

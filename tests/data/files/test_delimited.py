@@ -91,6 +91,14 @@ def test_an_accent_at_the_end_of_a_large_file_is_decoded(write, encoding):
     assert read_dataset(write(text, encoding=encoding)).y.iloc[-1] == "é"
 
 
+def test_past_the_first_four_mebibytes_an_accent_is_decoded_or_refused_but_never_garbled(write):
+    text = "a,class\n" + f"1,{'p' * 500}\n" * 9000 + "2,é\n"
+    for encoding in ("utf-8", "utf-16"):
+        assert read_dataset(write(text, encoding=encoding)).y.iloc[-1] == "é"
+    with pytest.raises(ValueError, match="Name its encoding with --encoding"):
+        read_dataset(write(text, encoding="cp1252"))
+
+
 def test_a_first_row_of_dashes_is_data_where_the_dash_is_a_value(read):
     assert read("a,b,class\n-,-,-\n+,-,+\n-,+,+\n").y.tolist() == ["-", "+", "+"]
 

@@ -13,22 +13,23 @@ from silvics.data.files import limits
 
 # Among more code pages than these, a few accents are too little to go on: è is taken for č.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_SAMPLE = 4 << 20
 _BLOCK = 1 << 20
 _TEXT_BLOCK = 1 << 16
 
 
 def find_encoding(path: Path) -> str:
-    """The encoding of the file, judged by the first part of it that is not plain ASCII."""
+    """The encoding of the file, judged by its first lines so that it is never held whole."""
     with _open(path) as stream:
-        while (sample := stream.read(_BLOCK) + stream.readline(_BLOCK)) and sample.isascii():
-            pass
-        if stream.read(1):
-            sample = sample.removesuffix(b"\n")  # in UTF-16 that is half a character
+        sample = stream.read(_SAMPLE)
+    if len(sample) == _SAMPLE:  # which may end within a character
+        sample = sample.rpartition(b"\n")[0]
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not matches:
         raise ValueError(
             "it is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding"
         )
+    # Not `best()`, which can take a short text in UTF-8 for Windows-1252.
     return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
