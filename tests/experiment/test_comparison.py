@@ -1,3 +1,5 @@
+import time
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -72,7 +74,7 @@ def test_models_with_one_pool_grow_it_once_a_fold_and_score_as_they_would_alone(
     @attrs.frozen
     class Counted:
         def generate(self, table, grower, seed):
-            grown.append(seed)
+            grown.append(len(table))
             return resolve("pool", "bagging(n_trees=12)").generate(table, grower, seed)
 
     models = {
@@ -80,7 +82,7 @@ def test_models_with_one_pool_grow_it_once_a_fold_and_score_as_they_would_alone(
         for name in ("cluster", "top")
     }
     together = silvics.compare(WINE, models, folds=3).means("log_loss")
-    assert len(grown) == 3
+    assert sum(rows > 100 for rows in grown) == 3  # the others are warm-ups, on a few rows
     assert together["top"].equals(
         silvics.compare(WINE, {"top": models["top"]}, folds=3).means("log_loss")["top"]
     )
@@ -94,6 +96,18 @@ def test_only_a_tiny_experiment_is_thought_not_worth_other_processes():
 
 def test_compilation_is_not_counted_as_fitting():
     assert silvics.compare(IRIS, Compiling(), test=IRIS).scores["fit_seconds"].item() < 0.5
+
+
+def test_what_an_ensemble_does_only_on_first_use_is_not_counted_as_fitting():
+    loaded = []
+
+    def slow_to_load(evidence, size):
+        if not loaded:
+            loaded.append(time.sleep(0.5))
+        return np.arange(size)
+
+    model = silvics.EnsembleClassifier(pool="bagging(n_trees=3)", selector=slow_to_load, keep=1)
+    assert silvics.compare(IRIS, model, test=IRIS).scores["fit_seconds"].item() < 0.5
 
 
 def test_a_failing_model_is_reported_and_the_others_finish():

@@ -108,6 +108,31 @@ def test_names_stay_text_in_latex(hostile):
     assert "\n[" not in latex  # it would be read as the argument of the line break before it
 
 
+def test_greek_letters_reach_latex_as_its_symbols():
+    latex = graded(["a"], ["α=2", "λ≤1"]).to_latex()
+    assert r"$\alpha$=2" in latex
+    assert r"$\lambda$$\le$1" in latex
+
+
+def test_a_latex_table_is_cut_only_if_too_wide_and_then_says_so():
+    assert "continued" not in graded(["a", "b"], ["x", "y"]).to_latex()
+    assert "(continued)" in graded(list("abcdefghijkl"), list("mnopqrstuvwx")).to_latex()
+
+
+def test_a_notebook_gets_tables_and_no_style(hostile):
+    shown = hostile._repr_html_()
+    assert set(HOSTILE) <= set(Page(shown).texts)
+    assert "<table" in shown
+    assert "<style" not in shown
+
+
+def test_a_pdf_has_no_type_3_font(tmp_path):
+    plots.time_bars(graded(["a"], ["x", "y"])).savefig(tmp_path / "plot.pdf")
+    written = (tmp_path / "plot.pdf").read_bytes()
+    assert b"/CIDFontType2" in written
+    assert b"/Type3" not in written
+
+
 def test_the_page_is_self_contained_and_names_stay_text_in_it_and_its_plots(hostile):
     page = Page(hostile.to_html())
     assert set(HOSTILE) <= set(page.texts)

@@ -45,7 +45,7 @@ def default_folder(name: str, digest: str) -> Path:
 
 def note(text: str) -> None:
     """Print a line that is not part of the results."""
-    from silvics.experiment.formats import printable
+    from silvics.exchange.wording import printable
 
     print(printable(text), file=sys.stderr)
 

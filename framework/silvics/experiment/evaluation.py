@@ -20,7 +20,7 @@ from silvics.arrays import Array, Floats, Ints
 from silvics.data.files import Dataset
 from silvics.errors import ComponentError
 from silvics.estimators.diversity import evidence
-from silvics.estimators.ensemble import EnsembleClassifier, SharedPools
+from silvics.estimators.ensemble import EnsembleClassifier
 from silvics.estimators.tree import TreeClassifier
 from silvics.experiment import diagnostics, metrics, rivals
 from silvics.experiment.datasets import row_weights
@@ -28,9 +28,11 @@ from silvics.experiment.designs import Fold
 from silvics.experiment.fingerprints import require_component
 from silvics.experiment.models import Model
 from silvics.experiment.records import Record
+from silvics.experiment.sharing import SharedPools
 from silvics.registry import load_plugin_file
 
 _WARM_UP_ROWS = 32
+_warm_ensembles: set[str] = set()  # the digests of those that this process has run
 
 
 @attrs.frozen(eq=False)
@@ -90,7 +92,7 @@ class _Bench:
 
     def __init__(self, dataset: Dataset, task: Task, clock: Callable[[], float]) -> None:
         self.dataset, self.task, self.clock = dataset, task, clock
-        self.pools = SharedPools(clock)
+        self.pools, self.warm_up_pools = SharedPools(clock), SharedPools(clock)
         y, weights = dataset.y.to_numpy(), row_weights(dataset)
         codes, self.classes = pd.factorize(pd.Index(y))
         self.train, self.test = (
@@ -106,8 +108,7 @@ class _Bench:
             for (kind, name), digest in model.components.items():
                 require_component(kind, name, digest)
             estimator = model.seeded(seed)
-            if isinstance(estimator, TreeClassifier):
-                self._warm_up(estimator)
+            self._warm_up(estimator, model.digest)
             scores = self._scores(estimator)
         except (Exception, SystemExit) as error:
             prefix = "" if isinstance(error, ComponentError) else f"{type(error).__name__}: "
@@ -118,11 +119,17 @@ class _Bench:
             warnings.warn(f"{model.name} is left out of the ensemble plots: {error}", stacklevel=1)
             return record(scores)
 
-    def _warm_up(self, tree: TreeClassifier) -> None:
-        """A small tree grows in less time than its criterion takes to be found and loaded."""
-        X, y = self.train.X.iloc[:_WARM_UP_ROWS], self.train.y[:_WARM_UP_ROWS]
-        with suppress(ValueError):  # what is really wrong will show on all the rows
-            tree.fit(X, y).predict(X)
+    def _warm_up(self, estimator: Any, digest: str) -> None:
+        """Finding and loading a model's code can take longer than fitting it, so is done first."""
+        step = max(len(self.train.y) // _WARM_UP_ROWS, 1)  # a file may be sorted by class
+        X, y = self.train.X.iloc[::step], self.train.y[::step]
+        with suppress(ValueError, ComponentError):  # what is really wrong will show on all the rows
+            if isinstance(estimator, TreeClassifier):
+                estimator.fit(X, y).predict(X)
+            elif isinstance(estimator, EnsembleClassifier) and digest not in _warm_ensembles:
+                _warm_ensembles.add(digest)
+                self.warm_up_pools.fit(estimator, X, y)
+                estimator.predict(X)
 
     def _fit(self, estimator: Any, X: Any) -> float:
         """Returns the seconds of work that an earlier model had already done."""

@@ -5,8 +5,10 @@ import io
 import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
+import attrs
 import numpy as np
 from rich import box
 from rich.cells import cell_len
@@ -14,21 +16,23 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from silvics.exchange.wording import printable
 from silvics.experiment.document import Cell, Details, Heading, Part, Picture, Table
 
 _MARKS = {1: "+", -1: "-", 0: ""}
 _HEADING_WIDTH = 8
-_LATEX_COLUMNS = 5
+_LATEX_WIDTH = 72  # characters of \small type in a line of the article class
 _LATEX_SYMBOLS = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
-    "*": "{*}", "±": r"$\pm$", "×": r"$\times$", **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
+    "*": "{*}", "±": r"$\pm$", "×": r"$\times$", "≤": r"$\le$", "≥": r"$\ge$", "−": "$-$",
+    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
+    # pdfLaTeX stops at a Greek letter, and methods are often named after their parameters.
+    **{
+        letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    },
 }  # fmt: skip
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control characters spelled out."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def _flattened(parts: Iterable[Part]) -> Iterator[str | Table | Heading]:
@@ -88,13 +92,15 @@ def _fitting_slices(table: Table, width: int) -> list[Table]:
 
 def _widths(table: Table) -> list[int]:
     return [
-        max(map(cell_len, [*_wrapped(heading).splitlines(), *_lined_up(cells)]))
+        max(map(cell_len, [*_wrapped(heading, cells).splitlines(), *_lined_up(cells)]))
         for heading, cells in zip(table.header, zip(*table.rows))
     ]
 
 
-def _wrapped(heading: str) -> str:
-    return textwrap.fill(printable(heading), _HEADING_WIDTH, break_long_words=False)
+def _wrapped(heading: str, cells: Sequence[Cell]) -> str:
+    """A column's heading, in lines about as wide as its cells."""
+    width = max(_HEADING_WIDTH, *map(cell_len, _lined_up(cells)))
+    return textwrap.fill(printable(heading), width, break_long_words=False)
 
 
 def _lined_up(cells: Sequence[Cell]) -> list[str]:
@@ -117,9 +123,9 @@ def _rich_table(table: Table) -> RichTable:
         if table.numeric and columns:
             # Padded here, since rich drops trailing spaces when it aligns to the right.
             texts = [text.rjust(width) for text in texts]
-            result.add_column(Text(_wrapped(heading), justify="right"), width=width)
+            result.add_column(Text(_wrapped(heading, cells), justify="right"), width=width)
         else:
-            result.add_column(Text(_wrapped(heading)), overflow="fold")
+            result.add_column(Text(_wrapped(heading, cells)), overflow="fold")
         columns.append([Text(text, "bold" * cell.best) for text, cell in zip(texts, cells)])
     for row in zip(*columns):
         result.add_row(*row)
@@ -164,16 +170,22 @@ def _markdown_table(table: Table) -> str:
 def latex(parts: Iterable[Part]) -> str:
     """The tables among the parts, as floats that need the booktabs package."""
     floats = [
-        _latex_table(piece)
+        _latex_table(attrs.evolve(piece, title=f"{part.title} (continued)") if later else piece)
         for part in _flattened(parts)
         if isinstance(part, Table)
-        for piece in _slices(part, _LATEX_COLUMNS)
+        for later, piece in enumerate(_fitting_slices(part, _LATEX_WIDTH))
     ]
     return "\n\n".join([r"% Needs \usepackage{booktabs}.", *floats]) + "\n"
 
 
 def _latex_text(text: str) -> str:
     return "".join(_LATEX_SYMBOLS.get(character, character) for character in printable(text))
+
+
+def _latex_heading(text: str, cells: Sequence[Cell]) -> str:
+    lines = [_latex_text(line) for line in _wrapped(text, cells).splitlines()]
+    stacked = r"\\".join(lines)
+    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
 
 
 def _latex_cell(cell: Cell) -> str:
@@ -194,7 +206,7 @@ def _latex_table(table: Table) -> str:
         rf"\caption{{{_latex_text(caption)}}}",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
-        " & ".join(map(_latex_text, table.header)) + r" \\",
+        " & ".join(map(_latex_heading, table.header, zip(*table.rows))) + r" \\",
         r"\midrule",
         *(" & ".join(map(_latex_cell, row)) + r" \\" for row in table.rows),
         r"\bottomrule",
@@ -209,6 +221,15 @@ def _latex_table(table: Table) -> str:
 
 def html(title: str, parts: Sequence[Part]) -> str:
     """One page that loads nothing from elsewhere and runs no script."""
+    return _rendered("report.html.jinja", title=title, parts=parts)
+
+
+def notebook_html(parts: Sequence[Part]) -> str:
+    """The parts without the page's style, which would reach the rest of a notebook."""
+    return _rendered("parts.html.jinja", parts=parts)
+
+
+def _rendered(template: str, **values: object) -> str:
     import jinja2
 
     environment = jinja2.Environment(
@@ -220,4 +241,4 @@ def html(title: str, parts: Sequence[Part]) -> str:
     )
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     environment.filters["kind"] = lambda part: type(part).__name__
-    return environment.get_template("report.html.jinja").render(title=title, parts=parts)
+    return environment.get_template(template).render(values)

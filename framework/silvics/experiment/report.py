@@ -30,8 +30,8 @@ def comparison(results: Results, metric: str) -> list[Part]:
         "Time": [
             picture(
                 plots.time_bars(results),
-                "Wall-clock time for one fold, without compilation. A model that shares a pool "
-                "is charged the full time of growing it.",
+                "Wall-clock time for one fold, without compilation. Work that models share, "
+                "such as growing a pool, is charged in full to each.",
             )
         ],
         "Ensembles": ensemble_pictures(results),

@@ -159,6 +159,9 @@ class Results:
     def __repr__(self) -> str:
         return formats.plain_text(tables.summary(self, "accuracy"))
 
+    def _repr_html_(self) -> str:
+        return formats.notebook_html(tables.summary(self, "accuracy"))
+
     @cached_property
     def _finished(self) -> dict[tuple[str, str], dict[str, Floats]]:
         """The columns, in fold order, of each (data set, model) that has all its folds."""

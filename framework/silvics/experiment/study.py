@@ -88,6 +88,9 @@ class Findings:
     def __repr__(self) -> str:
         return formats.plain_text(self.summary())
 
+    def _repr_html_(self) -> str:
+        return formats.notebook_html(self.summary())
+
     def _failures(self) -> list[Table]:
         return [table for results in self.results.values() for table in tables.failures(results)]
 

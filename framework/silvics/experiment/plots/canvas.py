@@ -3,12 +3,13 @@
 import io
 import math
 import warnings
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from silvics.experiment.formats import printable
+from silvics.exchange.wording import printable
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -32,6 +33,11 @@ class Plot(Figure):
             axes.spines[["top", "right"]].set_visible(False)
             axes.tick_params(labelsize=FONT_SIZE)
         return grid[:count]
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """With TrueType fonts, since many publishers refuse matplotlib's usual Type 3."""
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*arguments, **options)
 
     def _repr_svg_(self) -> str:
         return svg(self)

@@ -1,0 +1,108 @@
+"""Work that the models of a fold share: it is done once, and charged to each that needs it."""
+
+import sys
+import time
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from silvics.ensemble.evidence import Evidence
+from silvics.estimators.ensemble import EnsembleClassifier, _Data, _Prepared
+
+_T = TypeVar("_T")
+
+
+@attrs.frozen(eq=False)
+class _Work:
+    value: Any
+    seconds: float
+    """Without the time of `needs`, which other work may need as well."""
+    needs: set["_Work"]
+
+
+class Meter:
+    """Times the work that is kept for later, and notes who uses it."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._used: set[_Work] = set()
+        self._spent = 0.0
+
+    def once(self, store: dict[Hashable, Any], key: Hashable, compute: Callable[[], _T]) -> _T:
+        """`compute()`, or what it gave when `store` first met the key."""
+        if key not in store:
+            start, before = self._clock(), self._spent
+            value, needs = self._watching(compute)
+            seconds = self._clock() - start - (self._spent - before)
+            self._spent += seconds
+            store[key] = _Work(value, seconds, needs)
+        work = store[key]
+        self._used.update(work.needs, [work])
+        result: _T = work.value
+        return result
+
+    def spared(self, job: Callable[[], object]) -> float:
+        """Run `job`. Returns the seconds of the work that it needed, and found done."""
+        before = self._spent
+        needs = self._watching(job)[1]
+        return sum(work.seconds for work in needs) - (self._spent - before)
+
+    def _watching(self, job: Callable[[], _T]) -> tuple[_T, set[_Work]]:
+        outer, self._used = self._used, set()
+        try:
+            return job(), self._used
+        finally:
+            self._used = outer
+
+
+def _metered(array: "cached_property[Any]") -> Any:
+    """A cached property tells nobody when it is read again, so it goes through `shared`."""
+    return property(lambda self: self.shared(array, lambda: array.func(self)))
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class MeteredEvidence(Evidence):
+    """Evidence that tells a meter what is read from it."""
+
+    meter: Meter = attrs.field(kw_only=True)
+
+    nodes = _metered(Evidence.nodes)
+    labels = _metered(Evidence.labels)
+    correct = _metered(Evidence.correct)
+    accuracy = _metered(Evidence.accuracy)
+
+    def shared(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        return self.meter.once(self._shared, key, compute)
+
+
+class SharedPools:
+    """Fits ensembles on one set of rows, growing each distinct pool once."""
+
+    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
+        self._meter = Meter(clock)
+        self._grown: dict[Hashable, Any] = {}
+
+    def fit(self, model: EnsembleClassifier, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Fit `model` as its own `fit` would. Returns the seconds of work that it was spared."""
+        data = _Data(X, y, sample_weight)
+        plan = model._plan(data)
+        pool = id(model.pool) if plan.generator is None else plan.generator
+        recipe = (model._template().get_params(), pool, plan.held_out, model.random_state)
+        # Not equality, under which max_features=1 is max_features=1.0.
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+            key = repr((recipe, type(pool)))
+
+        def prepare() -> tuple[_Prepared, object]:
+            plain, held = model._prepare(plan, data)
+            training = MeteredEvidence(
+                plain.pool, plain.table, plain.seed, plain.n_jobs, meter=self._meter
+            )
+            # The key may hold addresses, which must not pass to other objects.
+            return _Prepared(training, training.on(held.table)), (recipe, model.pool)
+
+        return self._meter.spared(
+            lambda: model._finish(plan, self._meter.once(self._grown, key, prepare)[0], data)
+        )
