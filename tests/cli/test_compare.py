@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -129,3 +130,13 @@ def test_a_plugin_file_runs_in_workers_and_its_edit_is_noticed(compare, folder, 
     (folder / "mine.py").write_text(PLUGIN.format(part="-size:"))
     monkeypatch.setattr("silvics.registry.discovery._installed", None)
     assert "has changed since" in compare(*arguments).err
+
+
+def test_a_closed_pipe_is_no_failure_and_the_report_is_still_named(cli, tmp_path, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as closed, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", closed)
+        outcome = cli("compare", "--model", "gini", "--folds", 2, "--out", tmp_path / "out")
+    assert outcome.status == 0
+    assert "report.html" in outcome.err

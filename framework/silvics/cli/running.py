@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import sys
@@ -62,8 +63,14 @@ def show(parts: Iterable[Part]) -> None:
 
     from silvics.experiment import formats
 
+    class Terminal(Console):
+        def on_broken_pipe(self) -> None:
+            """After `| head`, the run still has to say where its results are and how it went."""
+            self.quiet = True
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
     note("")
-    formats.show(parts, Console(width=shutil.get_terminal_size().columns))
+    formats.show(parts, Terminal(width=shutil.get_terminal_size().columns))
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from silvics.experiment.document import Cell, Details, Heading, Part, Picture, T
 
 _MARKS = {1: "+", -1: "-", 0: ""}
 _HEADING_WIDTH = 8
-_LATEX_WIDTH = 72  # characters of \small type in a line of the article class
+_LATEX_WIDTH = 80  # characters of \footnotesize type in a line of the article class
 _LATEX_SYMBOLS = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
@@ -195,20 +195,30 @@ def _latex_cell(cell: Cell) -> str:
     return text + (rf"\rlap{{$^{_MARKS[cell.mark]}$}}" if cell.mark else "")
 
 
+def _latex_prose(cell: Cell) -> str:
+    """A spec has no spaces to break a line at, so it may break after its punctuation."""
+    return r"\raggedright " + re.sub(r"[(=]", r"\g<0>\\allowbreak{}", _latex_cell(cell))
+
+
+def _latex_paragraphs(table: Table) -> str:
+    """Wrapping columns that share the line, the wordier ones taking more of it."""
+    room = np.sqrt(_widths(table))
+    return "".join(rf"p{{{share:.2f}\linewidth}}" for share in 0.9 * room / room.sum())
+
+
 def _latex_table(table: Table) -> str:
-    count = len(table.header)
-    wrapping = rf"p{{{0.85 / count:.2f}\linewidth}}"
-    columns = "l" + "r" * (count - 1) if table.numeric else wrapping * count
+    columns = "l" + "r" * (len(table.header) - 1) if table.numeric else _latex_paragraphs(table)
+    cell = _latex_cell if table.numeric else _latex_prose
     caption = f"{table.title}. {table.note}".strip()
     lines = [
         r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{_latex_text(caption)}}}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{_latex_text(caption)}}}\smallskip",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         " & ".join(map(_latex_heading, table.header, zip(*table.rows))) + r" \\",
         r"\midrule",
-        *(" & ".join(map(_latex_cell, row)) + r" \\" for row in table.rows),
+        *(" & ".join(map(cell, row)) + r" \tabularnewline" for row in table.rows),
         r"\bottomrule",
         r"\end{tabular}",
         r"\end{table}",

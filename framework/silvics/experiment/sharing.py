@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Any, TypeVar
 
 import attrs
@@ -58,7 +57,7 @@ class Meter:
             self._used = outer
 
 
-def _metered(array: "cached_property[Any]") -> Any:
+def _metered(array: Any) -> Any:
     """A cached property tells nobody when it is read again, so it goes through `shared`."""
     return property(lambda self: self.shared(array, lambda: array.func(self)))
 

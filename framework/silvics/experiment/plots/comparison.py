@@ -124,7 +124,7 @@ def ensemble_size(results: Results) -> Figure:
             marker = "os^D"[turn % 4]
             lines += axes.plot(sizes, accuracy, color=COLOURS[colour], marker=marker, markersize=3)
         labels = ["random selection", *(literal(", ".join(names)) for names in curves.values())]
-        axes.legend(lines, labels, frameon=False, fontsize=FONT_SIZE, loc="lower right")
+        axes.legend(lines, labels, frameon=False, fontsize=FONT_SIZE, loc="best")
         axes.set_xscale("log")
         axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
         axes.xaxis.set_minor_locator(NullLocator())
