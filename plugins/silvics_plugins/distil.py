@@ -94,10 +94,10 @@ def _refit(
     n_nodes, n_classes = shares.shape
     sums, sizes = np.zeros(shares.shape), np.zeros(n_nodes)
     for row in range(len(nodes)):
-        node, weight = np.uint32(nodes[row]), weights[row]
-        sizes[node] += weight
+        end, weight = np.uint32(nodes[row]), weights[row]
+        sizes[end] += weight
         for label in range(n_classes):
-            sums[node, label] += weight * residual[row, label]
+            sums[end, label] += weight * residual[row, label]
     change, best = np.zeros(shares.shape, np.float32), np.empty(n_classes)
     for node in range(n_nodes):
         if sizes[node] > 0:

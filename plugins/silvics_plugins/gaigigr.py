@@ -8,9 +8,9 @@ import attrs
 from silvics import TIE, Floats, Split, gain, hookimpl, split_information
 
 
-def geometric_mean(counts: Floats) -> float:
-    """√(gain × gain ratio)."""
-    return gain(counts) / math.sqrt(max(split_information(counts), TIE))
+def geometric_mean(split: Split) -> float:
+    """√(gain × gain ratio). A split's score is its gain."""
+    return split.score / math.sqrt(max(split_information(split.counts), TIE))
 
 
 @attrs.frozen
@@ -33,8 +33,8 @@ class Gaigigr:
         mean_gain = sum([split.score for split in splits]) / n_features
         chosen, best = 0, -1.0
         for position, split in enumerate(splits):
-            if split.score >= mean_gain - TIE and geometric_mean(split.counts) > best + TIE:
-                chosen, best = position, geometric_mean(split.counts)
+            if split.score >= mean_gain - TIE and geometric_mean(split) > best + TIE:
+                chosen, best = position, geometric_mean(split)
         return chosen if best >= self.epsilon else None
 
 

@@ -7,15 +7,22 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from silvics import Floats, Grower, Pool, Table, Tree, hookimpl
+from silvics import Array, Floats, Grower, Pool, Table, Tree, hookimpl, kernel
 
 _MAX_DROPS_IN_A_ROW = 25
 
 
 def bootstrap(weights: Floats, random: np.random.Generator) -> Floats:
     """Each row's weight, times the number of times that it is drawn with replacement."""
-    n_rows = len(weights)
-    return weights * np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
+    return _times_drawn(weights, random.integers(len(weights), size=len(weights), dtype=np.uint32))
+
+
+@kernel
+def _times_drawn(weights: Floats, draws: Array) -> Floats:
+    drawn = np.zeros(len(weights))
+    for row in draws:
+        drawn[row] += weights[row]
+    return drawn
 
 
 @attrs.frozen
@@ -77,7 +84,7 @@ class AdaBoost:
         while len(trees) < self.n_trees and drops < _MAX_DROPS_IN_A_ROW:
             weights = random.multinomial(len(table), shares) if self.resample else shares * total
             tree = grower.grow(weights.astype(float), int(random.integers(2**31)))
-            wrong = tree.labels[Pool([tree]).apply(table)[0]] != table.y
+            wrong = tree.labels[tree.apply(table)] != table.y
             error = shares[wrong].sum()
             useful = error < 1 - 1 / n_classes - 1e-12
             drops = 0 if useful else drops + 1

@@ -25,6 +25,7 @@ def _make(evidence: Evidence) -> Table:
     table, random = evidence.training, np.random.default_rng(evidence.seed)
     width = max(table.n_features, table.n_classes)
     n_rows = max(min(MAX_ROWS, _MAX_CELLS // width, _MAX_VOTES // len(evidence.whole)), 1)
+    n_rows = min(n_rows, 20 * len(table) ** 2)  # a few rows have only so many pairs to mix
     if len(table) > n_rows:
         table = table.take(np.sort(random.choice(len(table), n_rows, replace=False)))
     drawn = random.multinomial(n_rows, table.weights / table.weights.sum())

@@ -29,7 +29,7 @@ _POWER = np.argsort([(_DE_BRUIJN << power) % 2**64 >> 58 for power in range(64)]
 
 
 class _Blocks(NamedTuple):
-    """One tree's blocks. Its rows of positive weight are listed block by block, in order."""
+    """One tree's blocks. Its rows of positive weight are listed block by block."""
 
     rows: Array
     ends: Array

@@ -71,7 +71,8 @@ def test_the_weather_data_at_the_root(feature):
     counts, *expected = WEATHER[feature]
     counts = np.array(counts, float)
     ratio = gain(counts) / split_information(counts)
-    values = [score("entropy", counts), split_information(counts), ratio, geometric_mean(counts)]
+    split = Split(counts, score("entropy", counts), numeric=False, n_cuts=1)
+    values = [split.score, split_information(counts), ratio, geometric_mean(split)]
     assert values == pytest.approx(expected, abs=1e-6)
 
 

@@ -20,7 +20,7 @@ import numpy as np
 
 # numba knows these packages' functions by identity, or not at all: never look inside them.
 _LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "pandas", "scipy", "sklearn"}
-_CONSTANTS = (type(None), type(...), bool, int, float, complex, str, bytes, np.generic, np.dtype)
+_CONSTANTS = (type(None), type(...), bool, int, float, complex, str, bytes, np.generic)
 _LARGEST_EMBEDDED_ARRAY = 10**6  # bytes; numba refers to a larger one by its address
 
 
@@ -42,6 +42,9 @@ def names_read(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
             found["LOAD_ATTR"].update(inner_attributes)
     attributes = found["LOAD_ATTR"] | found["LOAD_METHOD"]
     return tuple(sorted(found["LOAD_GLOBAL"])), tuple(sorted(attributes))
+
+
+_spelled = functools.lru_cache(maxsize=256)(repr)  # NumPy is slow to spell a dtype
 
 
 def _is_library(value: Any) -> bool:
@@ -96,8 +99,10 @@ class Capture:
         value = _plain(value)
         if isinstance(value, _CONSTANTS):
             self._note(type(value).__name__, value)
+        elif isinstance(value, np.dtype):
+            self._note(_spelled(value))
         elif isinstance(value, np.ndarray):
-            self._note(value.dtype, value.shape)
+            self._note(_spelled(value.dtype), value.shape)
             self._hash.update(value.tobytes())
             self.portable &= value.nbytes <= _LARGEST_EMBEDDED_ARRAY and value.flags.forc
         elif isinstance(value, tuple):

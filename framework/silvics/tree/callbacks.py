@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from silvics.arrays import Array, Floats
-from silvics.compiler.intrinsics import array_at
+from silvics.compiler.intrinsics import array_at, read_only_view
 from silvics.protocols import Split
 from silvics.tree.workspace import CANDIDATE, STATE
 
@@ -41,7 +41,7 @@ def list_splits(candidates: Array, tables: Floats) -> list[Split]:
     """What a criterion's `choose` gets. `tables` holds the candidates' branches in turn."""
     return [
         Split(
-            tables[each["first_branch"] : each["first_branch"] + each["n_branches"]].copy(),
+            tables[each["first_branch"] : each["first_branch"] + each["n_branches"]],
             each["score"],
             each["n_levels"] == 0,
             each["n_cuts"],
@@ -64,7 +64,7 @@ def chooser(choose: Callable[..., Any], options_type: np.dtype[Any]) -> Callable
         state = array_at(state_at, (1,), STATE)[0]
         candidates = array_at(candidates_at, (state.n_candidates,), CANDIDATE)
         n_branches = candidates[-1].first_branch + candidates[-1].n_branches
-        tables = array_at(tables_at, (n_branches, state.n_classes), np.float64)
+        tables = read_only_view(array_at(tables_at, (n_branches, state.n_classes), np.float64))
         try:
             answer(state, array_at(options, (1,), options_type)[0], candidates, tables)
         except Exception:

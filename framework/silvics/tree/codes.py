@@ -1,6 +1,7 @@
 """Rank-code each feature once, so that growing compares small whole numbers and never floats."""
 
-from typing import Any
+import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -11,91 +12,78 @@ from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
 from silvics.threads import map_threads
 
-#: Where one feature's codes are. Each feature has its own array, as narrow as its values allow.
-COLUMN = np.dtype(
-    [
-        ("address", np.int64),
-        ("width", np.int64),  # bytes for a code; 0 for a sparse column, which lists rows and codes
-        ("size", np.int64),
-        ("missing_code", np.int64),  # above the code of every number
-        ("common", np.int64),  # the code of most rows, and of all that are not listed; or -1
-        ("n_levels", np.int64),  # 0 for a numeric feature
-        ("bit", np.int64),  # its bit in `Codes.uncommon`, or -1
-    ]
-)
 _CELLS_AT_ONCE = 1 << 19
 _SPARSE_BELOW = 1 / 32  # the share of stored cells under which a sparse column stays sparse
 _COMMON_FROM = 0.7  # the share of rows from which a value counts as common
 
-#: A feature's array, and its fields from `width` to `n_levels`.
-_Coded = tuple[Array, tuple[int, ...]]
+
+class Column(NamedTuple):
+    """Where one feature's codes are. Each has its own array, as narrow as its values allow."""
+
+    address: int
+    width: int  #: bytes for a code; 0 for a sparse column, which lists rows and then codes
+    size: int
+    missing_code: int  #: above the code of every number
+    top_code: int  #: no code is higher
+    common: int  #: the code of most rows, and of all that are not listed; or -1
+    n_levels: int = 0  #: 0 for a numeric feature
+    bit: int = -1  #: its bit in `Codes.uncommon`, if it has one
 
 
 class Codes:
     """The order-preserving codes of a table's features."""
 
     def __init__(self, table: Table, n_jobs: int | None) -> None:
-        self._n_levels = [len(feature.levels) for feature in table.schema.features]
         sparse = scipy.sparse.issparse(table.matrix)
         matrix = table.matrix.tocsc() if sparse else table.matrix
-        code = self._code_sparse if sparse else self._code_dense
-        step = (
-            256 if sparse else max(min(_CELLS_AT_ONCE // len(table), 8), 1)
-        )  # 8 fill a cache line
-        batches = [
-            range(table.n_features)[at : at + step] for at in range(0, table.n_features, step)
-        ]
-        coded = [
-            each
-            for batch in map_threads(lambda b: code(matrix, b), batches, n_jobs)
-            for each in batch
-        ]
-        self._arrays = [array for array, _ in coded]  # what the addresses point into
-        self.columns = np.array([(a.ctypes.data, *fields, -1) for a, fields in coded], COLUMN)
+        n_levels = [len(feature.levels) for feature in table.schema.features]
+        # Eight columns of a row fill a cache line.
+        step = 256 if sparse else max(min(_CELLS_AT_ONCE // len(table), 8), 1)
+
+        def code_batch(first: int) -> list[tuple[Array, Column]]:
+            features = slice(first, first + step)
+            if sparse:
+                return [_code_sparse(matrix, each) for each in range(table.n_features)[features]]
+            batch = np.array(matrix[:, features].T, float, order="C")
+            return list(map(_code_dense, batch, n_levels[features]))
+
+        batches = map_threads(code_batch, range(0, table.n_features, step), n_jobs)
+        self._arrays, columns = zip(*itertools.chain(*batches))  # the addresses point into these
+        self.columns = np.array(list(columns), [(name, np.int64) for name in Column._fields])
         self.uncommon = self._mark_uncommon(len(table))
-
-    def _code_dense(self, matrix: Array, features: range) -> list[_Coded]:
-        batch = np.array(matrix[:, features.start : features.stop].T, float, order="C")
-        return [self._dense(feature, values) for feature, values in zip(features, batch)]
-
-    def _code_sparse(self, matrix: Any, features: range) -> list[_Coded]:
-        coded, n_rows = [], matrix.shape[0]
-        for feature in features:
-            stored = slice(matrix.indptr[feature], matrix.indptr[feature + 1])
-            rows, values = matrix.indices[stored], matrix.data[stored]
-            if len(rows) >= n_rows * _SPARSE_BELOW:
-                dense = np.zeros(n_rows)
-                dense[rows] = values
-                coded.append(self._dense(feature, dense))
-            else:
-                codes, n_values = _rank(np.append(values, 0.0))
-                listed = np.concatenate([rows, codes[:-1]]).astype(np.uint32)
-                coded.append((listed, (0, len(rows), n_values, codes[-1], 0)))
-        return coded
-
-    def _dense(self, feature: int, values: Floats) -> _Coded:
-        n_levels = self._n_levels[feature]
-        codes, n_values = (values.astype(np.uint32), n_levels) if n_levels else _rank(values)
-        width = 1 if n_values < 1 << 8 else 2 if n_values < 1 << 16 else 4
-        common = _common_code(codes) if width < 4 else -1
-        return codes.astype(f"u{width}", copy=False), (
-            width,
-            len(codes),
-            n_values,
-            common,
-            n_levels,
-        )
 
     def _mark_uncommon(self, n_rows: int) -> Array:
         """For each 64 features that have a common value, a word for each row: which it lacks."""
-        marked = np.flatnonzero((self.columns["common"] >= 0) & (self.columns["width"] > 0))
-        marked = marked if len(marked) >= 8 else marked[:0]  # too few to be worth a look
+        dense = self.columns["width"] > 0
+        if np.count_nonzero(self.columns["common"] >= 0) < len(dense) / 4:
+            self.columns["common"][dense] = -1  # too few to repay reading the bits at every node
+        marked = np.flatnonzero(dense & (self.columns["common"] >= 0))
         self.columns["bit"][marked] = np.arange(len(marked))
         uncommon = np.zeros((-(-len(marked) // 64), n_rows), np.int64)
         for bit, feature in enumerate(marked.tolist()):
             common = self.columns["common"][feature]
             _set_bit(uncommon[bit // 64], bit % 64, self._arrays[feature], common)
         return uncommon
+
+
+def _code_dense(values: Floats, n_levels: int = 0) -> tuple[Array, Column]:
+    codes, n_values = (values.astype(np.uint32), n_levels) if n_levels else _rank(values)
+    common, top = _common_code(codes), int(codes.max()) if n_values <= 2 else n_values
+    codes = codes.astype(np.min_scalar_type(n_values), copy=False)
+    address, width = codes.ctypes.data, codes.itemsize
+    return codes, Column(address, width, len(codes), n_values, top, common, n_levels)
+
+
+def _code_sparse(matrix: Any, feature: int) -> tuple[Array, Column]:
+    stored = slice(matrix.indptr[feature], matrix.indptr[feature + 1])
+    rows, values = matrix.indices[stored], matrix.data[stored]
+    if len(rows) >= matrix.shape[0] * _SPARSE_BELOW:
+        dense = np.zeros(matrix.shape[0])
+        dense[rows] = values
+        return _code_dense(dense)
+    codes, n_values = _rank(np.append(values, 0.0))
+    listed = np.concatenate([rows, codes[:-1]]).astype(np.uint32)
+    return listed, Column(listed.ctypes.data, 0, len(rows), n_values, n_values, codes[-1])
 
 
 def _rank(values: Floats) -> tuple[Array, int]:

@@ -1,8 +1,8 @@
 """Read one feature's codes for the rows of a node.
 
 In many data sets a feature has one common value, such as 0, in most rows. Then only the other rows
-are read, and the common ones are folded into one stand-in row for each class. A bit for each such
-cell also tells, for 64 features at a time, which are all common at a node and so cannot split it.
+are read, and the common ones are folded into one stand-in row for each class. A bit for each cell
+says which rows those are, and also, for 64 features at a time, which are constant at a node.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import array_at, signed, unsigned
 from silvics.tree.tree import find_level
-from silvics.tree.workspace import Node, Workspace
+from silvics.tree.workspace import Found, Node, Workspace
 
 
 def gather(column: Any, rows: Array, keys: Array, spare: Array) -> None:
@@ -33,13 +33,15 @@ def gather(column: Any, rows: Array, keys: Array, spare: Array) -> None:
 
 def gather_folded(column: Any, node: Node, work: Workspace) -> Node:
     """The node with its common rows folded, whose codes are put in the keys."""
-    keys, folded = work.ranking.keys, work.folded
-    if column.width == 1:
-        codes = array_at(column.address, (column.size,), np.uint8)
-        n_rows = _read_uncommon(codes, column.common, node.rows, keys, folded.rows)
-    elif column.width == 2:
-        wider = array_at(column.address, (column.size,), np.uint16)
-        n_rows = _read_uncommon(wider, column.common, node.rows, keys, folded.rows)
+    keys, folded, rows = work.ranking.keys, work.folded, work.rows.spare
+    if column.width:
+        n_rows = _find_bit(
+            work.found.uncommon[column.bit >> 6, : len(node.rows)], column.bit & 63, folded.rows
+        )
+        for i in range(n_rows):
+            rows[i], keys[i] = node.rows[folded.rows[i]], 1 - column.common
+        if column.top_code > 1:  # else the bit has told the code, as in one-hot columns
+            gather(column, rows[:n_rows], keys, rows)
     else:
         n_rows = _read_sparse(column, node.rows, keys, folded.rows)
     rest = folded.totals
@@ -59,17 +61,18 @@ def gather_folded(column: Any, node: Node, work: Workspace) -> Node:
     return Node(folded.rows[:n_rows], folded.labels[:n_rows], folded.weights[:n_rows], node.totals)
 
 
-def note_uncommon(uncommon: Array, rows: Array, in_node: Array) -> None:
-    """Set a feature's bit in `in_node` if it is set for any of the rows."""
+def note_uncommon(uncommon: Array, rows: Array, found: Found) -> None:
+    """Copy the bits of a node's rows, and note those that any of them has."""
     for word in range(len(uncommon)):
-        bits = 0
+        of_all, of_node, in_any = uncommon[word], found.uncommon[word], 0
         for i in range(len(rows)):
-            bits |= uncommon[word, rows[i]]
-        in_node[word] = bits
+            of_node[i] = of_all[rows[i]]
+            in_any |= of_all[rows[i]]
+        found.any_uncommon[word] = in_any
 
 
-def is_all_common(column: Any, in_node: Array) -> bool:
-    return column.bit >= 0 and not in_node[column.bit >> 6] >> (column.bit & 63) & 1
+def is_all_common(column: Any, found: Found) -> bool:
+    return column.bit >= 0 and not found.any_uncommon[column.bit >> 6] >> (column.bit & 63) & 1
 
 
 def key_range(keys: Array, n_rows: int) -> tuple[int, int]:
@@ -84,12 +87,11 @@ def _read_all(codes: Array, rows: Array, keys: Array) -> None:
         keys[i] = codes[rows[i]]
 
 
-def _read_uncommon(codes: Array, common: int, rows: Array, keys: Array, positions: Array) -> int:
+def _find_bit(words: Array, bit: int, positions: Array) -> int:
     n_found = 0
-    for i in range(len(rows)):
-        code = codes[rows[i]]
-        keys[unsigned(n_found)], positions[unsigned(n_found)] = code, i
-        n_found += code != common
+    for i in range(len(words)):
+        positions[unsigned(n_found)] = i
+        n_found += words[i] >> bit & 1
     return n_found
 
 

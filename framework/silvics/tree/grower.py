@@ -100,7 +100,9 @@ class Grower:
             weights = as_weights(weights, len(table), "weights")
             total = weights.sum()
         if not hasattr(memory, "work"):
-            memory.work = allocate(table.y, columns["n_levels"], table.n_classes)
+            memory.work = allocate(
+                table.y, columns["n_levels"], table.n_classes, len(self._codes.uncommon)
+            )
             memory.sapling = enlarged(None, self._room + min(2 * len(table), 4096), table.n_classes)
         work = memory.work
         # A power of two, so that whole weights stay whole and all sums are exact.

@@ -59,7 +59,7 @@ def grow(
         parent = sapling.nodes[index]
         state.waiting = parent.next_waiting
         node = _enter(rules, work, parent, sapling.counts[index])
-        note_uncommon(uncommon, node.rows, work.found.uncommon)
+        note_uncommon(uncommon, node.rows, work.found)
         n_candidates, n_considered = _search(rules, columns, work, node, parent)
         effort += (len(node.rows) + 16) * (n_candidates + 1)
         chosen = choose(rules, work, n_candidates, n_considered) if n_candidates else -1
@@ -140,10 +140,10 @@ def _search(
 
 def _look_at(rules: Rules, work: Workspace, column: Any, node: Node) -> tuple[Node, int, int]:
     """Gather a feature's keys. Returns the rows that they belong to, the lowest and the highest."""
-    if is_all_common(column, work.found.uncommon):
+    if is_all_common(column, work.found):
         return node, column.common, column.common
     # Folded rows cannot be counted, which `min_samples_leaf` needs.
-    if column.common >= 0 and rules.min_samples_leaf == 1 and len(node.rows) > 16:
+    if column.common >= 0 and rules.min_samples_leaf == 1 and len(node.rows) > 8:
         node = gather_folded(column, node, work)
     else:
         gather(column, node.rows, work.ranking.keys, work.rows.spare)

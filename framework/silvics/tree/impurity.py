@@ -16,7 +16,7 @@ _N_LOG_N = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
 def n_log_n(n: float) -> float:
     """n·log2(n), which is 0 at 0."""
     whole = int(min(max(n, 0.0), 4095.0))
-    return _N_LOG_N[whole] if whole == n else n * math.log2(n)  # type: ignore[no-any-return]
+    return _N_LOG_N[whole] if whole == n else n * math.log2(n)
 
 
 def entropy(counts: Floats) -> float:
@@ -40,13 +40,20 @@ def gini(counts: Floats) -> float:
 def gain(counts: Floats) -> float:
     """Information gain: the entropy of the classes, less its weighted mean over the branches."""
     total = bits = 0.0
-    for branch in range(counts.shape[0]):
-        size = 0.0
+    if len(counts) == 2:  # as most splits are, which then take one pass
+        left = right = 0.0
         for label in range(counts.shape[1]):
-            size += counts[branch, label]
-            bits += n_log_n(counts[branch, label])
-        bits -= n_log_n(size)
-        total += size
+            a, b = counts[0, label], counts[1, label]
+            left, right, bits = (
+                left + a,
+                right + b,
+                bits + (n_log_n(a) + n_log_n(b) - n_log_n(a + b)),
+            )
+        total, bits = left + right, bits - n_log_n(left) - n_log_n(right)
+        return max((bits + n_log_n(total)) / total, 0.0)
+    for branch in range(len(counts)):
+        size = branch_total(counts, branch)
+        total, bits = total + size, bits - size * entropy(counts[branch])
     for label in range(counts.shape[1]):
         bits -= n_log_n(class_total(counts, label))
     return max((bits + n_log_n(total)) / total, 0.0)
@@ -54,18 +61,20 @@ def gain(counts: Floats) -> float:
 
 def gini_gain(counts: Floats) -> float:
     """The fall in Gini impurity."""
-    total = within = overall = 0.0
-    for branch in range(counts.shape[0]):
-        size = squares = 0.0
+    if len(counts) == 2:  # as most splits are, which then take one pass
+        left = right = aa = ab = bb = 0.0
         for label in range(counts.shape[1]):
-            size += counts[branch, label]
-            squares += counts[branch, label] * counts[branch, label]
-        within += squares / size
-        total += size
+            a, b = counts[0, label], counts[1, label]
+            left, right, aa, ab, bb = left + a, right + b, aa + a * a, ab + a * b, bb + b * b
+        total = left + right
+        return (aa * (right / left) + bb * (left / right) - 2 * ab) / (total * total)
+    total = within = overall = 0.0
+    for branch in range(len(counts)):
+        size = branch_total(counts, branch)
+        total, within = total + size, within + size * gini(counts[branch])
     for label in range(counts.shape[1]):
-        size = class_total(counts, label)
-        overall += size * size
-    return (within * total - overall) / (total * total)
+        overall += class_total(counts, label) ** 2
+    return 1 - overall / (total * total) - within / total
 
 
 def split_information(counts: Floats) -> float:

@@ -129,6 +129,8 @@ def _sweep(
         n_tables, n_cuts = _write_tables(tally, sweep, 2)
     elif n_classes == 3:
         n_tables, n_cuts = _write_tables(tally, sweep, 3)
+    elif n_classes == 4:
+        n_tables, n_cuts = _write_tables(tally, sweep, 4)
     else:
         n_tables, n_cuts = _write_tables(tally, sweep, n_classes)
     if n_tables == 0:

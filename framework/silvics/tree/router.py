@@ -24,6 +24,8 @@ _STEP = np.dtype([("threshold", "f8"), ("target", "u4"), ("feature", "u4")])
 #: the last known one, then one for the rest; a list has the known values, then their nodes.
 _MISSING_LEFT, _MISSING_RIGHT, _TABLE, _LIST = range(4)
 _KIND_BITS, _KIND_MASK = 2, 3
+#: What a walk has to cope with: numbers alone, missing ones, nominal tables, and lists too.
+_NUMBERS, _MISSING, _TABLES, _ANYTHING = range(4)
 
 _WALKERS = 1024
 _CELLS_IN_CACHE = 1 << 15  # of the rows that go through every tree before the next rows start
@@ -38,6 +40,7 @@ class Map(NamedTuple):
     steps: Array
     jumps: Array
     roots: Array  #: each tree's first node
+    ground: int  #: what a walk has to cope with, even if no value is missing
 
 
 class Router:
@@ -52,7 +55,9 @@ class Router:
             n_jumps += len(jumps[-1])
         if max(roots[-1], n_jumps) >= 1 << 32:
             raise ValueError(f"These trees have {roots[-1]:,} nodes; the limit is 2**32")
-        self.map = Map(steps, np.concatenate(jumps), roots[:-1])
+        lists = n_jumps > 1 and (steps["feature"] & _KIND_MASK).max() == _LIST
+        ground = _ANYTHING if lists else _TABLES if n_jumps > 1 else _NUMBERS
+        self.map = Map(steps, np.concatenate(jumps), roots[:-1], ground)
         self.n_trees = len(trees)
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Ints:
@@ -60,7 +65,7 @@ class Router:
         nodes = np.empty((self.n_trees, len(table)), np.int32)
 
         def apply_block(rows: slice) -> None:
-            _apply(*self.map, table.block(rows), nodes, rows.start, new_scratch())
+            _apply(self.map, table.block(rows), nodes, rows.start, new_scratch())
 
         self.for_blocks(apply_block, table, n_jobs)
         return nodes
@@ -117,33 +122,27 @@ def can_end_in(steps: Array, node: int) -> bool:
     return bool(steps[node].target == node or steps[node].feature & _KIND_MASK >= _TABLE)
 
 
-def _step_numeric(steps: Array, node: int, values: Floats, offset: int) -> int:
-    """A step where every split is numeric and no value is missing."""
-    step = steps[node]
-    value = values[unsigned(offset) + unsigned(step.feature >> _KIND_BITS)]
-    return unsigned(step.target) + unsigned(value > step.threshold)
-
-
-def _step_any(trees: Map, node: int, values: Floats, offset: int) -> int:
+def _step(trees: Map, node: int, values: Floats, offset: int, ground: int) -> int:
+    """One step of one walker. `ground` is a constant, so what it does not need is not compiled."""
     step = trees.steps[node]
     kind = step.feature & _KIND_MASK
     value = values[unsigned(offset) + unsigned(step.feature >> _KIND_BITS)]
-    if kind == _LIST:
+    right = value > step.threshold
+    if ground != _NUMBERS:
+        right |= (value != value) & (kind == _MISSING_RIGHT)
+    child = signed(step.target) + right
+    if ground == _ANYTHING and kind == _LIST:
         start, n_levels = signed(step.target), signed(step.threshold)
         at = find_level(trees.jumps, start, start + n_levels, value)
-        return unsigned(trees.jumps[at + n_levels] if at >= 0 else node)
-    right = (value > step.threshold) | ((value != value) & (kind == _MISSING_RIGHT))
-    # Both outcomes are worked out, and a mask picks one. Whatever the value, it stays in the table.
-    mask = -signed(kind == _TABLE)
-    level, width = _as_whole(value), _as_whole(step.threshold)
-    beyond = (width - level) >> 63
-    jump = trees.jumps[unsigned((step.target + (level & ~beyond | width & beyond)) & mask)]
-    return unsigned(signed(jump) & mask | signed(step.target + right) & ~mask)
-
-
-def _as_whole(value: float) -> int:
-    """A level as an integer, and any other value as some 32 bits. Unlike `int`, it needs no test."""
-    return signed(np.float64(value + 2.0**52).view(np.int64)) & 0xFFFFFFFF
+        child = signed(trees.jumps[at + n_levels] if at >= 0 else node)
+    elif ground >= _TABLES:
+        # Both outcomes are worked out and a mask picks one. Any value stays inside the table.
+        mask = -signed(kind == _TABLE)
+        level = value if value > 0 else 0.0
+        level = level if level < step.threshold else step.threshold
+        whole = signed(np.float64(level + 2.0**52).view(np.int64)) & 0xFFFFFFFF
+        child ^= (child ^ signed(trees.jumps[unsigned((step.target + whole) & mask)])) & mask
+    return unsigned(child)
 
 
 def batch_shape(rows: Floats) -> tuple[int, int]:
@@ -157,62 +156,67 @@ def new_scratch() -> Array:
     return np.empty((4, _WALKERS + 200), np.uint32)
 
 
-def is_plain(trees: Map, rows: Floats) -> bool:
-    """Whether every split is numeric and no value is missing."""
+def ground_of(trees: Map, rows: Floats) -> int:
+    """The simplest steps that will do for these trees and rows."""
     values, missing = array_at(address_of(rows), (rows.size,), np.float64), False
-    for i in range(len(values)):
+    for i in range(0 if trees.ground else len(values)):
         missing |= values[i] != values[i]
-    return len(trees.jumps) == 1 and not missing
+    return _MISSING if missing else trees.ground
 
 
-def walk(trees: Map, roots: Array, rows: Floats, plain: bool, scratch: Array) -> None:
+def walk(trees: Map, roots: Array, rows: Floats, ground: int, scratch: Array) -> None:
     """Send some rows down the trees at `roots`. `scratch[0]` gets the end nodes `[tree, row]`."""
-    ends, nodes, offsets, walkers = scratch[0], scratch[1], scratch[2], scratch[3]
+    nodes, offsets, walkers = scratch[1], scratch[2], scratch[3]
     values, n_active = array_at(address_of(rows), (rows.size,), np.float64), len(roots) * len(rows)
     for tree in range(len(roots)):
         root = roots[tree]
         for row in range(len(rows)):
             at = unsigned(tree * len(rows) + row)
             nodes[at], offsets[at], walkers[at] = root, row * rows.shape[1], at
+    if ground == _NUMBERS:
+        _walk_to_the_ends(trees, values, n_active, scratch, _NUMBERS)
+    elif ground == _MISSING:
+        _walk_to_the_ends(trees, values, n_active, scratch, _MISSING)
+    elif ground == _TABLES:
+        _walk_to_the_ends(trees, values, n_active, scratch, _TABLES)
+    else:
+        _walk_to_the_ends(trees, values, n_active, scratch, _ANYTHING)
+
+
+def _walk_to_the_ends(
+    trees: Map, values: Floats, n_active: int, scratch: Array, ground: int
+) -> None:
+    ends, nodes, offsets, walkers = scratch[0], scratch[1], scratch[2], scratch[3]
     while n_active:
-        for _ in range(_STEPS_PER_SWEEP - 1):
-            for i in range(n_active if plain else 0):
-                nodes[i] = _step_numeric(trees.steps, nodes[i], values, offsets[i])
-            for i in range(0 if plain else n_active):
-                nodes[i] = _step_any(trees, nodes[i], values, offsets[i])
+        for _ in range(_STEPS_PER_SWEEP - 1 if ground < _TABLES else 1):
+            for i in range(n_active):
+                nodes[i] = _step(trees, nodes[i], values, offsets[i], ground)
         n_left = 0
         for i in range(n_active):
-            node, offset, walker = nodes[i], offsets[i], walkers[i]
-            if plain:
-                after = _step_numeric(trees.steps, node, values, offset)
-                moved = trees.steps[node].target != node  # known sooner than `after`
-            else:
-                after = _step_any(trees, node, values, offset)
-                moved = after != node
-            at = unsigned(n_left)
+            node, offset, walker, at = nodes[i], offsets[i], walkers[i], unsigned(n_left)
+            after = _step(trees, node, values, offset, ground)
+            # Where only leaves are ends, that is known without waiting for the step.
+            n_left += (trees.steps[node].target if ground < _TABLES else after) != node
             ends[walker], nodes[at], offsets[at], walkers[at] = after, after, offset, walker
-            n_left += moved
         n_active = n_left
 
 
 @kernel(allocates=False)
 def _apply(
-    steps: Array,
-    jumps: Array,
-    roots: Array,
+    trees: Map,
     rows: Floats,
     out: Array,
     first_row: int,
     scratch: Array,
 ) -> None:
-    trees = Map(steps, jumps, roots)
+    roots = trees.roots
     n_rows, n_trees = batch_shape(rows)
     for start in range(0, len(rows), n_rows):
         part = rows[start : start + n_rows]
-        plain = is_plain(trees, part)
+        ground = ground_of(trees, part)
         for first in range(0, len(roots), n_trees):
             some = roots[first : first + n_trees]
-            walk(trees, some, part, plain, scratch)
+            walk(trees, some, part, ground, scratch)
             ends = as_matrix(scratch[0], len(some), len(part))
             for tree in range(len(ends)):
                 target, root = out[first + tree, first_row + start :], roots[first + tree]

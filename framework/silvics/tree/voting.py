@@ -8,7 +8,7 @@ from silvics.arrays import Array, Floats
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import as_matrix, unsigned
 from silvics.data.table import Table
-from silvics.tree.router import Map, Router, batch_shape, can_end_in, is_plain, new_scratch, walk
+from silvics.tree.router import Map, Router, batch_shape, can_end_in, ground_of, new_scratch, walk
 
 
 class Voter:
@@ -25,7 +25,7 @@ class Voter:
         for root, vectors in zip(roots, values):
             shares.append(_write_ballots(router.map.steps, root, vectors, ballots, n_shares))
             n_shares += len(shares[-1])
-        self._arrays = (*router.map, ballots, np.concatenate(shares), np.array(weights, float))
+        self._arrays = (router.map, ballots, np.concatenate(shares), np.array(weights, float))
 
     def vote_block(self, rows: Floats) -> Floats:
         """The probabilities of a few rows, given as a writable C-ordered float64 matrix."""
@@ -72,9 +72,7 @@ def _write_ballots(
 
 @kernel(allocates=False)
 def _vote(
-    steps: Array,
-    jumps: Array,
-    roots: Array,
+    trees: Map,
     ballots: Array,
     shares: Floats,
     weights: Floats,
@@ -83,14 +81,14 @@ def _vote(
     scratch: Array,
 ) -> None:
     """Trees are added in order, so that a row's result does not depend on the rows beside it."""
-    trees = Map(steps, jumps, roots)
+    roots = trees.roots
     n_rows, n_trees = batch_shape(rows)
     for start in range(0, len(rows), n_rows):
         part, sums = rows[start : start + n_rows], out[start : start + n_rows]
-        plain = is_plain(trees, part)
+        ground = ground_of(trees, part)
         for first in range(0, len(roots), n_trees):
             some = roots[first : first + n_trees]
-            walk(trees, some, part, plain, scratch)
+            walk(trees, some, part, ground, scratch)
             ends = as_matrix(scratch[0], len(some), len(part))
             for tree in range(len(ends)):
                 weight = weights[first + tree]

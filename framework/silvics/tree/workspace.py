@@ -126,7 +126,8 @@ class Found(NamedTuple):
     level_branch: Array
     features: Array  #: a permutation that starts with the features known to be constant
     classes: Array  #: the class in each column of the tables, then each class's column
-    uncommon: Array  #: a bit for each feature that has more than its common value here
+    uncommon: Array  #: `Codes.uncommon` for the node's rows
+    any_uncommon: Array  #: the bits that any of them has
 
 
 class Sapling(NamedTuple):
@@ -150,7 +151,7 @@ class Workspace(NamedTuple):
     found: Found
 
 
-def allocate(y: Array, n_levels: Array, n_classes: int) -> Workspace:
+def allocate(y: Array, n_levels: Array, n_classes: int, n_words: int) -> Workspace:
     """Room for any tree on these rows. Pages that are never written cost no memory."""
     n_rows, n_features, most_levels = len(y), len(n_levels), int(n_levels.max())
     per_row = max(n_rows + n_classes + 64, most_levels)
@@ -191,7 +192,8 @@ def allocate(y: Array, n_levels: Array, n_classes: int) -> Workspace:
             level_branch=codes(int(n_levels.sum())),
             features=whole(n_features),
             classes=codes(2 * n_classes).reshape(2, -1),
-            uncommon=whole(n_features // 64 + 1),
+            uncommon=np.empty((n_words, n_rows), np.int64),
+            any_uncommon=whole(n_words),
         ),
     )
 
