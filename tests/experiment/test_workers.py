@@ -1,3 +1,4 @@
+import importlib
 import subprocess
 import sys
 
@@ -54,6 +55,28 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_one_process(cluster, 
     pd.testing.assert_frame_equal(
         results.scores.drop(columns=times), alone.scores.drop(columns=times)
     )
+
+
+def test_workers_never_answer_with_other_code_than_the_users(tmp_path, monkeypatch):
+    source = "FIRST = {}\n\ndef pick(evidence, size):\n    return range(FIRST, FIRST + size)\n"
+    (tmp_path / "edited.py").write_text(source.format(0))
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("edited")
+    monkeypatch.setitem(sys.modules, "edited", module)
+
+    def run(jobs):
+        model = EnsembleClassifier(pool="bagging(n_trees=20)", selector=module.pick, keep=1)
+        return Experiment(IRIS, {"mine": model}, folds=4).run(jobs=jobs)
+
+    before = run(jobs=2).scores["leaves"]
+    (tmp_path / "edited.py").write_text(source.format(10))
+    importlib.reload(module)
+    after = run(jobs=2).scores["leaves"]
+    assert after.equals(run(jobs=1).scores["leaves"])
+    assert not after.equals(before)
+
+    module.FIRST = 5
+    assert "another version of edited.pick" in run(jobs=2).failures["data", "mine"]
 
 
 def one_task(model, plugins, **changes):

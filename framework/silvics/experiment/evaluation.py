@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import os
 import shutil
 import tempfile
 import time
@@ -25,14 +26,14 @@ from silvics.estimators.tree import TreeClassifier
 from silvics.experiment import diagnostics, metrics, rivals
 from silvics.experiment.datasets import row_weights
 from silvics.experiment.designs import Fold
-from silvics.experiment.fingerprints import require_component
+from silvics.experiment.fingerprints import require_component, require_functions
 from silvics.experiment.models import Model
 from silvics.experiment.records import Record
 from silvics.experiment.sharing import SharedPools
 from silvics.registry import load_plugin_file
 
 _WARM_UP_ROWS = 32
-_warm_ensembles: set[str] = set()  # the digests of those that this process has run
+_met: set[str] = set()  # the digests of the models that this process has checked and warmed up
 
 
 @attrs.frozen(eq=False)
@@ -46,6 +47,7 @@ class Task:
     """The one-file plugins, with their source for a worker on another machine."""
     portrayed: str | None
     """The model whose pool the report draws, if this is the fold for it."""
+    sender: int = attrs.field(factory=os.getpid)
 
 
 class Outcome(NamedTuple):
@@ -107,8 +109,12 @@ class _Bench:
         try:
             for (kind, name), digest in model.components.items():
                 require_component(kind, name, digest)
+            is_new = model.digest not in _met
+            if is_new and self.task.sender != os.getpid():
+                require_functions(model.estimator, model.functions)
+            _met.add(model.digest)
             estimator = model.seeded(seed)
-            self._warm_up(estimator, model.digest)
+            self._warm_up(estimator, is_new)
             scores = self._scores(estimator)
         except (Exception, SystemExit) as error:
             prefix = "" if isinstance(error, ComponentError) else f"{type(error).__name__}: "
@@ -119,15 +125,14 @@ class _Bench:
             warnings.warn(f"{model.name} is left out of the ensemble plots: {error}", stacklevel=1)
             return record(scores)
 
-    def _warm_up(self, estimator: Any, digest: str) -> None:
+    def _warm_up(self, estimator: Any, is_new: bool) -> None:
         """Finding and loading a model's code can take longer than fitting it, so is done first."""
         step = max(len(self.train.y) // _WARM_UP_ROWS, 1)  # a file may be sorted by class
         X, y = self.train.X.iloc[::step], self.train.y[::step]
         with suppress(ValueError, ComponentError):  # what is really wrong will show on all the rows
             if isinstance(estimator, TreeClassifier):
                 estimator.fit(X, y).predict(X)
-            elif isinstance(estimator, EnsembleClassifier) and digest not in _warm_ensembles:
-                _warm_ensembles.add(digest)
+            elif isinstance(estimator, EnsembleClassifier) and is_new:
                 self.warm_up_pools.fit(estimator, X, y)
                 estimator.predict(X)
 

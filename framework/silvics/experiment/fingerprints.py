@@ -45,6 +45,28 @@ def require_component(kind: str, name: str, digest: str) -> None:
         )
 
 
+def function_digests(value: Any) -> dict[str, str]:
+    """The hash of each function inside a model, by name, if another process can work it out."""
+    code = inspect.unwrap(value)
+    if not (inspect.isclass(code) or inspect.isfunction(code)):
+        code = type(value)
+    captures = {f"{f.__module__}.{f.__qualname__}": Capture(f) for f in _functions_of(code)}
+    digests = {name: capture.digest for name, capture in captures.items() if capture.portable}
+    for member in (code is type(value) and _members(value)) or ():
+        digests |= function_digests(member)
+    return digests
+
+
+def require_functions(model: Any, expected: Mapping[str, str]) -> None:
+    """Raise if a function was imported here, and is not what it is in the user's process."""
+    for name, digest in function_digests(model).items():
+        if expected.get(name, digest) != digest:
+            raise ComponentError(
+                f"A worker imported another version of {name}, or of something that it reads. "
+                "Save your changes in its file and reload it, or run with one job."
+            )
+
+
 def _component_digest(kind: str, name: str) -> str:
     factory = installed().find(kind, name).factory
     return digest_of(list(_facts(factory, set(), anywhere=True)))
@@ -111,15 +133,24 @@ def _code_facts(code: Callable[..., Any], anywhere: bool) -> Iterator[str]:
     files = _files_digest(code)
     yield files or ""
     # Files do not show a closure, a global that was changed, or a helper in another loose file.
-    functions = [code] if inspect.isfunction(code) else []
-    if inspect.isclass(code) and not hasattr(sys.modules.get(package), "__path__"):
-        # Special methods are left out: attrs writes them, and differently in each process.
-        names = [name for name in dir(code) if not name.startswith("__") or name == "__call__"]
-        members = [inspect.getattr_static(code, name, None) for name in names]
-        unwrapped = [getattr(member, "__func__", member) for member in members]
-        functions = [f for f in unwrapped if inspect.isfunction(f) and f.__module__ == package]
-    for capture in map(Capture, functions):
+    for capture in map(Capture, _functions_of(code)):
         yield capture.digest if capture.portable or not (files or anywhere) else ""
+
+
+def _functions_of(code: Callable[..., Any]) -> list[Callable[..., Any]]:
+    """The function itself, or the methods of a class that is in no package."""
+    package = code.__module__.partition(".")[0]
+    if package in _VERSIONED:
+        return []
+    if inspect.isfunction(code):
+        return [code]
+    if hasattr(sys.modules.get(package), "__path__"):
+        return []
+    # Special methods are left out: attrs writes them, and differently in each process.
+    names = [name for name in dir(code) if not name.startswith("__") or name == "__call__"]
+    members = [inspect.getattr_static(code, name, None) for name in names]
+    unwrapped = [getattr(member, "__func__", member) for member in members]
+    return [f for f in unwrapped if inspect.isfunction(f) and f.__module__ == package]
 
 
 @functools.cache  # so that it stays true to the code that was loaded, if the files are edited

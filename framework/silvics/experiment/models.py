@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from silvics.estimators.specs import build_model
 from silvics.estimators.tree import TreeClassifier
-from silvics.experiment.fingerprints import fingerprint
+from silvics.experiment.fingerprints import fingerprint, function_digests
 
 Models: TypeAlias = Any | Iterable[Any] | Mapping[str, Any]
 """One or more of: a spec, `NAME=SPEC`, a criterion, or a scikit-learn classifier."""
@@ -28,6 +28,8 @@ class Model:
     digest: str
     components: dict[tuple[str, str], str]
     """The hash of each registered component that it uses, by kind and name."""
+    functions: dict[str, str]
+    """The hash of each function that it holds, by name."""
 
     def seeded(self, seed: int) -> Any:
         """A fresh copy, with `seed` wherever the user left `random_state` open."""
@@ -72,7 +74,8 @@ def _model(given: Any, name: str | None = None) -> Model:
     else:
         estimator = TreeClassifier(criterion=given)
         description = getattr(given, "__name__", None) or _one_line(given)
-    return Model(name or description, description, estimator, *fingerprint(estimator))
+    hashes = (*fingerprint(estimator), function_digests(estimator))
+    return Model(name or description, description, estimator, *hashes)
 
 
 def _one_line(value: Any) -> str:

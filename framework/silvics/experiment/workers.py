@@ -1,8 +1,11 @@
 """Runs tasks in this process, in joblib's workers or on a Dask cluster."""
 
 import itertools
+import sys
 from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -19,7 +22,9 @@ _IN_FLIGHT = 1000
 
 def run_with_joblib(work: Work, jobs: int | None) -> Generator[Outcome, None, None]:
     """The outcomes, as they finish."""
-    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    # joblib reuses its workers, with what they have imported, until their initializer changes.
+    renewal = {} if jobs in (None, 1) else {"initializer": int, "initargs": (_last_edit(),)}
+    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, **renewal)
     try:
         yield from parallel(joblib.delayed(evaluate)(*arguments) for arguments in work)
     except BrokenExecutor as error:
@@ -27,6 +32,15 @@ def run_with_joblib(work: Work, jobs: int | None) -> Generator[Outcome, None, No
             "A worker process died, perhaps for lack of memory. Run again, with fewer jobs; "
             "a results folder has kept the folds that finished."
         ) from error
+
+
+def _last_edit() -> int:
+    """When the newest file that this process has imported was saved."""
+    latest = 0
+    for module in list(sys.modules.values()):
+        with suppress(KeyError, TypeError, OSError):  # it has no file
+            latest = max(latest, Path(vars(module)["__file__"]).stat().st_mtime_ns)
+    return latest
 
 
 def run_with_dask(work: Work, scheduler: str) -> Generator[Outcome, None, None]:
