@@ -110,6 +110,13 @@ def test_what_an_ensemble_does_only_on_first_use_is_not_counted_as_fitting():
     assert silvics.compare(IRIS, model, test=IRIS).scores["fit_seconds"].item() < 0.5
 
 
+def test_warming_up_draws_nothing_from_a_models_own_generator():
+    generator = np.random.RandomState(7)
+    model = silvics.EnsembleClassifier(pool="bagging(n_trees=4)", random_state=generator)
+    leaves = silvics.compare(WINE, model, test=WINE).scores["leaves"].item()
+    assert leaves == sum(tree.n_leaves for tree in model.fit(*WINE).trees_)
+
+
 def test_a_failing_model_is_reported_and_the_others_finish():
     with pytest.warns(FitFailedWarning, match="Broken failed on iris: ZeroDivisionError: no luck"):
         results = silvics.compare({"iris": IRIS}, [Broken(), GaussianNB()], folds=3)

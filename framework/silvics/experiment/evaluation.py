@@ -113,8 +113,8 @@ class _Bench:
             if is_new and self.task.sender != os.getpid():
                 require_functions(model.estimator, model.functions)
             _met.add(model.digest)
+            self._warm_up(model.seeded(seed), is_new)  # a copy, since it may use up random numbers
             estimator = model.seeded(seed)
-            self._warm_up(estimator, is_new)
             scores = self._scores(estimator)
         except (Exception, SystemExit) as error:
             prefix = "" if isinstance(error, ComponentError) else f"{type(error).__name__}: "
