@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import KFold, train_test_split
 
 import silvics
-from silvics.estimators.ensemble import SharedPools
+from silvics.experiment.sharing import SharedPools
 from tests import datasets
 from tests.benchmarks.fitting import fitted
 from tests.benchmarks.timing import Table, seconds, split

@@ -1,6 +1,7 @@
 """`fit`, `predict`, `show`, `export` and `shrink`."""
 
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -190,3 +191,20 @@ def test_a_mistake_ends_in_one_message(cli, command, message):
     assert (outcome.status, outcome.out) == (1, "")
     assert message in outcome.err
     assert not Path("m").exists()
+
+
+def test_a_model_is_not_saved_under_the_name_of_a_drawing(cli):
+    outcome = cli("fit", "train.csv", "--out", "tree.svg")
+    assert outcome.status == 1
+    assert "silvics export" in outcome.err
+    assert not Path("tree.svg").exists()
+
+
+def test_a_reader_that_leaves_early_is_no_failure():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "silvics", "predict", "tree.silvics", "test.csv"]
+    run = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert run.returncode == 0, run.stderr
+    assert "Traceback" not in run.stderr

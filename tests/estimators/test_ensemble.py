@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score
 
 from silvics import AdditiveRule, EnsembleClassifier, Pool, TreeClassifier, diversity
-from silvics.estimators.ensemble import SharedPools
+from silvics.experiment.sharing import SharedPools
 from silvics.registry import installed
 
 pytestmark = pytest.mark.filterwarnings("error")

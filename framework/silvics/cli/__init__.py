@@ -50,6 +50,17 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _run(arguments: list[str] | None) -> None:
+    try:
+        build_app()(arguments, prog_name="silvics")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # which typer turns into status 1
+            raise stop.__context__ from None
+        raise
+    finally:
+        sys.stdout.flush()
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What a user can put right ends in one message and exit status 1."""
     # Imports make many objects that never become garbage; scanning them is a third of start-up.
@@ -58,10 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print("Warning:", message, file=sys.stderr)
         try:
-            try:
-                build_app()(arguments, prog_name="silvics")
-            finally:
-                sys.stdout.flush()
+            _run(arguments)
         except BrokenPipeError:  # the reader has all it wants, as with `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (ValueError, TypeError, OSError, ImportError, MemoryError, ComponentError) as error:

@@ -9,9 +9,21 @@ import typer
 
 from silvics.atomic import atomic_write
 
+
+def _not_an_export(out: Path) -> Path:
+    if out.suffix.lower() in (".svg", ".png", ".pdf", ".dot", ".gv", ".onnx"):
+        raise ValueError(
+            f"--out {out} would be a model file under a misleading name. Save it as "
+            f"{out.with_suffix('.silvics')}, and give that to silvics export"
+        )
+    return out
+
+
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A data file, or openml:NAME.")]
-ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")]
+ModelOut = Annotated[
+    Path, typer.Option(metavar="MODEL", callback=_not_an_export, help="The model file to write.")
+]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write here in place of printing.")]
 Jobs = Annotated[int, typer.Option(metavar="N", help="Threads to run; -1 for one on each core.")]
 TreePosition = Annotated[

@@ -69,8 +69,10 @@ def _announce(will_be_kept: bool) -> None:
 def _turn_to_compile(folder: Path, function: FunctionType) -> Iterator[None]:
     """Take turns: processes that write numba's cache index at once can mix up its entries."""
     import filelock
+    from numba.core.event import trigger_event
 
-    with ExitStack() as stack:
+    # To whoever times numba's compiler, waiting for another process's is compile time too.
+    with ExitStack() as stack, trigger_event("numba:compiler_lock"):
         with suppress(OSError, NotImplementedError):  # a file system without locks
             stack.enter_context(filelock.FileLock(folder / f"{function.__qualname__}.lock"))
         yield

@@ -1,9 +1,6 @@
 """`EnsembleClassifier`: a pool of trees, a selection from it, and a rule that combines them."""
 
 import numbers
-import sys
-import time
-from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -248,30 +245,3 @@ class EnsembleClassifier(Classifier):
     def tree_weights(self, X: Any) -> Floats:
         """Which trees decide each row: each kept tree's share of the say, `[row, tree]`."""
         return self._fitted.tree_weights(X, self.n_jobs)
-
-
-class SharedPools:
-    """Fits models on one set of rows, growing each distinct pool once and sharing its evidence."""
-
-    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
-        self._clock = clock
-        self._grown: dict[str, tuple[_Prepared, float, object]] = {}
-
-    def fit(self, model: EnsembleClassifier, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Fit `model` as its own `fit` would. Returns the seconds of growing that it was spared."""
-        data = _Data(X, y, sample_weight)
-        plan = model._plan(data)
-        pool = id(model.pool) if plan.generator is None else plan.generator
-        recipe = (model._template().get_params(), pool, plan.held_out, model.random_state)
-        # Not equality, under which max_features=1 is max_features=1.0.
-        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
-            key = repr((recipe, type(pool)))
-        if key in self._grown:
-            prepared, spared, _ = self._grown[key]
-        else:
-            start, spared = self._clock(), 0.0
-            prepared = model._prepare(plan, data)
-            # The key may hold addresses, which must not pass to other objects.
-            self._grown[key] = prepared, self._clock() - start, (recipe, model.pool)
-        model._finish(plan, prepared, data)
-        return spared

@@ -88,7 +88,8 @@ def _portable_model(estimator: Any, form: str) -> Model:
         raise TypeError(
             f"{form} holds trees, and not the steps that come before them in a Pipeline. Pass "
             "pipeline[-1], and give it rows from pipeline[:-1].transform(X); or fit a Silvics "
-            "classifier on the raw columns, which needs no encoder, imputer or scaler"
+            "classifier on the raw columns, which needs no encoder, imputer or scaler. A shrunk "
+            "scikit-learn pipeline also pickles whole, and skl2onnx converts it whole"
         )
     if isinstance(estimator, str) or hasattr(estimator, "__fspath__"):
         raise TypeError(f"The first argument is a fitted model, not the path {estimator!r}")

@@ -80,7 +80,8 @@ def read_body(path: str | os.PathLike[str]) -> bytes:
     with Path(path).open("rb") as file:
         preamble = file.read(_PREAMBLE.size)
         require(preamble, "it is empty")
-        require(MAGIC.startswith(preamble[:8]), "it is not a model file, as silvics.save writes")
+        foreign = "it is not a model file; for a pickled forest, call silvics.save on it in Python"
+        require(MAGIC.startswith(preamble[:8]), foreign)
         require(len(preamble) == _PREAMBLE.size, "it is cut short")
         _, version, length, checksum = _PREAMBLE.unpack(preamble)
         newer = f"it has format {version}, and this Silvics reads up to {VERSION}; upgrade Silvics"

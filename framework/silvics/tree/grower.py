@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from silvics.arrays import Array, Floats
+from silvics.arrays import Floats
 from silvics.compiler import kernel
 from silvics.data.labels import as_weights
 from silvics.data.table import Table
@@ -17,11 +17,12 @@ from silvics.threads import map_threads
 from silvics.tree import growth
 from silvics.tree.codes import Codes
 from silvics.tree.criterion import Criterion
+from silvics.tree.harvest import harvest
 from silvics.tree.nominal import LEVEL_BITS
 from silvics.tree.settings import Settings
-from silvics.tree.tree import Routing, Tree
+from silvics.tree.tree import Tree
 from silvics.tree.validity import check_tree
-from silvics.tree.workspace import Rules, Sapling, allocate, enlarged
+from silvics.tree.workspace import Rules, allocate, enlarged
 
 MAX_ROWS = 2**30
 
@@ -120,7 +121,7 @@ class Grower:
         except ArithmeticError:
             failure = self._criterion.explain_failure(work)
             raise failure from failure.__cause__
-        tree = _harvest(memory.sapling, work.state[0], table)
+        tree = harvest(memory.sapling, work.state[0], table)
         if self._pruner is not None:
             tree = self._prune(tree, table.with_weights(weights))
         self.grown.add(tree)
@@ -145,54 +146,3 @@ def _total(weights: Floats) -> tuple[float, int]:
         n_positive += weights[row] > 0
         n_sound += weights[row] >= 0
     return total if n_sound == len(weights) else np.nan, n_positive
-
-
-def _harvest(sapling: Sapling, state: Any, table: Table) -> Tree:
-    """Copy the finished tree out of the workspace, and turn its cuts into thresholds."""
-    n_nodes, n_levels = int(state["n_nodes"]), int(state["n_levels"])
-    feature, first_child, n_children = np.empty((3, n_nodes), np.int32)
-    routing = Routing(
-        *(feature, np.empty(n_nodes), np.empty(n_nodes, bool), first_child, n_children),
-        *(np.empty(n_nodes + 1, np.int32), *np.empty((2, n_levels), np.int32)),
-    )
-    cuts = np.empty((3, n_nodes), np.int64)
-    cuts = cuts[:, : _copy_nodes(sapling, routing, cuts)]
-    _place_thresholds(routing, table.cells(cuts[0], cuts[2]), table.cells(cuts[1], cuts[2]))
-    return Tree(*routing, sapling.counts[:n_nodes].copy())
-
-
-@kernel(allocates=False)
-def _copy_nodes(sapling: Sapling, tree: Routing, cuts: Array) -> int:
-    """Also lists, for each numeric node, the rows on either side of its cut and its feature."""
-    n_cuts = n_levels = 0
-    for index in range(len(tree.feature)):
-        node = sapling.nodes[index]
-        tree.feature[index], tree.missing_go_to_left[index] = node.feature, node.missing_go_to_left
-        tree.first_child[index], tree.n_children[index] = node.first_child, node.n_children
-        tree.level_start[index] = n_levels
-        for at in range(node.level_start, node.level_start + node.n_levels):
-            tree.levels[n_levels] = sapling.levels[at]
-            tree.level_branch[n_levels] = sapling.level_branch[at]
-            n_levels += 1
-        cuts[0, n_cuts], cuts[1, n_cuts], cuts[2, n_cuts] = (
-            node.below_row,
-            node.above_row,
-            node.feature,
-        )
-        n_cuts += (node.n_children > 0) & (node.n_levels == 0)
-    tree.level_start[-1] = n_levels
-    return n_cuts
-
-
-@kernel(allocates=False)
-def _place_thresholds(tree: Routing, below: Floats, above: Floats) -> None:
-    cut = 0
-    for node in range(len(tree.feature)):
-        tree.threshold[node] = np.nan
-        if tree.n_children[node] and tree.level_start[node] == tree.level_start[node + 1]:
-            low, high = below[cut], above[cut]
-            middle = low / 2 + high / 2
-            tree.threshold[node] = (
-                np.inf if high != high else middle if low <= middle < high else low
-            )
-            cut += 1
