@@ -107,3 +107,15 @@ def test_a_plugin_file_serves_by_name_and_its_components_pickle(tmp_path, monkey
     assert tree.tree_.threshold[0] == 0.5
     criterion = resolve("criterion", "first_rows")
     assert pickle.loads(pickle.dumps(criterion)) is criterion
+
+
+def test_a_file_that_is_added_again_after_an_edit_gives_its_new_components(tmp_path):
+    registry, file = Registry(), tmp_path / "mine.py"
+    for score in (1, 2):
+        file.write_text(
+            "import silvics\n"
+            "@silvics.hookimpl\n"
+            f"def silvics_criteria(): return {{'mine': lambda counts: {score}}}\n"
+        )
+        registry.add_file(file)
+        assert registry.find("criterion", "mine").factory(None) == score

@@ -59,6 +59,6 @@ def _format_of(out: Path | None) -> Format:
     if out is None or out.suffix.lower() not in _BY_SUFFIX:
         cause = f"{out.suffix} is not a format. " if out and out.suffix else ""
         raise ValueError(
-            f"{cause}Say which --format to write: {', '.join(Format)}. A drawing is svg"
+            f"{cause}Say which --format to write: {', '.join(Format)}"
         )
     return _BY_SUFFIX[out.suffix.lower()]

@@ -58,8 +58,8 @@ class Registry:
         self._entries: dict[str, list[Entry]] = {}
         #: Why each plugin that failed did so, by its name.
         self.failures: dict[str, str] = {}
-        #: The one-file plugins that were added.
-        self.files: list[Path] = []
+        #: The one-file plugins that were added, and what each held then.
+        self.files: dict[Path, bytes] = {}
 
     def add(self, plugin: object, name: str) -> None:
         """Register a module, or any object, that has hook implementations."""
@@ -93,22 +93,29 @@ class Registry:
                 self.add(point.load(), name)
 
     def add_file(self, path: str | os.PathLike[str]) -> None:
-        """Add a plugin that is one Python file. Adding it again does nothing."""
+        """Add a plugin that is one Python file. Adding it again takes in any edit."""
         path = Path(path).resolve(strict=True)
-        if path in self.files:
+        source = path.read_bytes()
+        if self.files.get(path) == source:
             return
+        self._remove_file(path)
         try:
-            self.add(_import_file(path), str(path))
+            self.add(_import_file(path, source), str(path))
             # The user asked for this very file, so a hook that fails is an error, and at once.
             for kind in hooks.KINDS:
                 for hook in self._hooks(kind):
                     if hook.plugin_name == str(path):
                         _ask(hook, kind)
         except (Exception, SystemExit) as error:
-            if self._manager.has_plugin(str(path)):
-                self._manager.unregister(name=str(path))
+            self._remove_file(path)
             raise ValueError(f"The plugin {path} failed to load: {_reason(error)}") from error
-        self.files.append(path)
+        self.files[path] = source
+
+    def _remove_file(self, path: Path) -> None:
+        self.files.pop(path, None)
+        self._entries.clear()
+        if self._manager.has_plugin(str(path)):
+            self._manager.unregister(name=str(path))
 
     def entries(self, kind: str) -> list[Entry]:
         """The components of one kind, by name. A name that two plugins claim is there twice."""
@@ -173,7 +180,7 @@ def _ask(hook: pluggy.HookImpl, kind: str) -> list[Entry]:
     return [Entry(kind, name, factory, hook.plugin_name) for name, factory in announced.items()]
 
 
-def _import_file(path: Path) -> ModuleType:
+def _import_file(path: Path, source: bytes) -> ModuleType:
     # The name is the same in every process, so that the file's components can be pickled.
     name = f"silvics_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
@@ -181,7 +188,7 @@ def _import_file(path: Path) -> ModuleType:
         raise ValueError("it is not a .py file")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # Not the loader's exec_module: cached bytecode misses an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    exec(compile(source, path, "exec"), vars(module))
     return module
 
 

@@ -30,7 +30,7 @@ def plant(rules: Rules, work: Workspace, sapling: Sapling, weights: Floats, seed
     n_rows, per_unit = 0, 1 / state.unit
     for row in range(len(weights)):
         present = weights[row] > 0
-        rows.weight[row] = max(int(weights[row] * per_unit + 0.5), present)
+        rows.weight[row] = max(int(weights[row] * per_unit + 0.5), signed(present))
         rows.order[n_rows] = row
         n_rows += present
         totals[rows.y[row]] += rows.weight[row]
