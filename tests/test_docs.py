@@ -52,6 +52,8 @@ def run_command(line, cli):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_the_examples_run(page, empty_folder, cli):
     text = page.read_text(encoding="utf-8")
+    if "import onnxruntime" in text:
+        pytest.importorskip("onnxruntime")  # it lags behind new releases of Python
     namespace = {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
         body = textwrap.dedent(block["body"])
