@@ -15,6 +15,8 @@ from silvics_plugins.greedy import order_by_brier
 from silvics_plugins.synthetic import synthetic_rows
 
 _ROWS_TO_SELECT_ON = 30_000
+_LEAST_REAL_WEIGHT = 0.1  # of the real rows together, against the synthetic ones
+_CLOSE_CALL = 0.13  # a lead of the pool's class below which a row is at risk
 
 
 def _lesson(evidence: Evidence) -> tuple[list[Table], Floats, Floats]:
@@ -23,7 +25,8 @@ def _lesson(evidence: Evidence) -> tuple[list[Table], Floats, Floats]:
     def prepare() -> tuple[list[Table], Floats, Floats]:
         real, synthetic = evidence.training, synthetic_rows(evidence)
         target = [evidence.whole.predict_proba(rows, evidence.n_jobs) for rows in (real, synthetic)]
-        weights = [real.weights / real.weights.mean(), synthetic.weights]
+        in_all = max(len(real), _LEAST_REAL_WEIGHT * len(synthetic))
+        weights = [real.weights * (in_all / real.weights.sum()), synthetic.weights]
         return [real, synthetic], np.concatenate(target), np.concatenate(weights)
 
     return evidence.shared(_lesson, prepare)
@@ -39,7 +42,11 @@ class Mimic:
         some_real = np.random.default_rng(evidence.seed).permutation(len(real))[: n_synthetic // 4]
         sample = np.concatenate([some_real, len(real) + np.arange(n_synthetic)])
         values = np.vstack([real.block(some_real), synthetic.block(slice(n_synthetic))])
-        rows = real.with_values(values).with_weights(weights[sample])
+        weights = weights[sample]  # the real rows keep the share that they have of the whole
+        weights[: len(some_real)] *= (
+            len(real) / max(len(some_real), 1) * n_synthetic / len(synthetic)
+        )
+        rows = real.with_values(values).with_weights(weights)
         order = order_by_brier(evidence.on(rows), target[sample], max(sizes))
         return [order[:size] for size in sizes]
 
@@ -50,13 +57,19 @@ class Distil:
 
     It is least squares by backfitting: `sweeps` times, each tree in turn takes the best class
     shares given the others. `pull` is the weight, in rows, that draws a leaf to its old shares.
+    After each sweep, rows where the pool's class leads safely lose up to `focus` of their weight,
+    so that the leaves are spent on the close calls.
     """
 
-    sweeps: int = attrs.field(default=8, validator=attrs.validators.ge(0))
+    sweeps: int = attrs.field(default=10, validator=attrs.validators.ge(0))
     pull: float = attrs.field(default=1.0, validator=attrs.validators.gt(0))
+    focus: float = attrs.field(
+        default=0.96, validator=[attrs.validators.ge(0), attrs.validators.lt(1)]
+    )
 
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
-        tables, target, weights = _lesson(evidence)
+        tables, target, full_weights = _lesson(evidence)
+        weights, winners = full_weights, target.argmax(axis=1)
         pool = evidence.pool.only(kept)
         nodes = np.hstack([pool.apply(table, evidence.n_jobs) for table in tables])
         old = [tree.shares for tree in pool.trees]
@@ -69,6 +82,8 @@ class Distil:
             for shares, before, ends in zip(new, old, nodes):
                 change = _refit(shares, before, float(self.pull), ends, residual, weights)
                 _subtract(residual, ends, change)
+            at_risk = _risks(target, winners, residual, len(kept))
+            weights = (weights + full_weights * (1 - self.focus * (1 - at_risk))) / 2
         return AdditiveRule(map(_rounded, new, old))
 
 
@@ -76,6 +91,20 @@ def _rounded(new: Floats, old: Floats) -> Floats:
     """Refitted shares in whole 255ths, which halves a saved model."""
     changed = (new != old).any(axis=1, keepdims=True)
     return np.where(changed, np.rint(new * max(255, new.shape[1])), old)
+
+
+@kernel
+def _risks(target: Floats, winners: Array, residual: Array, n_trees: int) -> Floats:
+    """Near 1 where the trees' average puts the pool's class behind or barely ahead, else near 0."""
+    risks = np.empty(len(target))
+    for row in range(len(target)):
+        own, rival = 0.0, 0.0
+        for label in range(target.shape[1]):
+            share = target[row, label] - residual[row, label] / n_trees
+            own += share * (label == winners[row])
+            rival = max(rival, share * (label != winners[row]))
+        risks[row] = 1 / (1 + np.exp(3 * ((own - rival) / _CLOSE_CALL - 1)))
+    return risks
 
 
 @kernel

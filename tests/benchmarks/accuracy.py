@@ -36,7 +36,7 @@ def _folds(n_rows, seed):
 def _default_accuracy(name):
     (frame, y), (X, _) = datasets.load(name), datasets.load_numeric(name)
     scores = []
-    for seed in SEEDS if len(y) < 3000 else SEEDS[:1]:
+    for seed in range(30 if len(y) < 100 else 3 if len(y) < 3000 else 1):  # tiny sets are noisy
         for train, test in _folds(len(y), seed):
             ours = silvics.EnsembleClassifier(random_state=seed).fit(frame.iloc[train], y[train])
             theirs = RandomForestClassifier(random_state=seed).fit(X[train], y[train])

@@ -69,7 +69,10 @@ def test_the_same_labels_and_probabilities(name, labels):
     model = EnsembleClassifier(pool=forest).fit(seen, y)
     np.testing.assert_array_equal(model.predict(rows), forest.predict(rows), strict=True)
     if not boosted:
-        np.testing.assert_array_equal(model.predict_proba(rows), forest.predict_proba(rows))
+        # Shares of fractional weights need not sum to exactly 1, and Silvics divides by the sum.
+        last_bit = 1e-15 if name == "fractional weights" else 0
+        ours, theirs = model.predict_proba(rows), forest.predict_proba(rows)
+        np.testing.assert_allclose(ours, theirs, rtol=last_bit)
 
 
 @pytest.mark.parametrize("labels", LABELS)

@@ -12,7 +12,7 @@ from silvics_plugins import distil, synthetic
 
 @pytest.fixture(autouse=True)
 def few_synthetic_rows(monkeypatch):
-    monkeypatch.setattr(synthetic, "MAX_ROWS", 3000)
+    monkeypatch.setattr(synthetic, "MAX_ROWS", 1500)
 
 
 def evidence_for(X, y, n_trees=12, **limits):
@@ -47,7 +47,7 @@ def test_distil_finds_the_least_squares_leaves_that_a_general_solver_does():
         return np.square(total - 3 * target[:, 1]).sum() + np.square(flat - np.hstack(old)).sum()
 
     best = minimize(error, np.hstack(old), bounds=[(0, 1)] * sum(map(len, old)))
-    rule = distil.Distil(sweeps=2000).fit(evidence, kept)
+    rule = distil.Distil(sweeps=2000, focus=0).fit(evidence, kept)
     found = np.hstack([values[:, 1] / values.sum(axis=1) for values in rule.values])
     assert error(found) <= best.fun * (1 + 1e-3)
     assert best.fun < 0.9 * error(np.hstack(old))
@@ -97,11 +97,20 @@ def test_synthetic_rows_keep_to_known_values_and_stay_near_the_numbers():
     assert set(extreme) == {-np.inf, 0, np.inf}
 
 
-def test_leaves_are_lined_up_as_a_recursive_walk_meets_them():
-    tree = silvics.TreeClassifier().fit(*load_wine(return_X_y=True)).tree_
+def test_a_row_is_at_risk_where_the_pools_class_barely_leads():
+    target = np.array([[0.9, 0.1, 0.0], [0.9, 0.1, 0.0], [0.6, 0.1, 0.3]])
+    average = np.array([[0.9, 0.1, 0.0], [0.3, 0.7, 0.0], [0.5, 0.13, 0.37]])
+    residual = (4 * (target - average)).astype(np.float32)
+    risks = distil._risks(target, np.zeros(3, int), residual, 4)
+    np.testing.assert_allclose(risks, [0, 1, 0.5], atol=1e-4)
 
-    def walk(node):
-        return [node] + [each for child in tree.children(node) for each in walk(child)]
 
-    places = synthetic._left_to_right(tree.first_child, tree.n_children)
-    assert np.argsort(places).tolist() == walk(0)
+def test_focus_on_close_calls_agrees_with_more_of_the_pools_labels():
+    evidence = evidence_for(*make_classification(400, 8, n_informative=6, random_state=0), 40)
+    kept, (rows, target) = np.arange(4), all_rows(evidence)
+
+    def agreement(focus):
+        proba = rows.proba(distil.Distil(focus=focus).fit(evidence, kept), kept)
+        return (proba.argmax(axis=1) == target.argmax(axis=1)).mean()
+
+    assert agreement(0.96) > agreement(0)

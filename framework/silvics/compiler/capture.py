@@ -89,6 +89,8 @@ class Capture:
         self._known_by_address: list[object] = []  # kept alive, so that no address is reused
         #: False if something was read whose value the digest cannot vouch for in another process.
         self.portable = True
+        #: Where the functions are written, which is no part of the digest.
+        self.places: list[str] = []
         self._absorb(function, ())
         self.digest = self._hash.hexdigest()[:24]
 
@@ -112,6 +114,7 @@ class Capture:
         elif isinstance(value, frozenset):
             self._note(sorted(map(repr, value)))
         elif isinstance(value, CodeType):
+            self.places.append(f"{value.co_filename}:{value.co_firstlineno}")
             self._note(value.co_code, value.co_names, value.co_varnames, value.co_exceptiontable)
             self._absorb(value.co_consts, attributes)
         elif isinstance(value, type) and hasattr(value, "_fields"):

@@ -144,18 +144,19 @@ def kernel(function: Callable[..., Any] | None = None, /, *, allocates: bool = T
     return call
 
 
-_callbacks: dict[str, tuple[Any, Capture]] = {}
+_callbacks: dict[tuple[str, ...], tuple[Any, Capture]] = {}
 _one_at_a_time = threading.RLock()
 
 
 def compile_callback(source: Callable[..., Any], signature: str) -> int | Exception:
     """The address of `source` compiled with index checks, or the reason why numba refuses it."""
     capture = Capture(source)
-    if capture.digest not in _callbacks:
+    key = capture.digest, *capture.places  # a refusal cites the place, so a twin needs its own
+    if key not in _callbacks:
         with _one_at_a_time:  # so that threads which want the same one compile it once
-            if capture.digest not in _callbacks:
-                _callbacks[capture.digest] = _callback_or_refusal(capture, signature), capture
-    outcome = _callbacks[capture.digest][0]
+            if key not in _callbacks:
+                _callbacks[key] = _callback_or_refusal(capture, signature), capture
+    outcome = _callbacks[key][0]
     return outcome if isinstance(outcome, Exception) else int(outcome.address)
 
 
