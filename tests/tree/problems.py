@@ -1,5 +1,7 @@
 """Made-up problems for the grower and its twin, and criteria that notice any slip in a table."""
 
+from unittest import mock
+
 import attrs
 import numpy as np
 import scipy.sparse
@@ -112,7 +114,8 @@ def grower_of(problem, sparse=False, n_jobs=None):
 
 
 def grown(problem, sparse=False):
-    return grower_of(problem, sparse).grow(problem.weights)
+    with mock.patch("silvics.tree.codes._SPARSE_FROM", 0):  # or small tables are coded dense
+        return grower_of(problem, sparse).grow(problem.weights)
 
 
 def assert_same_nodes(ours, twin, path="root"):

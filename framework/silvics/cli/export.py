@@ -58,7 +58,5 @@ def export(
 def _format_of(out: Path | None) -> Format:
     if out is None or out.suffix.lower() not in _BY_SUFFIX:
         cause = f"{out.suffix} is not a format. " if out and out.suffix else ""
-        raise ValueError(
-            f"{cause}Say which --format to write: {', '.join(Format)}"
-        )
+        raise ValueError(f"{cause}Say which --format to write: {', '.join(Format)}")
     return _BY_SUFFIX[out.suffix.lower()]

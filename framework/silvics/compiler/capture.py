@@ -47,6 +47,18 @@ def names_read(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
 _spelled = functools.lru_cache(maxsize=256)(repr)  # NumPy is slow to spell a dtype
 
 
+@functools.lru_cache(maxsize=1024)
+def _code_digest(code: CodeType) -> bytes:
+    def spelled(constant: Any) -> Any:
+        if isinstance(constant, frozenset):  # whose order differs between processes
+            return sorted(map(repr, constant))
+        return _code_digest(constant) if isinstance(constant, CodeType) else constant
+
+    constants = [spelled(constant) for constant in code.co_consts]
+    parts = code.co_code, code.co_names, code.co_varnames, code.co_exceptiontable, constants
+    return hashlib.sha256(repr(parts).encode()).digest()
+
+
 def _is_library(value: Any) -> bool:
     home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
     return isinstance(value, np.ufunc) or (
@@ -115,8 +127,7 @@ class Capture:
             self._note(sorted(map(repr, value)))
         elif isinstance(value, CodeType):
             self.places.append(f"{value.co_filename}:{value.co_firstlineno}")
-            self._note(value.co_code, value.co_names, value.co_varnames, value.co_exceptiontable)
-            self._absorb(value.co_consts, attributes)
+            self._hash.update(_code_digest(value))
         elif isinstance(value, type) and hasattr(value, "_fields"):
             self._note(value.__module__, value.__qualname__, value._fields)
             self.portable &= value.__module__.startswith("silvics")
@@ -142,14 +153,12 @@ class Capture:
         if isinstance(value, ModuleType):
             self._absorb(tuple(_attributes_read(value, attributes).items()), attributes)
             return
-        parts = (
-            value.__code__,
-            tuple(_globals_read(value).items()),
-            tuple(map(cell_contents, value.__closure__ or ())),
-            value.__defaults__,
-            tuple((value.__kwdefaults__ or {}).items()),
-        )
-        self._absorb(parts, names_read(value.__code__)[1])
+        code, known, named = value.__code__, _globals_read(value), value.__kwdefaults__ or {}
+        unnamed = [*map(cell_contents, value.__closure__ or ()), *(value.__defaults__ or ())]
+        self._note(*known, len(unnamed), *named)
+        attributes = names_read(code)[1]
+        for part in (code, *known.values(), *unnamed, *named.values()):
+            self._absorb(part, attributes)
         if value.__globals__.get("__package__"):
             # The order of a named tuple's fields is compiled into every function that takes one.
             self._note([getattr(hint, "_fields", None) for hint in value.__annotations__.values()])

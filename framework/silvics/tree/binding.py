@@ -9,7 +9,7 @@ import functools
 import inspect
 import numbers
 from collections.abc import Callable, Sequence
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from silvics.compiler.capture import Constants, names_read
 from silvics.compiler.intrinsics import read_only_view
 
 _ABSENT = object()
+_compiled = functools.lru_cache(maxsize=256)(compile)
 
 
 class Options:
@@ -45,7 +46,7 @@ class Options:
         passed += [self._passing(value, constants) for value in _rest(function, passed, keywords)]
         # Only names that were made up here are in this text, never a value.
         source = f"lambda options, {', '.join(parameters)}: function({', '.join(passed)})"
-        method: FunctionType = eval(compile(source, __file__, "eval"), constants)
+        method: FunctionType = eval(_compiled(source, __file__, "eval"), constants)
         return method
 
     def _passing(self, value: Any, constants: dict[str, Any]) -> str:
@@ -59,7 +60,7 @@ class Options:
 
     def _passing_self(self, function: FunctionType, owner: Any, constants: dict[str, Any]) -> str:
         read = _attributes_read(function, owner)
-        if all(map(_fits_record, read.values())) and not _sets_attributes(function):
+        if all(map(_fits_record, read.values())) and not _sets_attributes(function.__code__):
             self._values |= {name: np.asarray(value) for name, value in read.items()}
             return "options"
         constants["owner"] = stand_in = Constants("criterion")
@@ -97,9 +98,10 @@ def _attributes_read(function: FunctionType, owner: Any) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not _ABSENT}
 
 
-def _sets_attributes(function: FunctionType) -> bool:
+@functools.lru_cache(maxsize=256)
+def _sets_attributes(code: CodeType) -> bool:
     """A write to the record would compile, and the object would never hear of it."""
-    return any(each.opname == "STORE_ATTR" for each in dis.get_instructions(function))
+    return any(each.opname == "STORE_ATTR" for each in dis.get_instructions(code))
 
 
 def _fill(stand_in: Constants, attributes: dict[str, Any], owner: Any) -> None:

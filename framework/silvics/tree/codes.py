@@ -1,6 +1,7 @@
 """Rank-code each feature once, so that growing compares small whole numbers and never floats."""
 
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from silvics.threads import map_threads
 
 _CELLS_AT_ONCE = 1 << 19
 _SPARSE_BELOW = 1 / 32  # the share of stored cells under which a sparse column stays sparse
+_SPARSE_FROM = 1 << 26  # cells; with fewer, a byte for each is little, and much faster to read
 _COMMON_FROM = 0.7  # the share of rows from which a value counts as common
 
 
@@ -77,7 +79,7 @@ def _code_dense(values: Floats, n_levels: int = 0) -> tuple[Array, Column]:
 def _code_sparse(matrix: Any, feature: int) -> tuple[Array, Column]:
     stored = slice(matrix.indptr[feature], matrix.indptr[feature + 1])
     rows, values = matrix.indices[stored], matrix.data[stored]
-    if len(rows) >= matrix.shape[0] * _SPARSE_BELOW:
+    if len(rows) >= matrix.shape[0] * _SPARSE_BELOW or math.prod(matrix.shape) < _SPARSE_FROM:
         dense = np.zeros(matrix.shape[0])
         dense[rows] = values
         return _code_dense(dense)
