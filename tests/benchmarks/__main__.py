@@ -19,7 +19,7 @@ def deslib(_):
     print("\n## LCA against DESlib\n", flush=True)
     older = ["--with", "deslib==0.3.7", "--with", "scikit-learn==1.6.1", "--with-editable", "."]
     run = [sys.executable, "-m", "uv", "run", "-q", "--no-project", "--isolated", *older]
-    subprocess.run([*run, "python", "-m", "tests.benchmarks.deslib_peer"], check=True)
+    subprocess.run([*run, "python", "-Wignore", "-m", "tests.benchmarks.deslib_peer"], check=True)
 
 
 def catalogue(_):

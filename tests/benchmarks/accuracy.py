@@ -48,6 +48,7 @@ def default_forest(names):
     table = Table("Accuracy of the default forests", "Silvics", "scikit-learn", "difference")
     results = np.array(Parallel(-1)(delayed(_default_accuracy)(name) for name in names))
     groups = {"all numeric": results[:, 0] == 0, "all nominal and mixed": results[:, 0] == 1}
+    groups = {name: rows for name, rows in groups.items() if rows.any()}
     means = [results[rows].mean(axis=0) for rows in groups.values()]
     for name, (_, ours, theirs) in zip([*names, *groups], [*results, *means]):
         table.row(name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours - theirs:+.2f}")

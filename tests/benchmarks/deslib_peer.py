@@ -1,9 +1,7 @@
 """Check the local combiners against DESlib on the same scikit-learn forest, and time LCA.
 
-DESlib 0.3.7 needs scikit-learn 1.6, so this runs in an environment of its own:
-
-    uv run --isolated --with deslib==0.3.7 --with scikit-learn==1.6.1 \
-        python -m tests.benchmarks.deslib_peer
+DESlib 0.3.7 needs scikit-learn 1.6, so `python -m tests.benchmarks deslib` runs this in an
+environment of its own.
 
 DESlib's LCA is `lca(kind=recall)`. The times are CPU seconds to fit on the validation rows and
 predict the queries, with the same trees in each library's own form. The last column adds the

@@ -41,7 +41,8 @@ def make_forest(library, criterion, n_jobs, n_trees=100):
 
 
 def fit_seconds(model, X, y):
-    model.fit(X[:50], y[:50])  # so that no time goes to loading or compiling
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(X[:50], y[:50])  # so that no time goes to loading or compiling
     return seconds(lambda: model.fit(X, y))
 
 
