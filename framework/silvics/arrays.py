@@ -25,3 +25,9 @@ def read_only(array: _A) -> _A:
 def as_floats(given: ArrayLike) -> Floats:
     """As the read-only, C-ordered float64 array that kernels take; copied only if need be."""
     return read_only(np.ascontiguousarray(given, dtype=float))
+
+
+def as_shares(rows: Array) -> Floats:
+    """Each row divided by its sum."""
+    shares: Floats = rows / rows.sum(axis=1, keepdims=True)
+    return shares

@@ -1,6 +1,5 @@
 """Plain Python functions become machine code, together with the plain helpers that they call."""
 
-from silvics.compiler.capture import source_digest
 from silvics.compiler.kernels import compile_callback, kernel
 
-__all__ = ["compile_callback", "kernel", "source_digest"]
+__all__ = ["compile_callback", "kernel"]

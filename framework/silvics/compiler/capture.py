@@ -219,8 +219,3 @@ def _all_positional(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
         raise TypeError(f"{function.__name__} has both *args and keyword-only parameters")
     defaults = (*(function.__defaults__ or ()), *map(named_defaults.get, keywords))
     return code.replace(co_argcount=n_parameters, co_kwonlyargcount=0), defaults
-
-
-def source_digest(function: Callable[..., Any]) -> str:
-    """A digest that changes when the function, or anything that it reads, does."""
-    return Capture(function).digest

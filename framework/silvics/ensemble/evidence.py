@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Bools, Floats, Ints, read_only
+from silvics.arrays import Array, Bools, Floats, Ints, as_shares, read_only
 from silvics.compiler import kernel
 from silvics.data.table import Table
 from silvics.ensemble.measuring import distance_matrix
 from silvics.ensemble.partition import LabelledPartition
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.rules import AdditiveRule, as_shares
+from silvics.ensemble.rules import AdditiveRule
 from silvics.registry import resolve
 from silvics.threads import map_threads
 from silvics.tree.tree import Tree

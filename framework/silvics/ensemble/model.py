@@ -7,13 +7,13 @@ from typing import Any
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats
+from silvics.arrays import Array, Floats, as_shares
 from silvics.data.encoding import encode_rows
 from silvics.data.schema import Schema
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.pool import Pool, as_trees
-from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule, as_shares
+from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
 from silvics.ensemble.stages import dynamic_proba
 from silvics.registry import blaming, describe
 from silvics.tree.tree import Tree

@@ -9,12 +9,6 @@ import numpy as np
 from silvics.arrays import Array, Floats, Ints, as_floats
 
 
-def as_shares(rows: Array) -> Floats:
-    """Each row divided by its sum."""
-    shares: Floats = rows / rows.sum(axis=1, keepdims=True)
-    return shares
-
-
 def _each_as_floats(given: Iterable[Any]) -> tuple[Floats, ...]:
     return tuple(map(as_floats, given))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 
-from silvics.arrays import Floats, Ints
+from silvics.arrays import Floats, Ints, as_shares
 from silvics.ensemble.rules import AdditiveRule, Rule
 from silvics.exchange.sklearn_import import member_classes, node_order
 
@@ -57,4 +57,4 @@ def _set_leaves(forest: Any, member: Any, values: Floats) -> None:
             raise ValueError("its rule has class shares in the leaves, and AdaBoost counts votes")
         changed = known.argmax(axis=1) != stored[leaves, 0].argmax(axis=1)
         leaves, known = leaves[changed], known[changed]
-    stored[leaves, 0] = known / known.sum(axis=1, keepdims=True)
+    stored[leaves, 0] = as_shares(known)

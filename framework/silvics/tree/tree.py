@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from silvics.arrays import Array, Bools, Floats, Ints, as_floats, read_only
+from silvics.arrays import Array, Bools, Floats, Ints, as_floats, as_shares, read_only
 from silvics.compiler import kernel
 from silvics.data.table import Table
 
@@ -93,8 +93,7 @@ class Tree:
     @property
     def shares(self) -> Floats:
         """The class shares `[node, class]`."""
-        shares: Floats = self.counts / self.counts.sum(axis=1, keepdims=True)
-        return shares
+        return as_shares(self.counts)
 
     @property
     def parents(self) -> Ints:
