@@ -2,6 +2,7 @@
 
 from .arrays import Array as Array, Bools as Bools, Floats as Floats, Ints as Ints
 from .compiler import kernel as kernel
+from .compiler.intrinsics import popcount as popcount
 from .data.files import Dataset as Dataset, read_dataset as read_dataset, read_table as read_table
 from .data.schema import Feature as Feature, Schema as Schema
 from .data.table import Table as Table

@@ -16,7 +16,7 @@ def _popcount(typing: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.ctpop(values[0])
 
-    return types.int64(types.int64), emit
+    return (word(word), emit) if isinstance(word, types.Integer) else None
 
 
 def _call(typing: Any, address: Any, arguments: Any) -> Any:

@@ -28,7 +28,7 @@ _KIND_BITS, _KIND_MASK = 2, 3
 _NUMBERS, _MISSING, _TABLES, _ANYTHING = range(4)
 
 _WALKERS = 1024
-_CELLS_IN_CACHE = 1 << 15  # of the rows that go through every tree before the next rows start
+_CELLS_IN_CACHE = 1 << 17  # of the rows that go through every tree before the next rows start
 _STEPS_PER_SWEEP = 4
 _CELLS_PER_BLOCK = 1 << 21
 _STEPS_PER_BLOCK = 1 << 21

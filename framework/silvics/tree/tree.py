@@ -87,8 +87,7 @@ class Tree:
     @property
     def labels(self) -> Ints:
         """Each node's heaviest class; the first of them in a tie."""
-        labels: Ints = self.counts.argmax(axis=1)
-        return labels
+        return _heaviest(self.counts)
 
     @property
     def shares(self) -> Floats:
@@ -219,6 +218,19 @@ def _walk(routing: Routing, rows: Floats, nodes: Ints) -> None:
         while child >= 0:
             nodes[row] = child
             child = next_node(routing, child, rows[row])
+
+
+@kernel
+def _heaviest(counts: Floats) -> Ints:
+    """NumPy's argmax takes several times as long on such short rows."""
+    labels = np.empty(len(counts), np.int64)
+    for node in range(len(counts)):
+        best, most = 0, counts[node, 0]
+        for label in range(1, counts.shape[1]):
+            best = label if counts[node, label] > most else best
+            most = max(most, counts[node, label])
+        labels[node] = best
+    return labels
 
 
 @kernel

@@ -1,0 +1,110 @@
+"""Large blocks against each other: an overlap is the number of bits that two bitsets share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from silvics import Array, Floats, Ints, kernel, popcount
+from silvics_plugins.overlaps.blocks import LARGE, Blocks, Map
+
+_COLUMNS = 256  # blocks that one block meets at once
+_ALIGN = 32  # loops are a multiple of this long, and so end with no scalar remainder
+
+
+class _Bitsets(NamedTuple):
+    """Each block's words that are not 0: their places and bits, padded to a multiple of four."""
+
+    starts: Ints
+    words: Array
+    bits: Array
+
+
+def add_large_blocks(blocks: Blocks, labels: range, sums: Floats, map: Map) -> None:
+    """Add each pair of large blocks to `sums[label, later tree, earlier tree]`."""
+    for label, square in zip(labels, sums):
+        counts = blocks.counts[LARGE, label]
+        if counts.any():
+            own = slice(first := blocks.firsts[LARGE, label, 0], first + counts.sum())
+            _add_label(blocks, own, np.repeat(np.arange(len(counts)), counts), square, map)
+
+
+def _add_label(blocks: Blocks, own: slice, trees: Ints, sums: Floats, map: Map) -> None:
+    n_words = len(blocks.weights) // 32 + 1
+    bitsets = _Bitsets(*_pack(blocks.starts[own.start : own.stop + 1], blocks.rows, n_words))
+    # A tree's blocks stay in one batch, so no two threads add to one sum.
+    cuts = sorted({*np.searchsorted(trees, trees[::_COLUMNS]).tolist(), len(trees)})
+
+    def meet(batch: tuple[int, int]) -> None:
+        width = -(-(batch[1] - batch[0]) // _ALIGN) * _ALIGN
+        room = np.zeros((n_words, width), np.uint32), np.zeros(width, np.int32), np.zeros((2, width))
+        _meet(*bitsets, trees, blocks.sizes[own], *batch, *room, sums)
+
+    map(meet, list(zip(cuts, cuts[1:])))
+
+
+@kernel
+def _pack(starts: Ints, rows: Array, n_words: int) -> tuple[Ints, Array, Array]:
+    room = 0
+    for block in range(len(starts) - 1):
+        room += min(starts[block + 1] - starts[block], n_words) + 3
+    words, bits = np.empty(room + 3, np.uint32), np.empty(room + 3, np.uint32)
+    firsts = np.zeros(len(starts), np.int64)
+    for block in range(len(starts) - 1):
+        at, last, mask = firsts[block] - 1, -1, 0
+        for row in rows[starts[block] : starts[block + 1]]:
+            word = np.int64(row >> 5)
+            at += word != last
+            mask = (mask if word == last else 0) | 1 << (row & 31)
+            words[np.uint64(at)], bits[np.uint64(at)], last = word, mask, word
+        for padding in range(at + 1, at + 4):
+            words[padding], bits[padding] = last, 0
+        firsts[block + 1] = (at + 4) // 4 * 4
+    return firsts, words, bits
+
+
+@kernel(allocates=False)
+def _meet(
+    starts: Ints,
+    words: Array,
+    bits: Array,
+    trees: Ints,
+    sizes: Floats,
+    first: int,
+    stop: int,
+    columns: Array,
+    shared: Array,
+    room: Floats,
+    sums: Floats,
+) -> None:
+    """The blocks from `first` to `stop`, laid out as `columns`, against those of later trees."""
+    others, terms = room[0], room[1]
+    for block in range(first, stop):
+        others[block - first] = sizes[block]
+        for at in range(starts[block], starts[block + 1]):
+            columns[words[at], block - first] |= bits[at]
+    n_earlier = 0
+    for block in range(first, len(trees)):
+        a, width = sizes[block], (n_earlier + _ALIGN - 1) // _ALIGN * _ALIGN
+        for at in range(starts[block], starts[block + 1], 4):
+            _add_shared_bits(columns, words[at:], bits[at:], width, shared)
+        for j in range(width):
+            terms[j] += a * others[j] * (shared[j] / (a + others[j] - shared[j]))
+            shared[j] = 0
+        if block + 1 == len(trees) or trees[block + 1] != trees[block]:
+            own, theirs = sums[trees[block]], trees[first:]
+            for j in range(n_earlier):
+                own[np.uint64(theirs[j])] += terms[j]
+            terms[:] = 0
+            n_earlier = min(block + 1, stop) - first
+
+
+def _add_shared_bits(columns: Array, words: Array, bits: Array, width: int, shared: Array) -> None:
+    """Four words at a time, so that `shared` is loaded and stored a quarter as often."""
+    p, q, r, s = columns[words[0]], columns[words[1]], columns[words[2]], columns[words[3]]
+    a, b, c, d = bits[0], bits[1], bits[2], bits[3]
+    for j in range(width):
+        shared[j] += _common(p[j], a) + _common(q[j], b) + _common(r[j], c) + _common(s[j], d)
+
+
+def _common(a: int, b: int) -> int:
+    return popcount(np.uint32(a & b))
