@@ -30,7 +30,8 @@ def class_distances(evidence: Evidence, labels: Sequence[Ints], n_classes: int) 
     matrix = np.zeros((evidence.n_trees,) * 2)
     for classes, cross in cross_sums(blocks, evidence.map):
         _add_distances(masses[classes], squares[classes], cross, blocks.unweighted, matrix)
-    return (matrix + matrix.T) / (2 * total**2)
+    distances: Floats = (matrix + matrix.T) / (2 * total**2)
+    return distances
 
 
 @kernel(allocates=False)

@@ -1,6 +1,7 @@
 """The weighted Jaccard distance by its matrix definition, in exact fractions up to the root."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 
 
@@ -44,3 +45,19 @@ def wjd(a, b, weights=None):
 
 def rcjac(a, b, weights=None):
     return wjd(*(type(each)(each.blocks, [0] * len(each)) for each in (a, b)), weights)
+
+
+def cross_sums(a, b, classes, weights=None):
+    """Σ|A||B| J(A, B) over the pairs of blocks that have each label."""
+    sizes, others, overlaps = Counter(), Counter(), Counter()
+    weights = [1] * len(a) if weights is None else weights
+    rows = zip(*(each.tolist() for each in (a.blocks, b.blocks, a.labels, b.labels)), weights)
+    for first, second, label, other_label, weight in rows:
+        sizes[first] += weight
+        others[second] += weight
+        if label == other_label and weight:
+            overlaps[first, second, label] += weight
+    sums = dict.fromkeys(classes, 0.0)
+    for (first, second, label), both in overlaps.items():
+        sums[label] += sizes[first] * others[second] * both / (sizes[first] + others[second] - both)
+    return list(sums.values())

@@ -48,10 +48,11 @@ def assert_as_twin(random, problem, trees, X, n_jobs=None):
     np.testing.assert_allclose(Evidence(pool, table).proba(rule, np.arange(len(trees))), expected)
 
 
-@given(problems([GINI, scramble]), st.integers(1, 6), st.booleans())
-def test_rows_end_and_vote_as_the_twin_says(problem, n_trees, missing):
+@given(problems([GINI, scramble]), st.integers(1, 6), st.booleans(), st.sampled_from([30, 150]))
+def test_rows_end_and_vote_as_the_twin_says(problem, n_trees, missing, n_rows):
+    """Many rows pass the busy nodes column by column, and a few walk all the way."""
     random, trees = np.random.default_rng(0), trees_of(problem, n_trees)
-    assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, 30, missing))
+    assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, n_rows, missing))
 
 
 @pytest.mark.parametrize("nominal", [[], [1]], ids=["numeric", "mixed"])
@@ -75,6 +76,12 @@ def test_nodes_that_know_a_few_of_thousands_of_values(nominal_split):
     problem = problem_of(X, y, nominal=[0, 1], nominal_split=nominal_split)
     trees = trees_of(problem, 4)
     assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, 200))
+
+
+def test_a_tree_with_more_busy_nodes_than_are_listed():
+    problem = problem_of(np.arange(200)[:, None], np.arange(200) % 2)
+    random, trees = np.random.default_rng(0), [grower_of(problem).grow(problem.weights)]
+    assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, 300))
 
 
 def test_a_rows_probabilities_do_not_depend_on_its_batch_or_on_the_threads():

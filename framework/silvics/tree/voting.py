@@ -6,9 +6,10 @@ import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler import kernel
-from silvics.compiler.intrinsics import as_matrix, unsigned
+from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
-from silvics.tree.router import Map, Router, batch_shape, can_end_in, ground_of, new_scratch, walk
+from silvics.tree.router import Router, route
+from silvics.tree.steps import Map, can_end_in
 
 
 class Voter:
@@ -30,17 +31,17 @@ class Voter:
     def vote_block(self, rows: Floats) -> Floats:
         """The probabilities of a few rows, given as a writable C-ordered float64 matrix."""
         out = np.zeros((len(rows), self._n_classes))
-        _vote(*self._arrays, rows, out, new_scratch())
+        _vote(*self._arrays, *self._router.prepare(rows), out)
         return out
 
     def vote(self, table: Table, n_jobs: int | None) -> Floats:
         """The probabilities of any number of rows."""
         out = np.zeros((len(table), self._n_classes))
-        self._router.for_blocks(
-            lambda rows: _vote(*self._arrays, table.block(rows), out[rows], new_scratch()),
-            table,
-            n_jobs,
-        )
+
+        def vote_on(rows: slice) -> None:
+            _vote(*self._arrays, *self._router.prepare(table.block(rows)), out[rows])
+
+        self._router.for_blocks(vote_on, table, n_jobs)
         return out
 
 
@@ -77,31 +78,27 @@ def _vote(
     shares: Floats,
     weights: Floats,
     rows: Floats,
-    out: Floats,
+    columns: Floats,
     scratch: Array,
+    out: Floats,
 ) -> None:
     """Trees are added in order, so that a row's result does not depend on the rows beside it."""
-    roots = trees.roots
-    n_rows, n_trees = batch_shape(rows)
-    for start in range(0, len(rows), n_rows):
-        part, sums = rows[start : start + n_rows], out[start : start + n_rows]
-        ground = ground_of(trees, part)
-        for first in range(0, len(roots), n_trees):
-            some = roots[first : first + n_trees]
-            walk(trees, some, part, ground, scratch)
-            ends = as_matrix(scratch[0], len(some), len(part))
-            for tree in range(len(ends)):
-                weight = weights[first + tree]
-                for row in range(len(part)):
-                    ballot = ballots[ends[tree, row]]
-                    if ballot >= 0:
-                        sums[row, ballot] += weight
-                    else:
-                        for label in range(out.shape[1]):
-                            sums[row, label] += weight * shares[unsigned(-1 - ballot), label]
+    route(trees, rows, columns, scratch, _add_votes, (ballots, shares, weights, out))
     total = 0.0
     for weight in weights:
         total += weight
     for row in range(len(out)):
         for label in range(out.shape[1]):
             out[row, label] /= total
+
+
+def _add_votes(state: tuple[Array, ...], tree: int, start: int, ends: Array) -> None:
+    ballots, shares, weights, out = state
+    weight, sums = weights[tree], out[start:]
+    for row in range(len(ends)):
+        ballot = ballots[ends[row]]
+        if ballot >= 0:
+            sums[row, unsigned(ballot)] += weight
+        else:
+            for label in range(out.shape[1]):
+                sums[row, label] += weight * shares[unsigned(-1 - ballot), label]

@@ -1,5 +1,6 @@
 """Large blocks against each other: an overlap is the number of bits that two bitsets share."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,11 +36,12 @@ def _add_label(blocks: Blocks, own: slice, trees: Ints, sums: Floats, map: Map) 
     cuts = sorted({*np.searchsorted(trees, trees[::_COLUMNS]).tolist(), len(trees)})
 
     def meet(batch: tuple[int, int]) -> None:
-        width = -(-(batch[1] - batch[0]) // _ALIGN) * _ALIGN
-        room = np.zeros((n_words, width), np.uint32), np.zeros(width, np.int32), np.zeros((2, width))
-        _meet(*bitsets, trees, blocks.sizes[own], *batch, *room, sums)
+        width = (batch[1] - batch[0] + _ALIGN - 1) // _ALIGN * _ALIGN
+        columns, shared = np.zeros((n_words, width), np.uint32), np.zeros(width, np.int32)
+        others, terms = np.zeros((2, width))
+        _meet(bitsets, trees, blocks.sizes[own], *batch, columns, others, shared, terms, sums)
 
-    map(meet, list(zip(cuts, cuts[1:])))
+    map(meet, list(pairwise(cuts)))
 
 
 @kernel
@@ -52,7 +54,7 @@ def _pack(starts: Ints, rows: Array, n_words: int) -> tuple[Ints, Array, Array]:
     for block in range(len(starts) - 1):
         at, last, mask = firsts[block] - 1, -1, 0
         for row in rows[starts[block] : starts[block + 1]]:
-            word = np.int64(row >> 5)
+            word = int(row) >> 5
             at += word != last
             mask = (mask if word == last else 0) | 1 << (row & 31)
             words[np.uint64(at)], bits[np.uint64(at)], last = word, mask, word
@@ -64,20 +66,19 @@ def _pack(starts: Ints, rows: Array, n_words: int) -> tuple[Ints, Array, Array]:
 
 @kernel(allocates=False)
 def _meet(
-    starts: Ints,
-    words: Array,
-    bits: Array,
+    bitsets: _Bitsets,
     trees: Ints,
     sizes: Floats,
     first: int,
     stop: int,
     columns: Array,
+    others: Floats,
     shared: Array,
-    room: Floats,
+    terms: Floats,
     sums: Floats,
 ) -> None:
     """The blocks from `first` to `stop`, laid out as `columns`, against those of later trees."""
-    others, terms = room[0], room[1]
+    starts, words, bits = bitsets
     for block in range(first, stop):
         others[block - first] = sizes[block]
         for at in range(starts[block], starts[block + 1]):

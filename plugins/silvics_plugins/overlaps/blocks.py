@@ -1,6 +1,7 @@
 """The blocks of all trees in one list, each with its rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,17 +10,24 @@ from silvics import Array, Evidence, Floats, Ints, kernel
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Any]
 
-LARGE, SMALL = 0, 1
+KINDS = LARGE, MEDIUM, SMALL = 0, 1, 2
+#: Rows in a small block. Beyond that, tallies cost less than comparing every two rows.
+LONGEST_SMALL = 64
 #: A large block meets every other of its label, so each tree may have only so many of them: this
 #: many for each row of the smallest, and never more than the next figure.
 _LARGE_PER_ROW, _MOST_LARGE = 1.0, 40
-_LEAST_LARGE_SHARE = 0.3  # of a label's rows; with less, bitsets cost more than they save
+#: Large blocks double the trees that the others meet. To repay that they must hold this many rows
+#: for each row in a small block, and in a medium one.
+_REPAYS_SMALL, _REPAYS_MEDIUM = 0.6, 3.0
+#: Small blocks need a layout of their own, so with under this share of the medium ones' rows they
+#: join those.
+_LEAST_SMALL_SHARE = 0.1
 _TREES_TO_ORDER_BY = 3
-_CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE, _ROWS_AT_ONCE = 1 << 18, 1 << 14
 
 
 class Blocks(NamedTuple):
-    """The large blocks, then the small ones; each kind by label, and each label tree by tree.
+    """The blocks kind by kind; each kind label by label, and each label tree by tree.
 
     Rows that weigh nothing are left out, and the rest are numbered so that similar ones are near.
     """
@@ -43,9 +51,9 @@ def blocks_of(evidence: Evidence, labels: Sequence[Ints], n_labels: int) -> Bloc
     nodes, n_trees, present = evidence.nodes, evidence.n_trees, np.flatnonzero(evidence.weights)
     roots = np.cumsum([0, *map(len, labels)])
     step = _CELLS_AT_ONCE // len(present) + 1
-    batches = [(first, min(first + step, n_trees)) for first in range(0, n_trees, step)]
+    shares = [(first, min(first + step, n_trees)) for first in range(0, n_trees, step)]
     lengths = np.zeros(roots[-1], np.uint32)
-    evidence.map(lambda trees: _count(nodes, *trees, roots, present, lengths), batches)
+    evidence.map(lambda trees: _count(nodes, *trees, roots, present, lengths), shares)
 
     whole = np.uint16 if len(present) < 1 << 16 else np.uint32
     order = _similar_rows_together(nodes, labels[0], present)
@@ -54,9 +62,10 @@ def blocks_of(evidence: Evidence, labels: Sequence[Ints], n_labels: int) -> Bloc
     used = np.flatnonzero(lengths > 0)
     per_tree = np.diff(np.searchsorted(used, roots))
     label, lengths = np.concatenate(labels)[used], lengths[used]
-    kind = _kinds(lengths, label, n_labels, n_trees) if unweighted else SMALL
+    kind = _kinds(lengths, label, n_labels, n_trees) if unweighted else MEDIUM
     runs = (kind * n_labels + label) * n_trees + np.repeat(np.arange(n_trees), per_tree)
-    counts = np.bincount(runs, minlength=2 * n_labels * n_trees).reshape(2, n_labels, n_trees)
+    counts = np.bincount(runs, minlength=len(KINDS) * n_labels * n_trees)
+    counts = counts.reshape(len(KINDS), n_labels, n_trees)
     blocks = Blocks(
         counts,
         firsts=counts.cumsum().reshape(counts.shape) - counts,
@@ -70,8 +79,9 @@ def blocks_of(evidence: Evidence, labels: Sequence[Ints], n_labels: int) -> Bloc
         by_number=np.zeros((n_trees, per_tree.max()), whole if unweighted else float),
     )
     number = np.empty(roots[-1], whole)
-    _number_blocks(blocks, used, runs, lengths, number)
-    evidence.map(lambda trees: _list_rows(blocks, nodes, *trees, roots, order, number), batches)
+    first_numbers = blocks.lowest + counts.cumsum(axis=0) - counts
+    _number_blocks(blocks, used, runs, lengths, first_numbers.ravel(), number)
+    evidence.map(lambda trees: _list_rows(blocks, nodes, *trees, roots, order, number), shares)
     return blocks
 
 
@@ -81,6 +91,27 @@ def totals(blocks: Blocks) -> tuple[Floats, Floats]:
     return sums[0], sums[1]
 
 
+def partners(blocks: Blocks, label: int, tree: int, other: int) -> tuple[int, int]:
+    """Which of `other`'s blocks a medium or small one meets: their first number, and how many.
+
+    Those are the large blocks of every other tree and the rest of the earlier trees, which takes
+    in each pair once.
+    """
+    n_large = blocks.counts[LARGE, label, other]
+    n_all = n_large + blocks.counts[MEDIUM, label, other] + blocks.counts[SMALL, label, other]
+    return blocks.lowest[label, other], n_all if other < tree else n_large if other > tree else 0
+
+
+def batches(blocks: Blocks, kind: int, label: int, since: int) -> Iterator[tuple[int, int, slice]]:
+    """The trees from `since` on, some at a time: the first, the end, and their part of `rows`."""
+    firsts = blocks.firsts[kind, label]
+    bounds = blocks.starts[np.append(firsts, firsts[-1] + blocks.counts[kind, label, -1])]
+    if bounds[-1] > bounds[since]:
+        cuts = np.searchsorted(bounds, np.arange(bounds[since], bounds[-1], _ROWS_AT_ONCE))
+        for first, stop in pairwise(sorted({*cuts.clip(since).tolist(), len(firsts)})):
+            yield first, stop, slice(bounds[first], bounds[stop])
+
+
 def _similar_rows_together(nodes: Array, first_labels: Ints, rows: Ints) -> Array:
     keys = [*nodes[_TREES_TO_ORDER_BY - 1 :: -1], first_labels[nodes[0]]]
     narrow = [key[rows].astype(np.min_scalar_type(key.max())) for key in keys]  # to sort by radix
@@ -88,15 +119,18 @@ def _similar_rows_together(nodes: Array, first_labels: Ints, rows: Ints) -> Arra
 
 
 def _kinds(lengths: Array, labels: Ints, n_labels: int, n_trees: int) -> Ints:
-    """Whether each block is large or small. Sizes are told apart to a quarter of a doubling."""
+    """The kind of each block. Sizes are told apart to a quarter of a doubling."""
     grades = (4 * np.log2(lengths.astype(np.float32))).astype(np.intp)
     sizes = 2 ** (np.arange(grades.max() + 1) / 4)
     cells = labels * len(sizes) + grades
     counts = np.bincount(cells, minlength=n_labels * len(sizes)).reshape(n_labels, -1)
     as_large = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
     large = as_large <= n_trees * np.minimum(_LARGE_PER_ROW * sizes, _MOST_LARGE)
-    large &= ((counts * large) @ sizes >= _LEAST_LARGE_SHARE * (counts @ sizes))[:, None]
-    return np.where(large, LARGE, SMALL).take(cells)
+    rows, small = counts * sizes, sizes < LONGEST_SMALL
+    repays = np.where(large, 1, -np.where(small, _REPAYS_SMALL, _REPAYS_MEDIUM))
+    large &= (rows * repays).sum(axis=1, keepdims=True) >= 0
+    small &= rows[small & ~large].sum() >= _LEAST_SMALL_SHARE * rows[~small & ~large].sum()
+    return np.where(large, LARGE, np.where(small, SMALL, MEDIUM)).take(cells)
 
 
 @kernel(allocates=False)
@@ -108,10 +142,11 @@ def _count(nodes: Array, first: int, stop: int, roots: Ints, rows: Ints, lengths
 
 
 @kernel
-def _number_blocks(blocks: Blocks, nodes: Ints, runs: Ints, lengths: Array, number: Array) -> None:
+def _number_blocks(
+    blocks: Blocks, nodes: Ints, runs: Ints, lengths: Array, next_number: Ints, number: Array
+) -> None:
     """Fill in `starts`, and the `number` of each node that is a block."""
     next_block = blocks.firsts.flatten()
-    next_number = np.stack((blocks.lowest, blocks.lowest + blocks.counts[LARGE])).ravel()
     for at, run in enumerate(runs):
         blocks.starts[next_block[run] + 1], number[nodes[at]] = lengths[at], next_number[run]
         next_block[run] += 1
@@ -130,7 +165,7 @@ def _list_rows(
     for tree in range(first, stop):
         n_blocks = 0
         for label in range(len(blocks.lowest)):
-            for kind in (LARGE, SMALL):
+            for kind in KINDS:
                 start = blocks.firsts[kind, label, tree]
                 for block in range(start, start + blocks.counts[kind, label, tree]):
                     own[n_blocks], cursors[n_blocks] = block, starts[block]

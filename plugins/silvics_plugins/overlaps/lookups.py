@@ -1,21 +1,19 @@
-"""Small blocks against all others: look up where the other trees put each of their rows.
+"""Small blocks against others: look up where each tree puts their rows, and compare those.
 
-A *band* of trees is laid out row by row, a tree to each *lane*, so that one instruction serves many
-trees. A small block is counted with the large blocks of every tree and the small ones of earlier
-trees, which takes in each pair once.
+A band of trees is laid out row by row, a tree to each lane, so that one instruction serves many.
 """
 
+import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from silvics import Array, Floats, kernel
-from silvics_plugins.overlaps.blocks import LARGE, SMALL, Blocks, Map
+from silvics_plugins.overlaps.blocks import LONGEST_SMALL, SMALL, Blocks, Map, batches, partners
 
 _MOST_LANES, _LEAST_LANES, _CELLS_IN_BAND = 128, 32, 1 << 25
-_MOST_COMPARED = 96  # rows; in a longer block, tallies cost less than comparing every two rows
-_ROWS_TO_FOLD = 24
-_ROWS_AT_ONCE = 1 << 14
+_ROWS_TO_FOLD, _ROWS_TO_LAY_OUT = 24, 1 << 12
 
 
 class _Band(NamedTuple):
@@ -31,31 +29,27 @@ class _Band(NamedTuple):
 class _Room(NamedTuple):
     """What a run of blocks is worked out in."""
 
-    lowest: Array  #: for each lane, the first number of the blocks that count
-    counted: Array  #: and how many do
+    lowest: Array  #: for each lane, the first number of the blocks that are partners
+    counted: Array  #: and how many are
     sums: Floats
     numbers: Array
-    others: Array  #: the size of the row's other block, or 0 if that does not count
+    others: Array  #: the size of the row's other block, or 0 if that is no partner
     unions: Array
     own_sizes: Floats
-    tallies: Floats
-    overlaps: Floats
 
 
 def add_small_blocks(blocks: Blocks, labels: range, sums: Floats, map: Map) -> None:
-    """Add each pair with a small block to `sums[label, that block's tree, the other's tree]`."""
+    """Add each small block and its partners to `sums[label, its tree, the partner's tree]`."""
     n_trees, n_rows = blocks.numbers.shape
-    bounds = blocks.starts[blocks.firsts[SMALL, labels.start : labels.stop].ravel()]
-    cuts = [0, *(np.flatnonzero(np.diff(bounds // _ROWS_AT_ONCE)) + 1).tolist(), len(bounds)]
+    work = [(label, *part[:2]) for label in labels for part in batches(blocks, SMALL, label, 0)]
     most = min(max(_CELLS_IN_BAND // n_rows, _LEAST_LANES), _MOST_LANES)
-    width = -(-n_trees // -(-n_trees // most))
-    for first in range(0, n_trees, width):
-        band = _band_of(blocks, first, min(width, n_trees - first), map)
+    width = math.ceil(n_trees / math.ceil(n_trees / most))
 
-        def add_runs(runs: tuple[int, int], band: _Band = band) -> None:
-            _add_runs(blocks, band, labels.start, *runs, _room_for(blocks, band), sums)
+    def meet(band: _Band, batch: tuple[int, int, int]) -> None:
+        _add_trees(blocks, band, *batch, _room_for(band), sums[batch[0] - labels.start])
 
-        map(add_runs, list(zip(cuts, cuts[1:])))
+    for first in range(0, n_trees if work else 0, width):
+        map(partial(meet, _band_of(blocks, first, min(width, n_trees - first), map)), work)
 
 
 def _aligned(length: int, dtype: Any) -> Array:
@@ -65,28 +59,19 @@ def _aligned(length: int, dtype: Any) -> Array:
 
 
 def _band_of(blocks: Blocks, first: int, n_trees: int, map: Map) -> _Band:
-    n_rows, n_lanes = len(blocks.weights), -(-n_trees // 8) * 8
-    planes = (_aligned(n_rows * n_lanes, each.dtype) for each in (blocks.numbers, blocks.by_number))
-    band, step = _Band(first, n_trees, n_lanes, *planes), _ROWS_AT_ONCE // 4
-    starts = range(0, n_rows, step)
-    map(lambda at: _lay_out(blocks, at, min(at + step, n_rows), band), starts)
+    n_rows, n_lanes = len(blocks.weights), math.ceil(n_trees / 8) * 8
+    numbers, sizes = (_aligned(n_rows * n_lanes, blocks.numbers.dtype) for _ in range(2))
+    band, step = _Band(first, n_trees, n_lanes, numbers, sizes), _ROWS_TO_LAY_OUT
+    map(lambda at: _lay_out(blocks, at, min(at + step, n_rows), band), range(0, n_rows, step))
     return band
 
 
-def _room_for(blocks: Blocks, band: _Band) -> _Room:
-    numbers, sizes, lanes = band.numbers.dtype, band.sizes.dtype, band.n_lanes
-    n_rows = _MOST_COMPARED + _ROWS_TO_FOLD + 4
-    return _Room(
-        np.zeros(_MOST_LANES, numbers),
-        np.zeros(_MOST_LANES, numbers),
-        _aligned(lanes, float),
-        _aligned(2 * _MOST_COMPARED * lanes, numbers),
-        _aligned(n_rows * lanes, sizes),
-        _aligned(n_rows * lanes, sizes),
-        np.empty(n_rows),
-        np.zeros((lanes, blocks.by_number.shape[1])),
-        np.empty(lanes),
-    )
+def _room_for(band: _Band) -> _Room:
+    n_rows, dtype = 2 * LONGEST_SMALL, band.numbers.dtype
+    lowest, counted = np.zeros((2, _MOST_LANES), dtype)
+    numbers, others, unions = (_aligned(n_rows * band.n_lanes, dtype) for _ in range(3))
+    sums = _aligned(band.n_lanes, float)
+    return _Room(lowest, counted, sums, numbers, others, unions, np.empty(n_rows))
 
 
 @kernel(allocates=False)
@@ -102,26 +87,22 @@ def _lay_out(blocks: Blocks, first: int, stop: int, band: _Band) -> None:
 
 
 @kernel(allocates=False)
-def _add_runs(
-    blocks: Blocks, band: _Band, first_label: int, first: int, stop: int, room: _Room, sums: Floats
+def _add_trees(
+    blocks: Blocks, band: _Band, label: int, first: int, stop: int, room: _Room, sums: Floats
 ) -> None:
-    for run in range(first, stop):
-        at, tree = divmod(run, sums.shape[1])
-        label, n_lanes = first_label + at, 0
-        if blocks.counts[SMALL, label, tree] == 0:
-            continue
-        for lane in range(band.n_trees):
-            other = band.first_tree + lane
-            counted = blocks.counts[LARGE, label, other] if other != tree else 0
-            counted += blocks.counts[SMALL, label, other] if other < tree else 0
-            room.lowest[lane], room.counted[lane] = blocks.lowest[label, other], counted
-            n_lanes = lane + 1 if counted else n_lanes
-        if n_lanes:
-            start = blocks.firsts[SMALL, label, tree]
-            end = start + blocks.counts[SMALL, label, tree]
-            _add_run(blocks, start, end, band, min((n_lanes + 15) // 16 * 16, band.n_lanes), room)
-            for lane in range(n_lanes):
-                sums[at, tree, band.first_tree + lane] += room.sums[lane]
+    for tree in range(first, stop):
+        start, n_blocks = blocks.firsts[SMALL, label, tree], blocks.counts[SMALL, label, tree]
+        n_used = 0
+        for lane in range(band.n_trees if n_blocks else 0):
+            lowest, counted = partners(blocks, label, tree, band.first_tree + lane)
+            room.lowest[lane], room.counted[lane] = lowest, counted
+            n_used = lane + 1 if counted else n_used
+        if n_used:
+            n_lanes = min((n_used + 15) // 16 * 16, band.n_lanes)
+            _add_run(blocks, start, start + n_blocks, band, n_lanes, room)
+            own = sums[tree, band.first_tree :]
+            for lane in range(n_used):
+                own[lane] += room.sums[lane]
 
 
 def _add_run(blocks: Blocks, first: int, stop: int, band: _Band, n_lanes: int, room: _Room) -> None:
@@ -131,27 +112,25 @@ def _add_run(blocks: Blocks, first: int, stop: int, band: _Band, n_lanes: int, r
     for block in range(first, stop):
         rows = blocks.rows[blocks.starts[block] : blocks.starts[block + 1]]
         if len(rows) == 1:
-            _add_single(rows[0], blocks.sizes[block], band, n_lanes, room)
-        elif blocks.unweighted and len(rows) <= _MOST_COMPARED:
+            _add_single(rows[0], band, n_lanes, room)
+        else:
             _compare(rows, band, n_lanes, room, n_waiting)
             n_waiting += len(rows)
-        else:
-            _tally(rows, blocks.sizes[block], blocks.weights, band, n_lanes, room)
         if n_waiting >= _ROWS_TO_FOLD or block + 1 == stop:
             _fold(room, n_waiting, n_lanes)
             n_waiting = 0
 
 
-def _counts(number: Any, lane: int, room: _Room) -> Any:
-    """Whether a block counts. Unsigned numbers wrap around, so one comparison tests both ends."""
+def _is_partner(number: Any, lane: int, room: _Room) -> Any:
+    """Unsigned numbers wrap around, so one comparison tests both ends."""
     return room.lowest.dtype.type(number - room.lowest[lane]) < room.counted[lane]
 
 
-def _add_single(row: int, a: float, band: _Band, n_lanes: int, room: _Room) -> None:
-    """A block of one row lies inside each that it meets, and then |A||B| J is |A|²."""
+def _add_single(row: int, band: _Band, n_lanes: int, room: _Room) -> None:
+    """A block of one row lies inside each that it meets, and then |A||B| J is 1."""
     numbers = band.numbers[row * band.n_lanes :]
     for lane in range(n_lanes):
-        room.sums[lane] += a * a if _counts(numbers[lane], lane, room) else 0.0
+        room.sums[lane] += 1.0 if _is_partner(numbers[lane], lane, room) else 0.0
 
 
 def _compare(rows: Array, band: _Band, n_lanes: int, room: _Room, first: int) -> None:
@@ -164,7 +143,7 @@ def _compare(rows: Array, band: _Band, n_lanes: int, room: _Room, first: int) ->
         for lane in range((n_lanes + 63) // 64 * 64):
             number, size = theirs[lane], sizes[lane]
             copy[lane], unions[lane] = number, size
-            others[lane] = size * _counts(number, lane, room)
+            others[lane] = size * _is_partner(number, lane, room)
         room.own_sizes[first + i] = m
     # With the rows twice over, a shift compares each with another, all in one loop.
     again, unions = numbers[m * n_lanes :], room.unions[first * n_lanes :]
@@ -199,20 +178,3 @@ def _noted(room: _Room, row: int, n_rows: int, n_lanes: int) -> tuple[float, Arr
 
 def _add_fractions(a: float, b: float, c: float, d: float) -> tuple[float, float]:
     return a * d + c * b, b * d
-
-
-def _tally(rows: Array, a: float, weights: Floats, band: _Band, n_lanes: int, room: _Room) -> None:
-    """Add up the block's overlaps, then collect each at the first row that lies in it."""
-    tallies, overlaps = room.tallies, room.overlaps
-    for row in rows:
-        numbers, weight = band.numbers[row * band.n_lanes :], weights[row]
-        for lane in range(n_lanes):
-            tallies[lane, numbers[lane]] += weight
-    for row in rows:
-        numbers, sizes = band.numbers[row * band.n_lanes :], band.sizes[row * band.n_lanes :]
-        for lane in range(n_lanes):
-            overlaps[lane], tallies[lane, numbers[lane]] = tallies[lane, numbers[lane]], 0.0
-        for lane in range(n_lanes):
-            b, both = sizes[lane], overlaps[lane]
-            term = a * b * (both / (a + (b - both)))
-            room.sums[lane] += term if _counts(numbers[lane], lane, room) else 0.0
