@@ -99,8 +99,11 @@ class Selector(Protocol):
 class Combiner(Protocol):
     """Fits the rule that turns the kept trees into class probabilities."""
 
-    def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | DynamicRule:
-        """The rule for the trees at the positions `kept` in `evidence.trees`."""
+    def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | DynamicRule | Pool:
+        """The rule for the trees at the positions `kept` in `evidence.trees`.
+
+        To change their splits too, it returns a `Pool` of as many trees, to take their places.
+        """
 
 
 class DynamicCombiner(Combiner, Protocol):

@@ -69,15 +69,21 @@ def _losses(name, seed):
             shared.fit(model, X[train], y[train])
             return 100 * (whole - model.score(X[test], y[test]))
 
-        losses.append([[loss(size, *method) for method in METHODS.values()] for size in SIZES])
+        def default_loss(size, seed=seed):
+            small = silvics.shrink(forest, X[train], keep=size, random_state=seed)
+            return 100 * (whole - small.score(X[test], y[test]))
+
+        losses.append(
+            [[*(loss(n, *each) for each in METHODS.values()), default_loss(n)] for n in SIZES]
+        )
     return np.mean(losses, axis=0)
 
 
 def shrinking(names):
     names = [name for name in names if name in SHRUNK.split()]
     runs = Parallel(-1)(delayed(_losses)(name, seed) for name in names for seed in SEEDS)
-    losses = np.reshape(runs, (len(names), len(SEEDS), len(SIZES), len(METHODS)))
-    table = Table("Accuracy points lost from 100 trees to 10", *METHODS)
+    losses = np.reshape(runs, (len(names), len(SEEDS), len(SIZES), -1))
+    table = Table("Accuracy points lost from 100 trees to 10", *METHODS, "shrink")
     for name, lost in zip(names, losses.mean(axis=1)):
         table.row(name, *(f"{each:.2f}" for each in lost[SIZES.index(10)]))
     by_seed = losses.mean(axis=0)

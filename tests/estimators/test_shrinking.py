@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import (
     AdaBoostClassifier,
@@ -23,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import silvics
 from silvics import EnsembleClassifier, shrink
-from silvics_plugins import synthetic
+from silvics_plugins.distil import synthetic
 
 ALL_X, ALL_Y = make_classification(2400, 8, n_informative=6, n_classes=3, random_state=0)
 X, y, X_val, y_val = ALL_X[:400], ALL_Y[:400], ALL_X[400:], ALL_Y[400:]
@@ -68,10 +69,20 @@ def test_the_result_has_the_same_type_and_the_original_is_untouched(whole):
     assert getattr(small, "_sample_weight", None) is None
 
 
-def test_the_cut_forest_predicts_what_the_fitted_rule_does(forest):
-    small = shrink(forest, X, keep=6, random_state=0)
-    ours = EnsembleClassifier(pool=forest, keep=6, combiner="distil", random_state=0).fit(X, y)
-    np.testing.assert_allclose(small.predict_proba(X_val), ours.predict_proba(X_val), atol=1e-12)
+@pytest.mark.parametrize("combiner", ["distil", "distil(regrow=true)"])
+@pytest.mark.parametrize("whole", FORESTS[:3], ids=lambda each: type(each).__name__)
+def test_the_cut_forest_predicts_what_the_fitted_rule_does(whole, combiner):
+    """With missing cells, and on rows that lie on and beside the thresholds."""
+    holed = np.where(np.random.default_rng(0).random(ALL_X.shape) < 0.1, np.nan, ALL_X)
+    whole, rows = clone(whole).fit(holed[:400], y), holed[400:]
+    options = {"keep": 6, "combiner": combiner, "random_state": 0}
+    small = shrink(whole, holed[:400], **options)
+    ours = EnsembleClassifier(pool=whole, **options).fit(holed[:400], y)
+    for tree, part in zip(ours.trees_, np.array_split(rows, 6)):
+        node = np.flatnonzero(np.isfinite(tree.threshold))[0]
+        part[:, tree.feature[node]] = cut = tree.threshold[node]
+        part[::2, tree.feature[node]] = np.nextafter(cut, np.inf)
+    np.testing.assert_allclose(small.predict_proba(rows), ours.predict_proba(rows), atol=1e-12)
 
 
 def test_the_default_stays_nearer_to_the_forest_than_random_trees_do(forest):

@@ -7,7 +7,8 @@ from scipy.optimize import minimize
 from sklearn.datasets import load_wine, make_classification
 
 import silvics
-from silvics_plugins import distil, synthetic
+from silvics_plugins import distil
+from silvics_plugins.distil import backfit, synthetic
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +33,7 @@ def test_projection_agrees_with_the_sorting_method(vector):
     falling = np.sort(vector)[::-1]
     level = ((np.cumsum(falling) - 1) / np.arange(1, len(vector) + 1)).max()
     projected = vector.copy()
-    distil._project_onto_simplex(projected)
+    backfit._project_onto_simplex(projected)
     np.testing.assert_allclose(projected, np.maximum(vector - level, 0), atol=1e-12)
 
 
@@ -101,7 +102,7 @@ def test_a_row_is_at_risk_where_the_pools_class_barely_leads():
     target = np.array([[0.9, 0.1, 0.0], [0.9, 0.1, 0.0], [0.6, 0.1, 0.3]])
     average = np.array([[0.9, 0.1, 0.0], [0.3, 0.7, 0.0], [0.5, 0.13, 0.37]])
     residual = (4 * (target - average)).astype(np.float32)
-    risks = distil._risks(target, np.zeros(3, int), residual, 4)
+    risks = backfit._risks(target, np.zeros(3, int), residual, 4)
     np.testing.assert_allclose(risks, [0, 1, 0.5], atol=1e-4)
 
 

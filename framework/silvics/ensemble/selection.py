@@ -12,8 +12,9 @@ from silvics.arrays import Floats, Ints
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.rules import DynamicRule, Rule
-from silvics.ensemble.stages import fit_rule, is_dynamic, judged_proba, select_trees
+from silvics.ensemble.stages import combine, is_dynamic, judged_proba, select_trees
 from silvics.protocols import TIE
+from silvics.tree.tree import Tree
 
 #: The shares of the candidates that `keep="auto"` tries.
 AUTO_SHARES = np.arange(2, 13) / 20
@@ -25,6 +26,7 @@ class Selection(NamedTuple):
     """The kept trees' positions in the pool, their rule, and its score where one was needed."""
 
     kept: Ints
+    trees: tuple[Tree, ...]  #: those trees, unless the combiner has put others in their places
     rule: Rule
     score: float = math.nan
 
@@ -103,13 +105,13 @@ class Chooser:
             chosen = select_trees(self.selector, self.evidence, sizes)
         shown = self.judge if is_dynamic(self.combiner) else self.evidence
         for kept in chosen:
-            rule = fit_rule(self.combiner, shown, kept)
+            trees, rule = combine(self.combiner, shown, kept)
             value = math.nan
             if score is not None:
-                value = score(judged_proba(rule, self.judge, kept), self.judge.table)
+                value = score(judged_proba(trees, rule, self.judge, kept), self.judge.table)
             if isinstance(rule, DynamicRule):  # whose rehearsal would keep the evidence alive
                 rule = attrs.evolve(rule, rehearsal=None)
-            yield Selection(self.positions[kept], rule, value)
+            yield Selection(self.positions[kept], trees, rule, value)
 
     def best(self, sizes: Sequence[int], score: Score) -> tuple[Selection, dict[int, float]]:
         """The selection that scores best, the smallest in a tie, and the score of each size."""

@@ -44,8 +44,8 @@ def generate_pool(generator: Any, table: Table, grower: Grower, seed: int) -> Po
     combiner = own_combiner(generator)
     if is_dynamic(combiner):
         return pool
-    rule = fit_rule(combiner, Evidence(pool, table, seed), np.arange(len(pool)))
-    return attrs.evolve(pool, rule=rule) if isinstance(rule, AdditiveRule) else pool
+    trees, rule = combine(combiner, Evidence(pool, table, seed), np.arange(len(pool)))
+    return attrs.evolve(pool, trees=trees, rule=rule) if isinstance(rule, AdditiveRule) else pool
 
 
 def select_trees(selector: Any, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
@@ -67,23 +67,35 @@ def select_trees(selector: Any, evidence: Evidence, sizes: Sequence[int]) -> lis
     return [np.sort(kept).astype(np.intp) for kept in chosen]
 
 
-def fit_rule(combiner: Any, evidence: Evidence, kept: Ints) -> Rule:
-    """The combiner's rule for the kept trees. With no combiner they keep their pool's rule."""
+def combine(combiner: Any, evidence: Evidence, kept: Ints) -> tuple[tuple[Tree, ...], Rule]:
+    """The kept trees, or those that the combiner puts in their places, and its rule for them.
+
+    With no combiner they keep their pool's rule.
+    """
+    trees = tuple(evidence.trees[tree] for tree in kept)
     if combiner is None:
-        return evidence.pool.rule.only(kept)
+        return trees, evidence.pool.rule.only(kept)
     with blaming("combiner", combiner):
-        rule: Rule = combiner.fit(evidence, kept.copy())
+        rule: Rule | Pool = combiner.fit(evidence, kept.copy())
     try:
-        check_rule(rule, [evidence.trees[tree] for tree in kept])
+        if isinstance(rule, Pool):
+            if len(rule) != len(kept):
+                raise ValueError(f"it is a Pool of {len(rule)} trees, in place of {len(kept)}")
+            for tree in rule.trees:
+                check_tree(tree, evidence.table.schema, evidence.n_classes)
+            trees, rule = rule.trees, rule.rule
+        check_rule(rule, trees)
     except ValueError as error:
         raise fault("combiner", combiner, f"returned an unsound rule: {error}") from None
-    return rule
+    return trees, rule
 
 
-def judged_proba(rule: Rule, evidence: Evidence, kept: Ints) -> Floats:
+def judged_proba(trees: Sequence[Tree], rule: Rule, evidence: Evidence, kept: Ints) -> Floats:
     """The probabilities of the evidence's own rows, by which a rule fitted on them is judged."""
     if isinstance(rule, AdditiveRule):
-        return evidence.proba(rule, kept)
+        if all(tree is evidence.trees[position] for tree, position in zip(trees, kept)):
+            return evidence.proba(rule, kept)
+        return Pool(trees, rule=rule).predict_proba(evidence.table, evidence.n_jobs)
     if rule.rehearsal is None:
         return dynamic_proba(rule, evidence.only(kept))
     with blaming("combiner", rule.combiner):

@@ -221,9 +221,10 @@ class EnsembleClassifier(Classifier):
             selection, scores = chooser.best(sizes, plan.score)
         else:
             selection, scores = next(chooser.selections(sizes)), {}
-        trees = [evidence.trees[position] for position in selection.kept]
         self.selected_, self.keep_scores_ = selection.kept, scores
-        model = Model(evidence.table.schema, evidence.table.classes, trees, selection.rule)
+        model = Model(
+            evidence.table.schema, evidence.table.classes, selection.trees, selection.rule
+        )
         model.pool.share_router(evidence.pool)
         return self._adopt(model)
 

@@ -18,7 +18,7 @@ from silvics.estimators.ensemble import EnsembleClassifier
 from silvics.estimators.fitted import dynamic_combiner_of, last_step, model_of
 from silvics.estimators.scoring import make_score
 from silvics.estimators.tree import TreeClassifier
-from silvics.exchange.sklearn_export import cut_forest, holds_leaf_values
+from silvics.exchange.sklearn_export import cut_forest, may_be_refitted
 from silvics.protocols import TIE
 from silvics.registry import defaults, describe, resolve
 
@@ -70,7 +70,7 @@ def shrink(
         raise ValueError(f"Give either keep or a max_loss of 0 or more, not {keep=}, {max_loss=}")
     keep = DEFAULT_SHARE if keep is None else keep
     sizes = sizes_for(keep, len(model.trees))
-    combiner = _combiner_for(inner, combiner)
+    combiner = _combiner_for(inner, combiner, selector)
     needs = {"max_loss": max_loss is not None, f"{keep=}": is_search(keep)}
     needs["A dynamic combiner"] = is_dynamic(combiner)
     _require_validation([what for what, needed in needs.items() if needed], X_val, y_val)
@@ -91,11 +91,15 @@ def shrink(
     return _in_place_of_last(forest, _cut(inner, model, selection, combiner))
 
 
-def _combiner_for(forest: Any, given: Any) -> Any:
+def _combiner_for(forest: Any, given: Any, selector: Any) -> Any:
     if given in (None, "auto") and (own := dynamic_combiner_of(forest)) is not None:
         return own
     if given == "auto":
-        given = defaults.SHRINK_COMBINER if holds_leaf_values(forest) else None
+        # Whoever names another selector wants the very trees that it picks.
+        given = (
+            defaults.SHRINK_COMBINER if selector == defaults.SELECTOR else defaults.LEAF_COMBINER
+        )
+        given = given if may_be_refitted(forest) else None
     combiner = None if given is None else resolve("combiner", given)
     if is_dynamic(combiner) and not isinstance(forest, EnsembleClassifier):
         raise _cannot_hold(forest, combiner, "its rule looks at each query row")
@@ -133,21 +137,22 @@ def _fewest_above(chooser: Chooser, score: Score, floor: float) -> Selection | N
 
 def _everything(model: Model, max_loss: float) -> Selection:
     warnings.warn(f"No smaller forest is within {max_loss=}; all trees are kept", stacklevel=3)
-    return Selection(np.arange(len(model.trees)), model.rule)
+    return Selection(np.arange(len(model.trees)), model.trees, model.rule)
 
 
 def _cut(forest: Any, model: Model, selection: Selection, combiner: Any) -> Any:
     if not isinstance(forest, EnsembleClassifier):
         try:
-            return cut_forest(forest, selection.kept, selection.rule)
+            return cut_forest(forest, model, selection)
         except ValueError as reason:
             raise _cannot_hold(forest, combiner, reason) from None
     small = copy.copy(forest)
     small.selected_, small.keep_scores_ = forest.selected_[selection.kept], {}
     if hasattr(small.pool, "fit"):  # or the small model would carry the whole fitted forest
         small.pool = defaults.POOL
-    trees = [model.trees[position] for position in selection.kept]
-    return copy.deepcopy(small._adopt(Model(model.schema, model.classes, trees, selection.rule)))
+    return copy.deepcopy(
+        small._adopt(Model(model.schema, model.classes, selection.trees, selection.rule))
+    )
 
 
 def _in_place_of_last(wrapper: Any, small: Any) -> Any:

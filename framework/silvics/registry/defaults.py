@@ -7,6 +7,8 @@ POOL = "random_forest"
 COMBINER = "average"
 #: For `shrink`, and for an ensemble that is given `keep` alone.
 SELECTOR = "mimic"
-SHRINK_COMBINER = "distil"
+SHRINK_COMBINER = "distil(regrow=true, sweeps=4)"
+#: For `shrink` with another selector, whose trees keep their splits.
+LEAF_COMBINER = "distil"
 #: What a selection is compared with.
 BASELINE_SELECTOR = "random"

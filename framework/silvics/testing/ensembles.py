@@ -11,10 +11,11 @@ from silvics.arrays import Floats, Ints
 from silvics.data.schema import Feature, Schema
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.pool import Pool
 from silvics.ensemble.rules import DynamicRule, Rule
 from silvics.ensemble.stages import (
+    combine,
     dynamic_proba,
-    fit_rule,
     generate_pool,
     is_dynamic,
     judged_proba,
@@ -92,7 +93,8 @@ def _queries(draw: st.DrawFn) -> Case:
 
 def _fitted(combiner: Any, evidence: Evidence, kept: Ints, query: Table) -> tuple[Rule, Evidence]:
     """The rule, and what the kept trees do on the query's rows."""
-    return fit_rule(combiner, evidence, kept), Evidence(evidence.pool.only(kept), query)
+    trees, rule = combine(combiner, evidence, kept)
+    return rule, Evidence(Pool(trees, evidence.pool.weights[kept]), query)
 
 
 def _proba(rule: Rule, query: Evidence) -> Floats:
@@ -115,7 +117,7 @@ def _row_by_row(combiner: Any, **case: Any) -> None:
 
 
 def _rehearses(combiner: Any, evidence: Evidence, kept: Ints, query: Table) -> None:
-    judged_proba(fit_rule(combiner, evidence, kept), evidence, kept)
+    judged_proba(*combine(combiner, evidence, kept), evidence, kept)
 
 
 def _weighs(combiner: Any, **case: Any) -> None:

@@ -7,14 +7,14 @@ import math
 
 import numpy as np
 
-from silvics import Array, Bools, Evidence, Floats, Table, kernel
+from silvics import Array, Bools, Evidence, Floats, Ints, Table, kernel
 from silvics_plugins.neighbours import Index
 
 MAX_ROWS = 300_000
 _MAX_CELLS = 1 << 24  # of the rows, and of their probabilities
 _MAX_VOTES = 60_000_000  # rows × trees, which is what asking the pool costs
 _MAX_COMPARISONS = 10**10  # rows² × features, which is what finding the neighbours can cost
-_NEIGHBOURS = 10
+_NEIGHBOURS = 30
 
 
 def synthetic_rows(evidence: Evidence) -> Table:
@@ -31,23 +31,47 @@ def _make(evidence: Evidence) -> Table:
     if len(table) > n_real:
         table = table.take(np.sort(random.choice(len(table), n_real, replace=False)))
     drawn = random.multinomial(n_rows, table.weights / table.weights.sum())
-    partners = rows = random.permutation(np.repeat(np.arange(len(table)), drawn))
+    # Similar rows in a run take the same paths, so the pool labels them from the processor's cache.
+    order = np.argsort(evidence.whole.trees[0].apply(table), kind="stable")
+    partners = rows = np.repeat(order, drawn[order])
     if len(table) > 1:
         nearest = Index.of(table).nearest_others(table, _NEIGHBOURS, evidence.map)
         ranks = random.random(n_rows) ** 2 * nearest.shape[1]  # the nearer, the likelier
         partners = nearest[rows, ranks.astype(int)]
     chance = random.integers(-128, 128, (n_rows, table.n_features), dtype=np.int8)
-    return table.with_values(_mix(table.values, rows, partners, chance, table.schema.nominal))
+    values = table.values
+    leaders, two_valued = _one_hot_groups(values)
+    fixed = table.schema.nominal | two_valued
+    return table.with_values(_mix(values, rows, partners, chance, leaders, fixed))
+
+
+def _one_hot_groups(values: Floats) -> tuple[Ints, Bools]:
+    """The first column of each one's group, and whether it has at most two values.
+
+    Adjacent columns of two values, of which no row has more than one high, code one feature.
+    """
+    low = values == values.min(axis=0)
+    two_valued = (low | (values == values.max(axis=0))).all(axis=0)
+    leaders, taken = np.arange(values.shape[1]), np.zeros(len(values), bool)
+    for column in np.flatnonzero(two_valued):
+        high = ~low[:, column]
+        if column and two_valued[column - 1] and not (taken & high).any():
+            leaders[column], taken = leaders[column - 1], taken | high
+        else:
+            taken = high
+    return leaders, two_valued
 
 
 @kernel
-def _mix(values: Floats, rows: Array, partners: Array, chance: Array, nominal: Bools) -> Floats:
-    """Take each cell from either row, and move a number by under half of their difference."""
+def _mix(
+    values: Floats, rows: Array, partners: Array, chance: Array, leaders: Ints, fixed: Bools
+) -> Floats:
+    """Take each group of cells from either row, and move a number by under half the difference."""
     mixed = np.empty(chance.shape)
     for i in range(len(rows)):
         for feature in range(values.shape[1]):
             a, b = values[rows[i], feature], values[partners[i], feature]
             shift = (a - b) * ((chance[i, feature] >> 1) + 0.5) / 128
-            shift = shift if abs(shift) < np.inf and not nominal[feature] else 0.0
-            mixed[i, feature] = (a if chance[i, feature] & 1 else b) + shift
+            shift = shift if abs(shift) < np.inf and not fixed[feature] else 0.0
+            mixed[i, feature] = (a if chance[i, leaders[feature]] & 1 else b) + shift
     return mixed
