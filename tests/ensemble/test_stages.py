@@ -92,6 +92,27 @@ def test_combiners(make, what):
         fit(combiner=culprit(fit=rule))
 
 
+def test_a_combiner_may_put_other_trees_in_the_kept_ones_places():
+    def stumps(evidence, kept):
+        return Pool([evidence.trees[at].pruned(leaves=[0]) for at in kept])
+
+    model = fit(combiner=culprit(fit=stumps), keep=(1, 2), validation="training")
+    assert [tree.n_nodes for tree in model.trees_] == [1]
+    assert model.keep_scores_[1] == model.score(X, Y) < 1
+
+
+@pytest.mark.parametrize(
+    ("make", "what"),
+    [
+        (lambda tree: [tree], "Pool of 1 trees, in place of 4"),
+        (lambda tree: [attrs.evolve(tree, feature=tree.feature + 99)] * 4, "out of range"),
+    ],
+)
+def test_those_trees_are_checked(make, what):
+    with blamed("combiner", what):
+        fit(combiner=culprit(fit=lambda evidence, kept: Pool(make(evidence.trees[0]))))
+
+
 @pytest.mark.parametrize(
     ("row", "what"),
     [

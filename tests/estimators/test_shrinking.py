@@ -20,7 +20,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, export_text
 
 import silvics
 from silvics import EnsembleClassifier, shrink
@@ -102,11 +102,42 @@ def test_labels_and_threads_change_nothing(forest):
 @pytest.mark.parametrize(
     "whole", [RandomForestClassifier(200), EnsembleClassifier(pool="bagging(n_trees=200)")]
 )
-def test_a_tenth_of_the_trees_is_about_a_tenth_of_the_bytes(whole):
+def test_a_tenth_of_the_trees_is_about_a_tenth_of_the_bytes(whole, tmp_path):
     small = shrink(whole.fit(X, y), X, random_state=0)
     assert size(small) == 20
     assert len(pickle.dumps(small)) < 0.15 * len(pickle.dumps(whole))
     assert X[0].tobytes() not in pickle.dumps(small)
+    for name, model in (("small", small), ("whole", whole)):
+        silvics.save(model, tmp_path / name)
+    assert (tmp_path / "small").stat().st_size < 0.15 * (tmp_path / "whole").stat().st_size
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_regrown_trees_serve_scikit_learns_own_tools(criterion):
+    whole = RandomForestClassifier(40, criterion=criterion, max_depth=6, random_state=0).fit(X, y)
+    small = shrink(whole, X, random_state=0)
+    assert np.corrcoef(small.feature_importances_, whole.feature_importances_)[0, 1] > 0.8
+    for member in small.estimators_:
+        tree, depths = member.tree_, member.decision_path(X_val).sum(axis=1) - 1
+        assert depths.max() <= member.get_depth() <= 6
+        assert export_text(member).count("class:") == member.get_n_leaves()
+        inner, sizes = tree.children_left > 0, tree.weighted_n_node_samples
+        below = sizes[tree.children_left[inner]] + sizes[tree.children_right[inner]]
+        np.testing.assert_array_equal(sizes[inner], below)
+    np.testing.assert_array_equal(clone(small).fit(X, y).classes_, whole.classes_)
+
+
+@pytest.mark.parametrize("options", [{"selector": "cluster"}, {"combiner": "distil"}])
+def test_a_named_selector_or_plain_distil_keeps_the_splits(forest, options):
+    splits = {member.tree_.threshold.tobytes() for member in forest.estimators_}
+    small = shrink(forest, X, **options)
+    assert {member.tree_.threshold.tobytes() for member in small.estimators_} < splits
+
+
+def test_a_monotonic_forest_stays_monotonic():
+    whole = RandomForestClassifier(30, monotonic_cst=[1, *[0] * 7], random_state=0).fit(X, y == 1)
+    small, raised = shrink(whole, X, random_state=0), X_val + 0.3 * np.eye(8)[0]
+    assert (small.predict_proba(raised)[:, 1] >= small.predict_proba(X_val)[:, 1] - 1e-12).all()
 
 
 def test_a_cut_forest_runs_where_silvics_is_not_installed(forest, tmp_path):

@@ -94,8 +94,17 @@ def test_synthetic_rows_keep_to_known_values_and_stay_near_the_numbers():
     assert set(colour) == {0, 1, 2, 3}
     assert 0.1 < np.isnan(size).mean() < 0.3
     assert -0.5 < np.nanmin(size) < np.nanmax(size) < 1.5
-    assert set(flag.round()) == {0, 1}
+    assert set(flag) == {0, 1}
     assert set(extreme) == {-np.inf, 0, np.inf}
+
+
+def test_synthetic_rows_keep_one_hot_columns_one_hot_and_still_mix_features():
+    random = np.random.default_rng(0)
+    codes = random.integers(3, size=(60, 5))
+    X = np.eye(3)[codes].reshape(60, -1) * 4 - 1
+    rows = synthetic.synthetic_rows(evidence_for(X, random.integers(2, size=60))).values
+    assert (np.sort(rows.reshape(-1, 5, 3)) == [-1, -1, 3]).all()
+    assert len(np.unique(rows, axis=0)) > 120
 
 
 def test_a_row_is_at_risk_where_the_pools_class_barely_leads():

@@ -58,7 +58,8 @@ def shrink(
     X_val, y_val
         Rows that the forest was not fitted on. They only judge; trees are chosen on X.
     selector, combiner : name, spec or instance
-        The combiner "auto" refits the leaves where the type allows. None leaves them as they are.
+        The combiner "auto" distils where the type allows, and under the default selector also
+        regrows the trees. "distil" keeps their splits, and None leaves them as they are.
     scoring : the name of a scikit-learn scorer, or a scorer
         "balanced_accuracy" protects a rare class.
     """
@@ -70,6 +71,7 @@ def shrink(
         raise ValueError(f"Give either keep or a max_loss of 0 or more, not {keep=}, {max_loss=}")
     keep = DEFAULT_SHARE if keep is None else keep
     sizes = sizes_for(keep, len(model.trees))
+    selector = resolve("selector", selector)
     combiner = _combiner_for(inner, combiner, selector)
     needs = {"max_loss": max_loss is not None, f"{keep=}": is_search(keep)}
     needs["A dynamic combiner"] = is_dynamic(combiner)
@@ -79,7 +81,7 @@ def shrink(
     judge = evidence = Evidence(model.pool, table, draw_seed(random_state), n_jobs)
     if X_val is not None:
         judge = evidence.on(encode_table(X_val, model.schema, model.classes, y_val))
-    chooser = Chooser(evidence, judge, resolve("selector", selector), combiner)
+    chooser = Chooser(evidence, judge, selector, combiner)
     if max_loss is not None:
         score = make_score(scoring)
         floor = score(model.predict_proba(X_val, n_jobs), judge.table) - max_loss
@@ -94,12 +96,11 @@ def shrink(
 def _combiner_for(forest: Any, given: Any, selector: Any) -> Any:
     if given in (None, "auto") and (own := dynamic_combiner_of(forest)) is not None:
         return own
-    if given == "auto":
-        # Whoever names another selector wants the very trees that it picks.
-        given = (
-            defaults.SHRINK_COMBINER if selector == defaults.SELECTOR else defaults.LEAF_COMBINER
-        )
-        given = given if may_be_refitted(forest) else None
+    if given == "auto" and not may_be_refitted(forest):
+        given = None
+    elif given == "auto":  # whoever names another selector wants the very trees that it picks
+        is_default = selector == resolve("selector", defaults.SELECTOR)
+        given = defaults.SHRINK_COMBINER if is_default else defaults.LEAF_COMBINER
     combiner = None if given is None else resolve("combiner", given)
     if is_dynamic(combiner) and not isinstance(forest, EnsembleClassifier):
         raise _cannot_hold(forest, combiner, "its rule looks at each query row")
