@@ -107,7 +107,8 @@ def wjd(names):
     )
     for name in names:
         forest, X, expected = fitted("silvics", name)[0], split(name)[0][:20_000], []
-        theirs = seconds(lambda: expected.append(wjd_by_sparse_product(forest, X)))
+        # Its first run, on memory that is new to the process, can take twice as long as the next.
+        theirs = seconds(lambda: expected.append(wjd_by_sparse_product(forest, X)), budget=20)
         np.testing.assert_allclose(silvics.diversity(forest, X), expected[0], atol=1e-7)
         one, two = (seconds(lambda: silvics.diversity(forest, X, n_jobs=n)) for n in (1, 2))
         table.row(name, 1000 * one, theirs / one, one / two, averaged=n_rows(name) >= LARGE)
