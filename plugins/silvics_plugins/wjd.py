@@ -17,8 +17,8 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from silvics import TIE, Evidence, Floats, Ints, hookimpl, kernel, resolve
-from silvics_plugins.overlaps import blocks_of, cross_sums, totals
+from silvics import TIE, Array, Evidence, Floats, Ints, hookimpl, kernel, resolve
+from silvics_plugins.overlaps import blocks_of, cross_sums, fingerprints, totals
 
 CITATION = "Yu Kai and Wang Lihong"
 
@@ -27,16 +27,17 @@ def class_distances(evidence: Evidence, labels: Sequence[Ints], n_classes: int) 
     """The matrix of Σ_c γ_c d_c, given the label of each node of each tree."""
     blocks = blocks_of(evidence, labels, n_classes)
     (masses, squares), total = totals(blocks), blocks.weights.sum()
+    prints = np.empty((n_classes, 0), np.uint64) if blocks.unweighted else fingerprints(blocks)
     matrix = np.zeros((evidence.n_trees,) * 2)
     for classes, cross in cross_sums(blocks, evidence.map):
-        _add_distances(masses[classes], squares[classes], cross, blocks.unweighted, matrix)
+        _add_distances(masses[classes], squares[classes], cross, prints[classes], matrix)
     distances: Floats = (matrix + matrix.T) / (2 * total**2)
     return distances
 
 
 @kernel(allocates=False)
 def _add_distances(
-    masses: Floats, squares: Floats, cross: Floats, unweighted: bool, matrix: Floats
+    masses: Floats, squares: Floats, cross: Floats, prints: Array, matrix: Floats
 ) -> None:
     """Add 2N²·γ_c·d_c for some classes, below the diagonal."""
     for c in range(len(cross)):
@@ -44,8 +45,10 @@ def _add_distances(
             for t in range(s):
                 own = squares[c, s] + squares[c, t]
                 apart = own - 2 * (cross[c, s, t] + cross[c, t, s])
-                # What should cancel leaves a trace. Without weights, a true difference is over 1.
-                if apart > (0.5 if unweighted else 1e-14 * own):
+                # Rounding must not decide what is 0. Without weights, a true difference is 1 or
+                # more. With them it may be as small as the rounding, so fingerprints tell.
+                if prints[c, s] != prints[c, t] if prints.size else apart > 0.5:
+                    apart = apart if apart > 0 else 1e-16 * own
                     matrix[s, t] += (masses[c, s] + masses[c, t]) * np.sqrt(apart)
 
 

@@ -113,6 +113,20 @@ def test_identical_partitions_are_exactly_zero_apart_under_fractional_weights(me
     assert weighted([a, LabelledPartition(-a.blocks, a.labels)], weights, measure) == 0.0
 
 
+def test_identical_partitions_are_zero_apart_however_their_weights_round():
+    blocks, labels = np.arange(1000), np.zeros(1000, int)
+    pair = [LabelledPartition(blocks, labels), LabelledPartition(blocks[::-1], labels)]
+    assert weighted(pair, np.where(blocks < 700, 0.1, 0.7), "wjd") == 0.0
+
+
+@pytest.mark.parametrize("heavy", [3e7, 1e8, 1e12])
+def test_light_rows_beside_a_heavy_one_still_tell_partitions_apart(heavy):
+    pair = [LabelledPartition(blocks, [0] * 3) for blocks in ([0, 1, 1], [0, 1, 2])]
+    found = weighted(pair, [heavy, 1, 1], "wjd")
+    assert found > 0
+    assert found == pytest.approx(twin.wjd(*pair, [heavy, 1, 1]), abs=3e-8)
+
+
 def test_one_row_moved_among_many_is_not_lost_to_rounding():
     n_rows, blocks = 200_000, np.zeros(200_000, int)
     a = LabelledPartition(blocks, blocks)

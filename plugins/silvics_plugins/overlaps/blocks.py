@@ -91,6 +91,14 @@ def totals(blocks: Blocks) -> tuple[Floats, Floats]:
     return sums[0], sums[1]
 
 
+def fingerprints(blocks: Blocks) -> Array:
+    """64 bits for each `[label, tree]`, which two trees share if they have the same blocks."""
+    keys = np.random.default_rng(0).integers(2**64, size=len(blocks.weights), dtype=np.uint64)
+    prints = _fingerprints(blocks.counts.ravel(), blocks.starts, blocks.rows, keys)
+    whole: Array = prints.reshape(blocks.counts.shape).sum(axis=0)
+    return whole
+
+
 def partners(blocks: Blocks, label: int, tree: int, other: int) -> tuple[int, int]:
     """Which of `other`'s blocks a medium or small one meets: their first number, and how many.
 
@@ -192,3 +200,16 @@ def _totals(counts: Ints, sizes: Floats) -> Floats:
             sums[0, run] += sizes[block]
             sums[1, run] += sizes[block] * sizes[block]
     return sums
+
+
+@kernel
+def _fingerprints(counts: Ints, starts: Ints, rows: Array, keys: Array) -> Array:
+    prints, stop = np.zeros(len(counts), np.uint64), 0
+    for run, count in enumerate(counts):
+        stop += count
+        for block in range(stop - count, stop):
+            total = np.uint64(0)
+            for row in rows[starts[block] : starts[block + 1]]:
+                total += keys[row]
+            prints[run] += total * (total >> np.uint64(32) | np.uint64(1))  # anything but linear
+    return prints
