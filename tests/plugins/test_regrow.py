@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings, strategies as st
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_digits, make_classification
 
 import silvics
 from silvics.tree.validity import check_tree
@@ -95,7 +95,7 @@ def test_trees_stay_where_new_ones_cannot_use_the_feature_that_matters():
 
 
 def test_a_pool_of_bare_roots_is_left_as_it_is():
-    evidence = evidence_for(np.zeros((9, 2)), np.arange(9) % 2)
+    evidence = evidence_for(np.zeros((99, 2)), np.arange(99) % 2)
     [tree] = Distil(regrow=True).fit(evidence, np.array([1])).trees
     expected = evidence.pool.predict_proba(evidence.table)[:1]
     np.testing.assert_allclose(tree.shares, expected, atol=0.05)
@@ -109,3 +109,25 @@ def test_values_that_the_pool_never_saw_get_no_branch():
     small = silvics.shrink(forest, X, random_state=0)
     assert max(tree.levels.max() for tree in small.trees_) == 3
     assert (small.predict(X) == forest.predict(X))[X["kind"] != "new"].mean() > 0.95
+
+
+@pytest.mark.parametrize("n_rows", [1, 10, 60])
+def test_too_few_rows_to_learn_from_leave_the_splits_alone(n_rows):
+    X, y = load_digits(return_X_y=True)
+    forest = silvics.EnsembleClassifier(random_state=0).fit(X[:1200], y[:1200])
+    small = silvics.shrink(forest, X[:n_rows], random_state=0)
+    assert all(
+        new.n_nodes == forest.trees_[t].n_nodes for new, t in zip(small.trees_, small.selected_)
+    )
+    assert small.score(X[1200:], y[1200:]) > 0.85
+
+
+def test_a_class_that_the_rows_lack_is_not_unlearned():
+    X, y = load_digits(return_X_y=True)
+    forest, nines = silvics.EnsembleClassifier(random_state=0).fit(X[:1200], y[:1200]), y == 9
+    default, plain = (
+        silvics.shrink(forest, X[:1200][~nines[:1200]], combiner=combiner, random_state=0)
+        for combiner in ("auto", None)
+    )
+    rows, truth = X[1200:][nines[1200:]], y[1200:][nines[1200:]]
+    assert default.score(rows, truth) >= plain.score(rows, truth) - 0.05

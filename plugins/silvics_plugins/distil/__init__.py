@@ -21,6 +21,7 @@ from silvics_plugins.greedy import order_by_brier
 _ROWS_TO_SELECT_ON = 30_000
 _LEAST_REAL_WEIGHT = 0.1  # of the real rows together, against the synthetic ones
 _ROWS_TO_GROW_ON, _ROWS_PER_NODE = 100_000, 6
+_LEAST_ROWS, _ROWS_PER_LEAF = 50, 0.75  # real ones, without which trees keep their splits
 _SWEEPS_BEFORE_REGROWING, _TREES_PER_FOCUS = 2, 3
 #: A new tree is judged on rows that it has seen, so for each of its nodes it must do better by this
 #: many rows' worth of the error.
@@ -36,7 +37,8 @@ def _lesson(evidence: Evidence) -> Lesson:
         target = [evidence.whole.predict_proba(rows, evidence.n_jobs) for rows in (real, synthetic)]
         in_all = max(len(real), _LEAST_REAL_WEIGHT * len(synthetic))
         weights = [real.weights * (in_all / real.weights.sum()), synthetic.weights]
-        return Lesson([real, synthetic], np.concatenate(target), np.concatenate(weights))
+        counts = np.bincount(target[0].argmax(axis=1)[real.weights > 0], minlength=real.n_classes)
+        return Lesson([real, synthetic], np.concatenate(target), np.concatenate(weights), counts)
 
     return evidence.shared(_lesson, prepare)
 
@@ -46,7 +48,7 @@ class Mimic:
     """Add the tree that brings the averaged class shares nearest to the whole pool's."""
 
     def select(self, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
-        (real, synthetic), target, weights = _lesson(evidence)
+        (real, synthetic), target, weights, _ = _lesson(evidence)
         some = np.arange(0, len(synthetic), math.ceil(len(synthetic) / _ROWS_TO_SELECT_ON))
         some_real = np.random.default_rng(evidence.seed).permutation(len(real))[: len(some) // 4]
         sample = np.concatenate([some_real, len(real) + some])
@@ -79,7 +81,7 @@ class Distil:
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | Pool:
         trees = [evidence.trees[tree] for tree in kept]
         fit = Backfit(_lesson(evidence), trees, float(self.pull), self.focus, evidence.n_jobs)
-        if not self.regrow:
+        if not (self.regrow and _covers_the_pool(fit.lesson, evidence)):
             fit.sweep(self.sweeps)
             return AdditiveRule(member.rounded() for member in fit.members)
         fit.sweep(_SWEEPS_BEFORE_REGROWING)
@@ -87,6 +89,14 @@ class Distil:
         fit.sweep(self.sweeps)
         weights = fit.lesson.weights * (len(evidence.training) / fit.lesson.weights.sum())
         return Pool([member.as_tree(weights) for member in fit.members])
+
+
+def _covers_the_pool(lesson: Lesson, evidence: Evidence) -> bool:
+    """A new tree knows only the lesson, so that needs about a real row for each leaf, by class."""
+    trees, rows = evidence.whole.trees, lesson.rows_per_class
+    leaves = sum(np.bincount(tree.labels[tree.is_leaf], minlength=len(rows)) for tree in trees)
+    needed = np.floor(_ROWS_PER_LEAF * leaves / len(trees))
+    return bool(rows.sum() >= _LEAST_ROWS and (rows >= needed).all())
 
 
 def _regrow_each(fit: Backfit, evidence: Evidence) -> None:

@@ -18,6 +18,7 @@ class Lesson(NamedTuple):
     tables: list[Table]
     target: Floats
     weights: Floats
+    rows_per_class: Ints  #: how many real rows the pool gives each label
 
 
 @attrs.frozen(eq=False)
@@ -30,6 +31,8 @@ class Member:
     old: Floats  #: what the shares are drawn toward
     #: The classes that it may give a share. A tree that never saw one may have no column for it.
     known: Bools
+    #: The nodes to refit. Those for a class that the lesson lacks would only unlearn it.
+    free: Bools
 
     def rounded(self) -> Floats:
         """The shares, with the refitted ones in whole 255ths, which halves a saved model."""
@@ -58,8 +61,9 @@ class Backfit:
         self.lesson, self._pull, self._focus, self._n_jobs = lesson, pull, focus, n_jobs
         self.weights, self._winners = lesson.weights, lesson.target.argmax(axis=1)
         self._residual = (len(trees) * lesson.target).astype(np.float32)
+        taught = lesson.rows_per_class > 0
         self.members = [
-            Member(tree, nodes, tree.shares, tree.shares, tree.counts[0] > 0)
+            Member(tree, nodes, tree.shares, tree.shares, tree.counts[0] > 0, taught[tree.labels])
             for tree, nodes in zip(trees, self._apply(trees))
         ]
         for member in self.members:
@@ -89,26 +93,26 @@ class Backfit:
         member = self.members[position]
         self._refit(member, self._pull, self._residual)
         even = np.tile(member.known / member.known.sum(), (tree.n_nodes, 1))
-        new = Member(tree, self._apply([tree])[0], even, even.copy(), member.known)
+        free = np.ones(tree.n_nodes, bool)
+        new = Member(tree, self._apply([tree])[0], even, even.copy(), member.known, free)
         residual = self._residual.copy()
         _subtract(residual, member.nodes, -member.shares.astype(np.float32))
         _subtract(residual, new.nodes, even.astype(np.float32))
         self._refit(new, 0.0, residual)
         new.old[:] = new.shares
-        better = _error(residual, self.weights) < (1 - margin) * _error(
-            self._residual, self.weights
-        )
-        if better:
-            self.members[position], self._residual = new, residual
-        return better
+        if _error(residual, self.weights) >= (1 - margin) * _error(self._residual, self.weights):
+            return False
+        self.members[position], self._residual = new, residual
+        return True
 
     def _apply(self, trees: Sequence[Tree]) -> Ints:
         pool = Pool(trees)
         return np.hstack([pool.apply(table, self._n_jobs) for table in self.lesson.tables])
 
     def _refit(self, member: Member, pull: float, residual: Array) -> None:
-        shares, old, known, nodes = member.shares, member.old, member.known, member.nodes
-        _subtract(residual, nodes, _refit(shares, old, known, pull, nodes, residual, self.weights))
+        _, nodes, shares, old, known, free = attrs.astuple(member, recurse=False)
+        change = _refit(shares, old, known, free, pull, nodes, residual, self.weights)
+        _subtract(residual, nodes, change)
 
 
 @kernel
@@ -156,6 +160,7 @@ def _refit(
     shares: Floats,
     old: Floats,
     known: Bools,
+    free: Bools,
     pull: float,
     nodes: Array,
     residual: Array,
@@ -171,7 +176,7 @@ def _refit(
             sums[end, label] += weight * residual[row, label]
     change, best = np.zeros(shares.shape, np.float32), np.empty(n_classes)
     for node in range(n_nodes):
-        if sizes[node] > 0:
+        if sizes[node] > 0 and free[node]:
             for label in range(n_classes):
                 step = sums[node, label] + pull * (old[node, label] - shares[node, label])
                 best[label] = shares[node, label] + step / (sizes[node] + pull)
