@@ -139,3 +139,17 @@ def test_a_tree_from_a_forest_of_more_features_or_classes_is_refused(n_features,
     forest.estimators_.append(DecisionTreeClassifier().fit(X[:, :n_features], labels))
     with pytest.raises(ValueError, match="Tree 2 of this RandomForestClassifier has other"):
         diversity(forest, X[:, :2])
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in DecisionTreeClassifier().get_params(),
+    reason="scikit-learn's trees take categories from version 1.10",
+)
+def test_scikit_learns_own_categorical_splits_are_refused_and_not_misread():
+    rows, labels = np.arange(40)[:, None] % 4, np.arange(40) % 2
+    for forest in (
+        RandomForestClassifier(3, categorical_features=[0]),
+        BaggingClassifier(DecisionTreeClassifier(categorical_features=[0]), 3),
+    ):
+        with pytest.raises(ValueError, match="fitted with categorical_features"):
+            diversity(forest.fit(rows, labels), rows)

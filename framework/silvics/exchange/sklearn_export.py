@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import entropy
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from silvics.arrays import Floats, Ints, as_shares
 from silvics.ensemble.model import Model
@@ -65,11 +66,19 @@ def cut_forest(forest: Any, model: Model, selection: Selection) -> Any:
     return small
 
 
+def _stump(n_features: int, n_classes: int) -> Any:
+    """A scikit-learn `Tree` of this shape, to tell what its version's trees are made of."""
+    X, y = np.zeros((3 * n_classes, n_features)), np.arange(3 * n_classes) % n_classes
+    X[:, 0] = y
+    return DecisionTreeClassifier(max_depth=1, random_state=0).fit(X, y).tree_
+
+
 def _set_splits(member: Any, tree: Tree, n_features: int, classes: Ints) -> None:
     """Make the member this tree. scikit-learn offers no way to build one but to unpickle it."""
-    old = member.tree_
-    state, inner, sizes = old.__getstate__(), ~tree.is_leaf, tree.counts.sum(axis=1)
-    shares, nodes = tree.shares, np.zeros(tree.n_nodes, state["nodes"].dtype)
+    inner, shares, sizes = ~tree.is_leaf, tree.shares, tree.counts.sum(axis=1)
+    # Copies of a real inner node and a real leaf, so that fields unknown here are right too.
+    state = _stump(1, 2).__getstate__()
+    nodes = state["nodes"][np.where(inner, 0, 1)]
     nodes["left_child"] = np.where(inner, tree.first_child, _NO_CHILD)
     nodes["right_child"] = np.where(inner, tree.first_child + 1, _NO_CHILD)
     nodes["feature"] = np.where(inner, tree.feature, _UNDEFINED)
@@ -80,7 +89,8 @@ def _set_splits(member: Any, tree: Tree, n_features: int, classes: Ints) -> None
     nodes["impurity"] = gini if member.criterion == "gini" else entropy(shares, base=2, axis=1)
     nodes["n_node_samples"], nodes["weighted_n_node_samples"] = np.ceil(sizes), sizes
     values = np.ascontiguousarray(shares[:, None, classes])
-    member.tree_ = type(old)(n_features, old.n_classes.copy(), old.n_outputs)
+    make, arguments, _ = _stump(n_features, len(classes)).__reduce__()
+    member.tree_ = make(*arguments)  # only an empty one may be given a state
     member.tree_.__setstate__(
         state
         | {"max_depth": tree.depth, "node_count": len(nodes), "nodes": nodes, "values": values}

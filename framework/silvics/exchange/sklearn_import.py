@@ -62,6 +62,11 @@ def _check_forest(forest: Any) -> None:
             raise TypeError(
                 f"This {name} is made of {type(member).__name__}, not of scikit-learn's trees"
             )
+        if getattr(member, "is_categorical_", None) is not None:
+            raise ValueError(
+                f"This {name} was fitted with categorical_features, whose splits Silvics cannot "
+                "read. One-hot code those columns, or fit a Silvics EnsembleClassifier"
+            )
 
 
 def member_classes(forest: Any, member: Any) -> Ints:
