@@ -13,35 +13,34 @@ _ALIGN = 32  # loops are a multiple of this long, and so end with no scalar rema
 
 
 class _Bitsets(NamedTuple):
-    """Each block's words that are not 0: their places and bits, padded to a multiple of four."""
+    """One label's blocks, and the words of each that are not 0, padded to a multiple of four."""
 
+    trees: Ints
+    sizes: Floats
     starts: Ints
-    words: Array
+    words: Array  #: their places
     bits: Array
 
 
 def add_large_blocks(blocks: Blocks, labels: range, sums: Floats, map: Map) -> None:
     """Add each pair of large blocks to `sums[label, later tree, earlier tree]`."""
-    for label, square in zip(labels, sums):
-        counts = blocks.counts[LARGE, label]
-        if counts.any():
-            own = slice(first := blocks.firsts[LARGE, label, 0], first + counts.sum())
-            _add_label(blocks, own, np.repeat(np.arange(len(counts)), counts), square, map)
-
-
-def _add_label(blocks: Blocks, own: slice, trees: Ints, sums: Floats, map: Map) -> None:
     n_words = len(blocks.weights) // 32 + 1
-    bitsets = _Bitsets(*_pack(blocks.starts[own.start : own.stop + 1], blocks.rows, n_words))
-    # A tree's blocks stay in one batch, so no two threads add to one sum.
-    cuts = sorted({*np.searchsorted(trees, trees[::_COLUMNS]).tolist(), len(trees)})
 
-    def meet(batch: tuple[int, int]) -> None:
-        width = (batch[1] - batch[0] + _ALIGN - 1) // _ALIGN * _ALIGN
+    def work_on(label: int) -> list[tuple[_Bitsets, int, int, Floats]]:
+        counts, first = blocks.counts[LARGE, label], blocks.firsts[LARGE, label, 0]
+        trees = np.repeat(np.arange(len(counts)), counts)
+        packed = _pack(blocks.starts[first : first + len(trees) + 1], blocks.rows, n_words)
+        bitsets = _Bitsets(trees, blocks.sizes[first : first + len(trees)], *packed)
+        # A tree's blocks stay in one batch, so no two threads add to one sum.
+        cuts = sorted({*np.searchsorted(trees, trees[::_COLUMNS]).tolist(), len(trees)})
+        return [(bitsets, *batch, sums[label - labels.start]) for batch in pairwise(cuts)]
+
+    def meet(batch: tuple[_Bitsets, int, int, Floats]) -> None:
+        width = (batch[2] - batch[1] + _ALIGN - 1) // _ALIGN * _ALIGN
         columns, shared = np.zeros((n_words, width), np.uint32), np.zeros(width, np.int32)
-        others, terms = np.zeros((2, width))
-        _meet(bitsets, trees, blocks.sizes[own], *batch, columns, others, shared, terms, sums)
+        _meet(*batch, columns, np.zeros(width), shared, np.zeros(width))
 
-    map(meet, list(pairwise(cuts)))
+    map(meet, [batch for label in labels for batch in work_on(label)])
 
 
 @kernel
@@ -67,18 +66,16 @@ def _pack(starts: Ints, rows: Array, n_words: int) -> tuple[Ints, Array, Array]:
 @kernel(allocates=False)
 def _meet(
     bitsets: _Bitsets,
-    trees: Ints,
-    sizes: Floats,
     first: int,
     stop: int,
+    sums: Floats,
     columns: Array,
     others: Floats,
     shared: Array,
     terms: Floats,
-    sums: Floats,
 ) -> None:
     """The blocks from `first` to `stop`, laid out as `columns`, against those of later trees."""
-    starts, words, bits = bitsets
+    trees, sizes, starts, words, bits = bitsets
     for block in range(first, stop):
         others[block - first] = sizes[block]
         for at in range(starts[block], starts[block + 1]):
