@@ -4,6 +4,7 @@ import functools
 import time
 
 import numpy as np
+from numba.core.event import install_timer
 from sklearn.model_selection import train_test_split
 
 from tests import datasets
@@ -12,12 +13,16 @@ LARGE = 1000  # ratios are geometric means over the real sets of this many rows 
 
 
 def seconds(work, budget=1.0):
-    """The least wall time of up to five runs. Work that takes longer than `budget` runs once."""
+    """The least wall time of up to five runs. Work that takes longer than `budget` runs once.
+
+    A run in which a kernel was compiled or loaded does not count.
+    """
     times = []
     while sum(times) < budget and len(times) < 5:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        compiling, start = [], time.perf_counter()
+        with install_timer("numba:compiler_lock", compiling.append):
+            work()
+        times += [] if compiling else [time.perf_counter() - start]
     return min(times)
 
 

@@ -56,12 +56,12 @@ class Router:
         return nodes
 
     def prepare(self, rows: Floats) -> tuple[Floats, Floats, Array]:
-        """What `route` needs: the rows, their columns where those are of use, and scratch space."""
-        n_rows, n_features = rows.shape
-        repays = n_rows >= _LEAST_ROWS_BY_COLUMN and n_features <= _FEATURES_PER_TREE * self.n_trees
-        # Its rows are not a whole page apart, which the processor would mistake for one address.
-        scratch = np.empty((4, _WALKERS + 200), np.uint32)
-        return rows, rows.T.copy() if repays else _NO_COLUMNS, scratch
+        """What `route` needs: the rows, room for their columns if those help, and scratch."""
+        (n_rows, n_features), columns = rows.shape, _NO_COLUMNS
+        # Neither has rows a whole page apart, which the processor would mistake for one address.
+        if n_rows >= _LEAST_ROWS_BY_COLUMN and n_features <= _FEATURES_PER_TREE * self.n_trees:
+            columns = np.empty((n_features, _rows_at_once(rows) + 8))
+        return rows, columns, np.empty((4, _WALKERS + 200), np.uint32)
 
     def for_blocks(self, action: Callable[[slice], None], table: Table, n_jobs: int | None) -> None:
         """Act on blocks of rows that bound the memory, share the threads and let Ctrl-C in."""
@@ -72,21 +72,27 @@ class Router:
         map_threads(action, [slice(at, at + size) for at in range(0, n_rows, size)], n_jobs)
 
 
+def _rows_at_once(rows: Floats) -> int:
+    return int(min(len(rows), _WALKERS, max(_CELLS_IN_CACHE // rows.shape[1], 64)))
+
+
 def route(
     trees: Map, rows: Floats, columns: Floats, scratch: Array, use: Callable[..., None], state: Any
 ) -> None:
     """Calls `use(state, tree, first row, end nodes)` for each batch of rows and tree, in order."""
-    n_rows = min(len(rows), _WALKERS, max(_CELLS_IN_CACHE // rows.shape[1], 64))
+    n_rows = _rows_at_once(rows)
     n_trees = _WALKERS // n_rows
     for start in range(0, len(rows), n_rows):
         part = rows[start : start + n_rows]
         values = array_at(address_of(part), (part.size,), np.float64)
         ground = _ground_of(trees, values)
+        _transpose(part, columns)
         for first in range(0, len(trees.roots), n_trees):
             ends = as_matrix(scratch[0], min(n_trees, len(trees.roots) - first), len(part))
-            for tree in range(len(ends)):
-                _pass_busy_nodes(trees, first + tree, columns, start, ends[tree])
-            _walk(trees, values, _enlist(trees, ends, rows.shape[1], scratch), scratch, ground)
+            for tree in range(len(ends) if len(columns) else 0):
+                _pass_busy_nodes(trees, first + tree, columns, ends[tree])
+            n_active = _enlist(trees, first, ends, len(columns) > 0, rows.shape[1], scratch)
+            _walk(trees, values, n_active, scratch, ground)
             for tree in range(len(ends)):
                 use(state, first + tree, start, ends[tree])
 
@@ -99,22 +105,33 @@ def _ground_of(trees: Map, values: Floats) -> int:
     return MISSING if missing else trees.ground
 
 
-def _pass_busy_nodes(trees: Map, tree: int, columns: Floats, first_row: int, nodes: Array) -> None:
+def _transpose(rows: Floats, columns: Floats) -> None:
+    for start in range(0, len(rows) if len(columns) else 0, 8):  # a cache line of each column
+        some = rows[start : start + 8]
+        for feature in range(len(columns)):
+            for row in range(len(some)):
+                columns[feature, unsigned(start + row)] = some[row, feature]
+
+
+def _pass_busy_nodes(trees: Map, tree: int, columns: Floats, nodes: Array) -> None:
     root, busy = trees.roots[tree], trees.busy[tree]
     for row in range(len(nodes)):
         nodes[row] = root
-    for at in range(busy[0] if len(columns) else 0):
-        step_together(trees, busy[1 + at], columns, first_row, nodes)
+    for at in range(busy[0]):
+        step_together(trees, busy[1 + at], columns, nodes)
 
 
-def _enlist(trees: Map, ends: Array, n_features: int, scratch: Array) -> int:
-    """List the walkers that are not yet at a leaf, and count them."""
+def _enlist(
+    trees: Map, first: int, ends: Array, started: bool, n_features: int, scratch: Array
+) -> int:
+    """List and count the walkers: those not yet at a leaf if they have started, and else all."""
     nodes, offsets, walkers, n_active = scratch[1], scratch[2], scratch[3], 0
     for tree in range(len(ends)):
+        root = trees.roots[unsigned(first + tree)]
         for row in range(ends.shape[1]):
-            node, at = ends[tree, row], unsigned(n_active)
+            node, at = ends[tree, row] if started else root, unsigned(n_active)
             nodes[at], offsets[at], walkers[at] = node, row * n_features, tree * ends.shape[1] + row
-            n_active += not is_leaf(trees.steps, node)
+            n_active += not (started and is_leaf(trees.steps, unsigned(node)))
     return n_active
 
 

@@ -140,11 +140,11 @@ def _goes_right(value: float, threshold: float, kind: int, ground: int) -> bool:
     return right if ground == NUMBERS else right | (value != value) & (kind == _MISSING_RIGHT)
 
 
-def step_together(trees: Map, node: int, columns: Floats, first: int, nodes: Array) -> None:
-    """One step of all the rows that are at a numeric node, from `columns[feature, first + row]`."""
+def step_together(trees: Map, node: int, columns: Floats, nodes: Array) -> None:
+    """One step of all the rows that are at a numeric node, from `columns[feature, row]`."""
     step, here = trees.steps[node], np.uint32(node)
     threshold, left, kind = step.threshold, step.target, step.feature & _KIND_MASK
-    values = columns[step.feature >> _KIND_BITS, first:]
+    values = columns[step.feature >> _KIND_BITS]
     for row in range(len(nodes)):
         child = np.uint32(left + _goes_right(values[row], threshold, kind, MISSING))
         nodes[row] = child if nodes[row] == here else nodes[row]
