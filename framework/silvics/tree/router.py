@@ -30,7 +30,7 @@ from silvics.tree.steps import (
 from silvics.tree.tree import Tree
 
 _WALKERS = 1024
-_CELLS_IN_CACHE = 1 << 16  # of the rows that go through every tree before the next rows start
+_CELLS_IN_CACHE = 1 << 15  # of the rows that go through every tree before the next rows start
 _STEPS_PER_SWEEP = 4
 _CELLS_PER_BLOCK = 1 << 21
 _STEPS_PER_BLOCK = 1 << 21
