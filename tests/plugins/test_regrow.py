@@ -10,18 +10,13 @@ import silvics
 from silvics.tree.validity import check_tree
 from silvics_plugins.distil import Distil, bins, synthetic
 from silvics_plugins.distil.regrow import Sample, regrow
+from tests.plugins.test_distil import evidence_for
 from tests.reference import regrowing
 
 
 @pytest.fixture(autouse=True)
 def few_synthetic_rows(monkeypatch):
     monkeypatch.setattr(synthetic, "MAX_ROWS", 20_000)
-
-
-def evidence_for(X, y, n_trees=5, **limits):
-    tree = silvics.TreeClassifier(**limits)
-    forest = silvics.EnsembleClassifier(tree, f"random_forest(n_trees={n_trees})", random_state=0)
-    return silvics.evidence(forest.fit(X, y), X)
 
 
 def mixed(random, n_rows, n_levels=4):
