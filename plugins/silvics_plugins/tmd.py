@@ -26,14 +26,12 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, tree: Tree, mirrored: bool) -> "Shape":
-        sizes, nodes, waiting = np.ones(tree.n_nodes, np.int64), [], [0]
+        nodes, waiting = [], [0]
         while waiting:
             nodes.append(node := waiting.pop())
             waiting += tree.children(node)[:: -1 if mirrored else 1]
         nodes.reverse()
-        parents = tree.parents
-        for node in nodes[:-1]:
-            sizes[parents[node]] += sizes[node]
+        sizes = tree.subtree_sums(np.ones(tree.n_nodes)).astype(np.int64)
         starts = np.arange(1, tree.n_nodes + 1) - sizes[nodes]
         highest = {start: root for root, start in enumerate(starts.tolist())}
         return cls(tree.feature[nodes], starts, np.array(sorted(highest.values())))

@@ -104,3 +104,16 @@ def test_next_node_leads_to_the_end_node(problem):
         while (child := next_node(tree.routing, node, row)) >= 0:
             node = child
         assert node == routing.end_node(tree, row)
+
+
+@given(problems([scramble]))
+def test_subtree_sums_add_each_node_to_itself_and_its_ancestors(problem):
+    [tree] = trees_of(problem, 1)
+    values = np.random.default_rng(0).integers(9, size=(tree.n_nodes, 2))
+
+    def beneath(node):
+        return values[node] + sum(beneath(child) for child in tree.children(node))
+
+    np.testing.assert_array_equal(tree.subtree_sums(values), [*map(beneath, range(tree.n_nodes))])
+    with pytest.raises(ValueError, match="a value for each of"):
+        tree.subtree_sums(values[1:])

@@ -167,7 +167,4 @@ class Outline:
 
     @cached_property
     def _leaves_beneath(self) -> list[int]:
-        leaves, parents = self.tree.is_leaf.astype(int).tolist(), self.tree.parents.tolist()
-        for node in range(len(leaves) - 1, 0, -1):
-            leaves[parents[node]] += leaves[node]
-        return list(leaves)
+        return list(self.tree.subtree_sums(self.tree.is_leaf).astype(int).tolist())

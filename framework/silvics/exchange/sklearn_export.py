@@ -1,6 +1,7 @@
 """Cut a fitted scikit-learn forest down to some of its trees, with new leaves or new splits."""
 
 import copy
+import functools
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,7 @@ def cut_forest(forest: Any, model: Model, selection: Selection) -> Any:
     return small
 
 
+@functools.lru_cache(maxsize=8)
 def _stump(n_features: int, n_classes: int) -> Any:
     """A scikit-learn `Tree` of this shape, to tell what its version's trees are made of."""
     X, y = np.zeros((3 * n_classes, n_features)), np.arange(3 * n_classes) % n_classes

@@ -113,6 +113,14 @@ class Tree:
     def mean_leaf_depth(self) -> float:
         return float(self.depths[self.is_leaf].mean())
 
+    def subtree_sums(self, values: ArrayLike) -> Floats:
+        """For each node, its own value or row of values plus those of all the nodes beneath it."""
+        sums = np.array(values, float, order="C")
+        if sums.shape[:1] != (self.n_nodes,):
+            raise ValueError(f"expected a value for each of {self.n_nodes} nodes, not {sums.shape}")
+        _add_to_parents(sums.reshape(self.n_nodes, -1), self.parents)
+        return sums
+
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
 
@@ -231,6 +239,13 @@ def _heaviest(counts: Floats) -> Ints:
             most = max(most, counts[node, label])
         labels[node] = best
     return labels
+
+
+@kernel(allocates=False)
+def _add_to_parents(sums: Floats, parents: Ints) -> None:
+    for node in range(len(sums) - 1, 0, -1):
+        for column in range(sums.shape[1]):
+            sums[parents[node], column] += sums[node, column]
 
 
 @kernel

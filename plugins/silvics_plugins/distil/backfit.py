@@ -44,8 +44,8 @@ class Member:
         tree, shares = self.tree, self.shares
         ended = np.bincount(self.nodes, weights, tree.n_nodes)
         least = _LEAST_COUNT / shares.max(axis=1)
-        counts = np.rint(shares * np.maximum(ended, least)[:, None]) * tree.is_leaf[:, None]
-        _add_to_parents(counts, tree.parents)
+        own = np.rint(shares * np.maximum(ended, least)[:, None])
+        counts = tree.subtree_sums(own * tree.is_leaf[:, None])
         # Rows also end in a nominal node that has no branch for their value.
         stops = (ended > 0) & ~tree.is_leaf
         counts[stops] = np.rint(shares * np.maximum(counts.sum(axis=1), least)[:, None])[stops]
@@ -113,13 +113,6 @@ class Backfit:
         _, nodes, shares, old, known, free = attrs.astuple(member, recurse=False)
         change = _refit(shares, old, known, free, pull, nodes, residual, self.weights)
         _subtract(residual, nodes, change)
-
-
-@kernel
-def _add_to_parents(counts: Floats, parents: Ints) -> None:
-    for node in range(len(counts) - 1, 0, -1):
-        for label in range(counts.shape[1]):
-            counts[parents[node], label] += counts[node, label]
 
 
 @kernel
