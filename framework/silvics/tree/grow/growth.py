@@ -11,6 +11,7 @@ import numpy as np
 from silvics.arrays import Array, Floats
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import as_matrix, signed
+from silvics.compiler.references import by_reference
 from silvics.tree.grow.fractional import deal_fractions
 from silvics.tree.grow.gathering import gather, key_range, note_places, note_uncommon
 from silvics.tree.grow.heap import pop_best, push
@@ -49,6 +50,7 @@ def grow(
     `statistics` are the criterion's own, `fractions` the weights of the entries of `rows.order`
     where rows may be fractional, `heap` is for best-first growth and `distinct` for random cuts.
     """
+    parameters, work, tree = by_reference(parameters), by_reference(work), by_reference(tree)
     state, effort = work.state[0], 0
     if not state.n_nodes:
         _start(parameters, work, tree, weights, statistics, fractions)
