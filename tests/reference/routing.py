@@ -15,6 +15,8 @@ def end_node(tree, row):
             break
         if branch_of:
             branch = branch_of[value]
+        elif math.isnan(value) and tree.missing_spreads is not None and tree.missing_spreads[node]:
+            break
         elif math.isnan(value):
             branch = 0 if tree.missing_go_to_left[node] else 1
         else:

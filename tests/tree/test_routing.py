@@ -1,12 +1,31 @@
 """Sending rows down trees, and adding up votes, against the slow twins."""
 
+import attrs
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given, strategies as st
 
 from silvics import AdditiveRule, Evidence, Pool, next_node
+from silvics.tree.predict import hot_nodes, router, walking
 from tests.reference import routing
 from tests.tree.problems import GINI, grower_of, problem_of, problems, scramble, table_of
+
+
+@pytest.fixture(scope="module", params=["walking", "some hot", "all hot"])
+def way(request):
+    """Batches and trees that the twin can follow are too small to go every way by themselves."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param != "walking":
+            patch.setattr(router, "_LEAST_ROWS_FOR_BITSETS", 1)
+            patch.setattr(router.Router, "_hot_nodes_pay", lambda self, rows: True)
+        if request.param == "some hot":
+            patch.setattr(hot_nodes, "_FEW_NODES_PER_STEP", 0)
+            patch.setattr(hot_nodes, "_HOT_SHARE", 0.2)
+        yield
+
+
+every_way = pytest.mark.usefixtures("way")
 
 
 def trees_of(problem, n_trees):
@@ -42,19 +61,23 @@ def random_rule(random, trees):
 def assert_as_twin(random, problem, trees, X, n_jobs=None):
     rule, table = random_rule(random, trees), table_of(problem).with_values(X)
     pool = Pool(trees, rule=rule)
-    np.testing.assert_array_equal(pool.apply(table, n_jobs), routing.end_nodes(trees, X))
+    ends = routing.end_nodes(trees, X)
+    np.testing.assert_array_equal(pool.apply(table, n_jobs), ends)
+    sparse = attrs.evolve(table, matrix=scipy.sparse.csr_matrix(X))
+    np.testing.assert_array_equal(pool.apply(sparse, n_jobs), ends)
     expected = routing.vote(trees, rule.values, rule.weights, X)
     np.testing.assert_allclose(pool.predict_proba(table, n_jobs), expected)
     np.testing.assert_allclose(Evidence(pool, table).proba(rule, np.arange(len(trees))), expected)
 
 
+@every_way
 @given(problems([GINI, scramble]), st.integers(1, 6), st.booleans(), st.sampled_from([30, 150]))
 def test_rows_end_and_vote_as_the_twin_says(problem, n_trees, missing, n_rows):
-    """Many rows pass the busy nodes column by column, and a few walk all the way."""
     random, trees = np.random.default_rng(0), trees_of(problem, n_trees)
     assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, n_rows, missing))
 
 
+@every_way
 @pytest.mark.parametrize("nominal", [[], [1]], ids=["numeric", "mixed"])
 @pytest.mark.parametrize(
     ("n_rows", "n_trees"), [(1, 1), (1, 1100), (7, 300), (513, 3), (1024, 2), (2100, 2)]
@@ -68,6 +91,7 @@ def test_any_shape_of_batch(n_rows, n_trees, nominal):
     assert_as_twin(random, problem, trees, rows, n_jobs=2)
 
 
+@every_way
 @pytest.mark.parametrize("nominal_split", ["multiway", "binary"])
 def test_nodes_that_know_a_few_of_thousands_of_values(nominal_split):
     random = np.random.default_rng(0)
@@ -78,10 +102,33 @@ def test_nodes_that_know_a_few_of_thousands_of_values(nominal_split):
     assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, 200))
 
 
-def test_a_tree_with_more_busy_nodes_than_are_listed():
+@every_way
+@pytest.mark.parametrize("most_instructions", [50, hot_nodes.MOST_INSTRUCTIONS])
+def test_a_deep_tree_with_many_thresholds_on_one_feature(monkeypatch, most_instructions):
+    monkeypatch.setattr(hot_nodes, "MOST_INSTRUCTIONS", most_instructions)
     problem = problem_of(np.arange(200)[:, None], np.arange(200) % 2)
     random, trees = np.random.default_rng(0), [grower_of(problem).grow(problem.weights)]
     assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, 300))
+
+
+@every_way
+def test_more_features_than_are_tested_at_once(monkeypatch):
+    monkeypatch.setattr(walking, "_CELLS_MADE_DENSE", 7_000)
+    random = np.random.default_rng(0)
+    problem = problem_of(random.normal(size=(150, 200)), random.integers(3, size=150))
+    trees = trees_of(problem, 4)
+    assert_as_twin(random, problem, trees, awkward_rows(random, problem, trees, 100))
+
+
+@every_way
+def test_a_row_ends_where_its_missing_value_spreads():
+    random = np.random.default_rng(0)
+    X = np.where(random.random((200, 3)) < 0.1, np.nan, random.normal(size=(200, 3)))
+    problem = problem_of(X, random.integers(2, size=200), missing="fractional", max_depth=5)
+    trees = trees_of(problem, 3)
+    ends = Pool(trees).apply(table_of(problem))
+    np.testing.assert_array_equal(ends, routing.end_nodes(trees, X))
+    assert trees[0].n_children[ends[0]].any()
 
 
 def test_a_rows_probabilities_do_not_depend_on_its_batch_or_on_the_threads():

@@ -1,7 +1,7 @@
 """Pass a large named tuple to helpers as one pointer.
 
 numba passes a tuple as all its words, seven for each array, so most of a small helper's code would
-be its arguments. Once the helpers are inlined the pointer is gone, and the machine code is the same.
+be its arguments. Once the helpers are inlined the pointer is gone, and costs nothing.
 """
 
 from collections.abc import Callable

@@ -17,6 +17,7 @@ from sklearn import ensemble
 import silvics
 from silvics.arrays import Array, Floats
 from silvics.registry import defaults, resolve, task_of
+from silvics.tree.predict.router import WALKS_UNTIL_HOT
 
 _POOL = f"{defaults.POOL}(n_trees=8)"
 #: The parameter by which a tree takes each kind of component. An ensemble names its own by kind.
@@ -79,6 +80,8 @@ def _fit() -> None:
     for sample in _samples():
         # With the default trees, these reach each form in which the grower is compiled.
         sample.fit({"max_leaf_nodes": 8, "missing": "fractional"})
+    plain = _samples()[0]
+    plain.fit().predict(np.resize(plain.X, (WALKS_UNTIL_HOT, plain.X.shape[1])))
     with tempfile.TemporaryDirectory() as folder:
         for forest, sample in _forests():
             silvics.save(forest, path := Path(folder) / "model")

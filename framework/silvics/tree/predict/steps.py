@@ -30,8 +30,6 @@ NUMBERS, MISSING, TABLES, ANYTHING = range(4)
 #: Adding this to a small whole number leaves it in the low bits of the float: a conversion that,
 #: unlike `int()`, takes one cycle.
 _ROUNDING_BIAS, _LOW_WORD = 2.0**52, 0xFFFFFFFF
-#: A numeric node is hot if this share of the training rows passed through it.
-_HOT_SHARE, _MOST_HOT = 0.08, 63
 
 
 class Layout(NamedTuple):
@@ -40,24 +38,21 @@ class Layout(NamedTuple):
     steps: Array
     jumps: Array
     roots: Array  #: each tree's first node
-    hot: Array  #: for each tree, the number of its hot nodes and then those nodes, parents first
     mode: int  #: what a walk has to cope with, even if no value is missing
 
 
 def lay_out_trees(trees: Sequence[Tree]) -> Layout:
     roots = np.cumsum([0] + [tree.n_nodes for tree in trees])
-    steps, hot = np.empty(roots[-1], _STEP), np.empty((len(trees), 1 + _MOST_HOT), np.uint32)
-    jumps, n_jumps = [np.zeros(1, np.uint32)], 1
-    for tree, root, own in zip(trees, roots, hot):
+    steps, jumps, n_jumps = np.empty(roots[-1], _STEP), [np.zeros(1, np.uint32)], 1
+    for tree, root in zip(trees, roots):
         jumps.append(_lay_out(tree.routing, tree.missing_spreads, steps, root, n_jumps))
         n_jumps += len(jumps[-1])
-        _find_hot(steps, root, tree.counts, own)
     if max(roots[-1], n_jumps) >= 1 << 32:
         raise ValueError(f"These trees have {roots[-1]:,} nodes; the limit is 2**32")
     mode = TABLES if n_jumps > 1 else NUMBERS
     if mode == TABLES or any(tree.missing_spreads is not None for tree in trees):
         mode = ANYTHING if (steps["feature"] & _KIND_MASK).max() >= _LIST else mode
-    return Layout(steps, np.concatenate(jumps), roots[:-1], hot, mode)
+    return Layout(steps, np.concatenate(jumps), roots[:-1], mode)
 
 
 @kernel
@@ -105,22 +100,6 @@ def _lay_out(
     return jumps
 
 
-@kernel(allocates=False)
-def _find_hot(steps: Array, root: int, counts: Floats, hot: Array) -> None:
-    least, n_found, n_done, candidates = _HOT_SHARE * counts[0].sum(), 0, 0, range(root, root + 1)
-    while True:
-        for node in candidates:
-            if n_found < _MOST_HOT and counts[node - root].sum() > least:
-                hot[1 + n_found] = node
-                n_found += not can_end_in(steps, node)
-        if n_done == n_found:
-            break
-        n_done += 1
-        child = signed(steps[hot[n_done]].target)
-        candidates = range(child, child + 2)
-    hot[0] = n_found
-
-
 def is_leaf(steps: Array, node: int) -> bool:
     """A nominal node's target is no node, and may have this one's number by chance."""
     return bool((steps[node].target == node) & (steps[node].feature & _KIND_MASK < _TABLE))
@@ -136,7 +115,10 @@ def take_step(trees: Layout, node: int, values: Floats, offset: int, mode: int) 
     step = trees.steps[node]
     kind = step.feature & _KIND_MASK
     value = values[unsigned(offset) + unsigned(step.feature >> _KIND_BITS)]
-    child = signed(step.target) + _goes_right(value, step.threshold, kind, mode)
+    goes_right = value > step.threshold
+    if mode != NUMBERS:
+        goes_right |= (value != value) & (kind == _MISSING_RIGHT)
+    child = signed(step.target) + goes_right
     if mode == ANYTHING and kind == _LIST:
         start, n_levels = signed(step.target), signed(step.threshold)
         at = find_level(trees.jumps, start, start + n_levels, value)
@@ -151,18 +133,3 @@ def take_step(trees: Layout, node: int, values: Floats, offset: int, mode: int) 
         whole = signed(np.float64(level + _ROUNDING_BIAS).view(np.int64)) & _LOW_WORD
         child ^= (child ^ signed(trees.jumps[unsigned((step.target + whole) & mask)])) & mask
     return unsigned(child)
-
-
-def _goes_right(value: float, threshold: float, kind: int, mode: int) -> bool:
-    right = value > threshold
-    return right if mode == NUMBERS else right | (value != value) & (kind == _MISSING_RIGHT)
-
-
-def step_together(trees: Layout, node: int, columns: Floats, nodes: Array) -> None:
-    """One step of all the rows that are at a numeric node, from `columns[feature, row]`."""
-    step, here = trees.steps[node], np.uint32(node)
-    threshold, left, kind = step.threshold, step.target, step.feature & _KIND_MASK
-    values = columns[step.feature >> _KIND_BITS]
-    for row in range(len(nodes)):
-        child = np.uint32(left + _goes_right(values[row], threshold, kind, MISSING))
-        nodes[row] = child if nodes[row] == here else nodes[row]

@@ -8,10 +8,12 @@ from silvics.arrays import Array, Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
-from silvics.tree.predict.router import Router, route
+from silvics.tree.predict.router import Router
 from silvics.tree.predict.spreading import spread
-from silvics.tree.predict.steps import Layout, can_end_in
+from silvics.tree.predict.steps import can_end_in
 from silvics.tree.tree import Tree
+
+_SUMS_IN_CACHE = 1 << 11
 
 
 class Voter:
@@ -35,24 +37,24 @@ class Voter:
             )
             vectors.append(tree.normalised(own.take(mixed, axis=0)))
             n_vectors += len(mixed)
-        self._arrays = (router.layout, codes, np.concatenate(vectors), np.array(weights, float))
+        self._arrays = codes, np.concatenate(vectors), np.array(weights, float)
 
     def vote_block(self, rows: Floats) -> Floats:
         """The probabilities of a few rows, given as a read-only, C-ordered float64 matrix."""
         out = np.zeros((len(rows), self._n_classes))
-        _vote(*self._arrays, *self._router.prepare(rows), out)
+        _vote(*self._arrays, self._router.route(rows), out)
         return out
 
     def vote(self, table: Table, n_jobs: int | None) -> Floats:
         """The probabilities of any number of rows."""
         out = np.zeros((len(table), self._n_classes))
 
-        def vote_on(rows: slice) -> None:
-            _vote(*self._arrays, *self._router.prepare(table.block(rows)), out[rows])
+        def vote_on(rows: slice, nodes: Array) -> None:
+            _vote(*self._arrays, nodes, out[rows])
             if self.spreads:
                 self._vote_again_if_missing(table.take(rows), out[rows])
 
-        self._router.for_blocks(vote_on, table, n_jobs)
+        self._router.route_blocks(vote_on, table, n_jobs)
         return out
 
     def _vote_again_if_missing(self, table: Table, out: Floats) -> None:
@@ -93,33 +95,26 @@ def _code_nodes(
 
 
 @kernel(allocates=False)
-def _vote(
-    trees: Layout,
-    codes: Array,
-    vectors: Floats,
-    weights: Floats,
-    rows: Floats,
-    columns: Floats,
-    scratch: Array,
-    out: Floats,
-) -> None:
+def _vote(codes: Array, vectors: Floats, weights: Floats, nodes: Array, out: Floats) -> None:
     """Trees are added in order, so that a row's result does not depend on the rows beside it."""
-    route(trees, rows, columns, scratch, _add_votes, (codes, vectors, weights, out))
-    total = 0.0
+    n_rows, n_classes = out.shape
+    step, total = max(_SUMS_IN_CACHE // n_classes, 64), 0.0
+    for start in range(0, n_rows, step):
+        sums = out[start : start + step]
+        for tree in range(len(nodes)):
+            _add_votes(codes, vectors, weights[tree], nodes[tree, start:], sums)
     for weight in weights:
         total += weight
-    for row in range(len(out)):
-        for label in range(out.shape[1]):
+    for row in range(n_rows):
+        for label in range(n_classes):
             out[row, label] /= total
 
 
-def _add_votes(state: tuple[Array, ...], tree: int, start: int, ends: Array) -> None:
-    codes, vectors, weights, out = state
-    weight, sums = weights[tree], out[start:]
-    for row in range(len(ends)):
+def _add_votes(codes: Array, vectors: Floats, weight: float, ends: Array, sums: Floats) -> None:
+    for row in range(len(sums)):
         code = codes[ends[row]]
         if code >= 0:
             sums[row, unsigned(code)] += weight
         else:
-            for label in range(out.shape[1]):
+            for label in range(sums.shape[1]):
                 sums[row, label] += weight * vectors[unsigned(-1 - code), label]

@@ -1,0 +1,200 @@
+"""Run the programs of the hot nodes, on sets of rows that are one SIMD vector of bits each.
+
+Row r is bit r // N_LANES of lane r % N_LANES.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from silvics.arrays import Array, Floats, Ints, as_floats
+from silvics.compiler import kernel
+from silvics.compiler.intrinsics import address_of, array_at, popcount, unsigned
+from silvics.compiler.references import by_reference
+from silvics.compiler.vectors import N_LANES, load, store
+from silvics.tree.predict.hot_nodes import ALL_ROWS, N_PLANES, NO_ROWS, Programs
+
+_BITS_PER_LANE, _CACHE_LINE = 16, 64
+ROWS_PER_BITSET = N_LANES * _BITS_PER_LANE
+#: With up to so many thresholds, a column is compared with each. With more, values are looked up.
+_FEW_THRESHOLDS = 24
+_COLUMNS_AT_ONCE, _ROWS_PER_TILE = 64, 8
+
+
+class _Workspace(NamedTuple):
+    columns: Floats  #: `[column, row]`, for a few columns at a time
+    bins: Array  #: for each row, the number of one column's thresholds below its value
+    bitset_of: Array  #: for each test
+    bitsets: Array  #: the empty one, each column's missing values, then the rows that pass tests
+    registers: Array
+    planes: Array  #: for each bit of the exits' codes, the rows in whose code it is set
+    codes: Array
+
+
+class _Cells(NamedTuple):
+    """Sparse rows, feature by feature. A dense matrix of no columns goes with them."""
+
+    feature_start: Ints
+    rows: Ints
+    values: Floats
+
+
+_NO_CELLS = _Cells(np.empty(0, int), np.empty(0, int), np.empty(0))
+
+
+def pass_hot_nodes(programs: Programs, rows: Any, nodes: Array) -> None:
+    """Write the exit `nodes[tree, row]` by which each row, dense or CSR, leaves the hot nodes."""
+    n_tests, most_instructions = len(programs.values), np.diff(programs.instruction_start).max()
+    work = _Workspace(
+        columns=np.empty((_COLUMNS_AT_ONCE, ROWS_PER_BITSET + 8)),  # padded against 4K aliasing
+        bins=np.empty(ROWS_PER_BITSET, np.uint32),
+        bitset_of=np.empty(n_tests, np.uint32),
+        bitsets=_bitsets(1 + len(programs.features) + n_tests),
+        registers=_bitsets(ALL_ROWS + 1 + int(most_instructions)),
+        planes=_bitsets(N_PLANES + 1),
+        codes=_bitsets(_BITS_PER_LANE),
+    )
+    work.bitsets[0] = work.registers[NO_ROWS] = 0
+    work.registers[ALL_ROWS] = np.iinfo(np.uint16).max
+    for start in range(0, rows.shape[0], ROWS_PER_BITSET):
+        some = rows[start : start + ROWS_PER_BITSET]
+        if isinstance(some, np.ndarray):
+            _pass(programs, work, some, _NO_CELLS, nodes, start)
+        else:
+            some = some.tocsc()
+            cells = _Cells(
+                some.indptr.astype(int), some.indices.astype(int), some.data.astype(float)
+            )
+            _pass(programs, work, as_floats(np.empty((some.shape[0], 0))), cells, nodes, start)
+
+
+def _bitsets(n: int) -> Array:
+    """Room for so many, aligned to cache lines. Pages that are never written cost no memory."""
+    room = np.empty(n * N_LANES + _CACHE_LINE, np.uint16)
+    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
+    return room[start : start + n * N_LANES].reshape(n, N_LANES)
+
+
+@kernel(allocates=False)
+def _pass(
+    programs: Programs, work: _Workspace, rows: Floats, cells: _Cells, nodes: Array, first_row: int
+) -> None:
+    programs, work = by_reference(programs), by_reference(work)
+    n_bitsets = 1 + len(programs.features)
+    for column in range(len(programs.features)):
+        line = column % _COLUMNS_AT_ONCE
+        if len(cells.feature_start):
+            line = 0
+            _spread_cells(cells, programs.features[column], work.columns[line, : len(rows)])
+        elif line == 0:
+            _copy_columns(rows, programs.features[column : column + _COLUMNS_AT_ONCE], work)
+        n_bitsets = _test_column(programs, work, column, work.columns[line, : len(rows)], n_bitsets)
+    for tree in range(len(nodes)):
+        first, stop = programs.instruction_start[tree], programs.instruction_start[tree + 1]
+        _run(programs.instructions[first:stop], work)
+        exits = programs.exits[programs.exit_start[tree] : programs.exit_start[tree + 1]]
+        _look_up(exits, work, nodes[tree, first_row : first_row + len(rows)])
+
+
+def _spread_cells(cells: _Cells, feature: int, values: Floats) -> None:
+    for row in range(len(values)):
+        values[row] = 0
+    for at in range(cells.feature_start[feature], cells.feature_start[feature + 1]):
+        values[cells.rows[at]] += cells.values[at]
+
+
+def _copy_columns(rows: Floats, features: Array, work: _Workspace) -> None:
+    for start in range(0, len(rows), _ROWS_PER_TILE):
+        tile = rows[start : start + _ROWS_PER_TILE]
+        for column in range(len(features)):
+            feature = unsigned(features[column])
+            for row in range(_ROWS_PER_TILE):
+                work.columns[column, unsigned(start + row)] = tile[
+                    unsigned(min(row, len(tile) - 1)), feature
+                ]
+
+
+def _test_column(
+    programs: Programs, work: _Workspace, column: int, values: Floats, free: int
+) -> int:
+    """Give each test the bitset of the rows that pass it, from `free` on. Returns the next free."""
+    first, stop = programs.value_start[column], programs.value_start[column + 1]
+    n_rows, is_nominal = len(values), programs.is_nominal[column]
+    lanes = array_at(address_of(values), (-(-n_rows // N_LANES), N_LANES), np.float64)
+    missing = none = load(work.bitsets, 0)
+    for bit in range(len(lanes)):
+        missing = missing | ((load(lanes, bit) == load(lanes, bit)) ^ 1) << bit
+    store(work.bitsets, 1 + column, missing)
+    if stop - first > _FEW_THRESHOLDS and not is_nominal:
+        _find_bins(programs.values[first:stop], values, work.bins)
+        return _accumulate_bins(work, work.bitset_of[first:stop], n_rows, missing, free)
+    for test in range(first, stop - 1):
+        value, passed = programs.values[test], none
+        for bit in range(len(lanes)):
+            passes = load(lanes, bit) == value if is_nominal else load(lanes, bit) <= value
+            passed = passed | passes << bit
+        work.bitset_of[test] = free
+        store(work.bitsets, free, passed)
+        free += 1
+    return free
+
+
+def _find_bins(thresholds: Floats, values: Floats, bins: Array) -> None:
+    """Binary searches that run in step. The last threshold stands for infinity, and is not read."""
+    for row in range(len(values)):
+        bins[row] = 0
+    n_left = len(thresholds)
+    while n_left > 1:
+        half = n_left // 2
+        middles = thresholds[half - 1 :]
+        for row in range(len(values)):
+            bins[row] += half * (middles[bins[row]] < values[row])
+        n_left -= half
+
+
+def _accumulate_bins(
+    work: _Workspace, bitset_of: Array, n_rows: int, missing: Any, free: int
+) -> int:
+    """Only a bin that holds rows gets a bitset, and the thresholds up to the next one share it."""
+    bins, bitsets = work.bins, work.bitsets
+    for test in range(len(bitset_of)):
+        bitset_of[test] = 0
+    for row in range(n_rows):
+        bitset_of[bins[row]] = 1
+    last = free - 1 + (bitset_of[0] == 0)
+    for test in range(len(bitset_of)):
+        last += bitset_of[test]
+        bitset_of[test] = last
+    for at in range(free, last + 1):
+        store(bitsets, at, load(bitsets, 0))
+    for row in range(unsigned(n_rows)):
+        bitsets[bitset_of[bins[row]], row % unsigned(N_LANES)] |= 1 << row // unsigned(N_LANES)
+    below = missing  # they are in the first bin, and cancel there
+    for at in range(free, last + 1):
+        below = below ^ load(bitsets, at)
+        store(bitsets, at, below)
+    return int(last + 1)
+
+
+def _run(instructions: Array, work: _Workspace) -> None:
+    bitsets, registers, planes = work.bitsets, work.registers, work.planes
+    for plane in range(len(planes)):
+        store(planes, plane, load(registers, NO_ROWS))
+    for each in instructions:
+        result, plane = each.result, each.plane
+        passed = load(bitsets, work.bitset_of[each.test]) | load(bitsets, each.missing)
+        left = load(registers, each.before) | (load(registers, each.upto) & passed)
+        store(registers, result, left)
+        store(planes, plane, load(planes, plane) ^ left)
+
+
+def _look_up(exits: Array, work: _Workspace, nodes: Array) -> None:
+    """From a bitset for each bit of the codes to a code for each row, and from that to its exit."""
+    for bit in range(_BITS_PER_LANE):
+        code = load(work.registers, NO_ROWS)
+        for plane in range(popcount(len(exits) - 1) - 1, -1, -1):
+            code = code << 1 | load(work.planes, plane) >> bit & 1
+        store(work.codes, bit, code)
+    codes = array_at(address_of(work.codes), (ROWS_PER_BITSET,), np.uint16)
+    for row in range(len(nodes)):
+        nodes[row] = exits[codes[row]]
