@@ -14,7 +14,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,10 +24,19 @@ from silvics.compiler.numba_internals import intrinsic_definition, is_dispatcher
 _LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "pandas", "scipy", "sklearn"}
 _CONSTANTS = (type(None), type(...), bool, int, float, complex, str, bytes, np.generic)
 _LARGEST_EMBEDDED_ARRAY = 10**6  # bytes; numba refers to a larger one by its address
+ANY_ORDER = "_adds_in_any_order"
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class Constants(ModuleType):
     """Values that compiled code can pass round as one object, since numba knows modules."""
+
+
+def in_any_order(helper: _F) -> _F:
+    """Let the compiler reorder a helper's sums of floats, so that it can vectorise them."""
+    vars(helper)[ANY_ORDER] = True
+    return helper
 
 
 @functools.lru_cache(maxsize=1024)
@@ -160,7 +169,7 @@ class Capture:
             return
         code, known, named = value.__code__, _globals_read(value), value.__kwdefaults__ or {}
         unnamed = [*map(cell_contents, value.__closure__ or ()), *(value.__defaults__ or ())]
-        self._note(*known, len(unnamed), *named)
+        self._note(*known, len(unnamed), *named, ANY_ORDER in vars(value))
         attributes = names_read(code)[1]
         self._callers.append(value)
         for part in (code, *known.values(), *unnamed, *named.values()):
@@ -209,6 +218,7 @@ class _Copier:
         closure = tuple(CellType() for _ in function.__closure__ or ())
         twin = FunctionType(code, {"__name__": __name__}, None, defaults, closure)
         twin.__qualname__ = name
+        vars(twin)[ANY_ORDER] = ANY_ORDER in vars(function)
         made = self._made[function] = twin if top else self._wrap(twin)
         for name, value in _globals_read(function).items():
             twin.__globals__[name] = self.value(value, attributes)

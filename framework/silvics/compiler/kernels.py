@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar, cast, overload
 import numba
 
 from silvics.compiler import numba_internals
-from silvics.compiler.capture import Capture
+from silvics.compiler.capture import ANY_ORDER, Capture
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -23,12 +23,16 @@ _R = TypeVar("_R")
 def _prepare(capture: Capture, **options: Any) -> tuple[FunctionType, dict[str, Any]]:
     """A copy of the function whose helpers numba inlines, and the options to compile it with."""
     options["error_model"] = "numpy"  # 0/0 is NaN, as it is when the same code runs in Python
-    helper = numba.njit(
-        forceinline=True,
-        pipeline_class=numba_internals.HelperCompiler,
-        **numba_internals.NO_ENTRY_POINTS,
-        **options,
-    )
+
+    def helper(function: FunctionType) -> Any:
+        return numba.njit(
+            forceinline=True,
+            fastmath={"reassoc"} if vars(function)[ANY_ORDER] else False,
+            pipeline_class=numba_internals.HelperCompiler,
+            **numba_internals.NO_ENTRY_POINTS,
+            **options,
+        )(function)
+
     function = capture.copy(helper)
     if function.__closure__:
         function = _without_closure(function, helper)

@@ -42,12 +42,14 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
         return reference.field_type(name) if name in reference.referent.fields else None
 
 
-@extending.lower_getattr_generic(Reference)
 def _read_field(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     field = cgutils.gep_inbounds(builder, pointer, 0, reference.referent.fields.index(name))
     if isinstance(field_type := reference.field_type(name), Reference):
         return field
     return impl_ret_borrowed(context, builder, field_type, builder.load(field))
+
+
+extending.lower_getattr_generic(Reference)(_read_field)
 
 
 def _by_reference(typing: Any, referent: Any) -> Any:

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from silvics.arrays import Floats
+from silvics.compiler.capture import in_any_order
 
 # Most counts are small whole numbers, and looking one up is several times faster than a logarithm.
 _N_LOG_N = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
@@ -59,13 +60,19 @@ def gain(counts: Floats) -> float:
     return max((bits + n_log_n(total)) / total, 0.0)
 
 
+@in_any_order
+def _sums_and_products(counts: Floats) -> tuple[float, float, float, float, float]:
+    left = right = aa = ab = bb = 0.0
+    for label in range(counts.shape[1]):
+        a, b = counts[0, label], counts[1, label]
+        left, right, aa, ab, bb = left + a, right + b, aa + a * a, ab + a * b, bb + b * b
+    return left, right, aa, ab, bb
+
+
 def gini_gain(counts: Floats) -> float:
     """The fall in Gini impurity."""
     if len(counts) == 2:  # as most splits are, which then take one pass
-        left = right = aa = ab = bb = 0.0
-        for label in range(counts.shape[1]):
-            a, b = counts[0, label], counts[1, label]
-            left, right, aa, ab, bb = left + a, right + b, aa + a * a, ab + a * b, bb + b * b
+        left, right, aa, ab, bb = _sums_and_products(counts)
         total = left + right
         return (aa * (right / left) + bb * (left / right) - 2 * ab) / (total * total)
     total = within = overall = 0.0

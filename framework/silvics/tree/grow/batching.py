@@ -1,25 +1,49 @@
 """Numeric cuts are scored many features at a time, since most nodes have only a few rows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from silvics.arrays import Array, Floats
-from silvics.compiler.intrinsics import signed, unsigned
-from silvics.tree.grow.samples import shown
+from silvics.compiler.intrinsics import signed
+from silvics.compiler.vectors import as_bits, in_units, load, store
 from silvics.tree.grow.scoring import best_score, highest_score, keep_table, score_tables, tolerance
-from silvics.tree.grow.workspace import BATCH_CELLS, Parameters, Workspace
+from silvics.tree.grow.workspace import BATCH_CELLS, LANES, Parameters, Workspace
+
+
+class Sweep(NamedTuple):
+    """Rows or slots move to the left of a cut, one by one."""
+
+    left: Array  #: the sums of those that have been passed
+    totals: Floats  #: in weights, not units
+    unit: float
+    n_columns: int
+    width: int  #: the columns, rounded up to whole vectors; if a constant, so much the faster
+
+
+def padded(n_columns: int) -> int:
+    return (n_columns + LANES - 1) & -LANES
 
 
 def write_table(
-    tables: Floats, table: int, left: Array, unit: float, totals: Floats, n_columns: int
-) -> None:
-    """Write the table of a cut, from the sums on its left."""
-    start = unsigned(table * 2 * n_columns)
-    for column in range(n_columns):
-        total = shown(left[column], unit)
-        tables[start + unsigned(column)] = total
-        tables[start + unsigned(n_columns + column)] = totals[column] - total
+    tables: Floats, table: int, sweep: Sweep, sums: Array, first: int, n_lanes: int
+) -> int:
+    """Write the table of the cut, and then pass the sums from `sums[first]` on.
+
+    Returns a bit for each of them that is not 0; from the 65th on they share the bits.
+    """
+    n_columns, present = sweep.n_columns, 0
+    start, lanes = table * 2 * n_columns, (1 << n_lanes) - 1 >> sweep.width - n_columns
+    # Backwards, since a branch's last vector runs over into the start of the next.
+    for column in range(sweep.width - n_lanes, -1, -n_lanes):
+        left, passed = load(sweep.left, column, n_lanes), load(sums, first + column, n_lanes)
+        shown = in_units(left, sweep.unit)
+        store(tables, start + column, shown)
+        store(tables, start + n_columns + column, load(sweep.totals, column, n_lanes) - shown)
+        store(sweep.left, column, left + passed)
+        present |= (~as_bits(passed == 0) & lanes) << (column & 63)
+        lanes = (1 << n_lanes) - 1
+    return present
 
 
 def end_sweep(work: Workspace, candidate: int, missing_left: int, stop: int, n_cuts: int) -> None:

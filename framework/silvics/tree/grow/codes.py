@@ -13,10 +13,12 @@ from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
 from silvics.threads import map_threads
 
-_CELLS_AT_ONCE = 1 << 19
+_CELLS_AT_ONCE, _CELLS_PER_TILE = 1 << 19, 1 << 12
 _SPARSE_BELOW = 1 / 32  # the share of stored cells under which a sparse column stays sparse
 _SPARSE_FROM = 1 << 26  # cells; with fewer, a byte for each is little, and much faster to read
 _WIDE = 1000  # features
+_MOSTLY_ZEROS = 4  # rows for each that is not 0, from which the zeros are ranked as one
+_LAST_KEY = (1 << 63) - 1
 _COMMON_FROM = 0.7  # the share of rows from which a value counts as common
 
 
@@ -55,7 +57,7 @@ class Codes:
         def code_batch(first: int) -> None:
             features = dense[first : first + step].tolist()
             part = matrix[:, features].toarray() if sparse else matrix[:, first : first + step]
-            for feature, values in zip(features, np.array(part.T, float, order="C")):
+            for feature, values in zip(features, _transposed(part)):
                 self._arrays[feature], self.columns[feature] = _code_dense(
                     values, n_levels[feature]
                 )
@@ -96,17 +98,32 @@ class Codes:
         return n_missing
 
     def _mark_uncommon(self, n_rows: int) -> Array:
-        """For each 64 features that have a common value, a word for each row: which it lacks."""
-        dense = self.columns["width"] > 0
-        if np.count_nonzero(self.columns["common"] >= 0) < len(dense) / 4:
-            self.columns["common"][dense] = -1  # too few to repay reading the bits at every node
-        marked = np.flatnonzero(dense & (self.columns["common"] >= 0))
+        """For each 64 features that have a common value, a word for each row: which it lacks.
+
+        Of two numbers, if neither is common, the higher gets the bit.
+        """
+        columns, dense = self.columns, self.columns["width"] > 0
+        has_two = (columns["top_code"] == 1) & (columns["n_levels"] == 0)
+        may_mark = (columns["common"] >= 0) | has_two
+        if np.count_nonzero(may_mark) < len(dense) / 4:  # too few to repay reading the bits
+            columns["common"][dense], may_mark[:] = -1, False
+        marked = np.flatnonzero(dense & may_mark)
         self.columns["bit"][marked] = np.arange(len(marked))
         uncommon = np.zeros((-(-len(marked) // 64), n_rows), np.int64)
         for bit, feature in enumerate(marked.tolist()):
-            common = self.columns["common"][feature]
+            common = max(int(columns["common"][feature]), 0)
             _set_bit(uncommon[bit // 64], bit % 64, self._arrays[feature], common)
         return uncommon
+
+
+def _transposed(matrix: Array) -> Floats:
+    """Tile by tile, so that each row is fetched from memory once."""
+    if matrix.strides[0] < matrix.strides[1]:
+        return np.array(matrix.T, float, order="C")
+    columns, step = np.empty(matrix.shape[::-1]), max(_CELLS_PER_TILE // matrix.shape[1], 1)
+    for start in range(0, len(matrix), step):
+        columns[:, start : start + step] = matrix[start : start + step].T
+    return columns
 
 
 def _code_dense(values: Floats, n_levels: int = 0) -> tuple[Array, Column]:
@@ -142,24 +159,29 @@ def _rank(values: Floats) -> tuple[Array, int]:
     """Each value's rank among the distinct numbers, and their count, which is also NaN's code."""
     codes = np.empty(len(values), np.uint32)
     n_values = _rank_whole_numbers(values, codes)
-    if n_values < 0:
+    if n_values < 0 and _MOSTLY_ZEROS * len(rows := np.flatnonzero(values != 0)) < len(values):
+        others, n_values = _rank(np.append(values[rows], 0.0))
+        codes[:], codes[rows] = others[-1], others[:-1]
+    elif n_values < 0:
         # Sorting keys that end in their row is many times faster than argsort, above all where
         # values repeat. The bits that the row displaces seldom matter, and timsort then mends it.
         row_mask = (1 << len(values).bit_length()) - 1
-        order = _sort_keys(values, row_mask)
-        order.sort()
-        order &= row_mask
-        while (n_values := _rank_in_order(values, order, codes)) < 0:
-            order = order[np.argsort(values[order], kind="stable")]
+        keys = _sort_keys(values, row_mask)
+        keys.sort()
+        while (n_values := _rank_in_order(values, keys, row_mask, codes)) < 0:
+            clashes = (keys[1:] ^ keys[:-1]) & ~row_mask == 0
+            at = np.flatnonzero(np.append(clashes, False) | np.append(False, clashes))
+            keys[at] = keys[at[np.argsort(values[keys[at] & row_mask], kind="stable")]]
     return codes, n_values
 
 
 @kernel
 def _sort_keys(values: Floats, row_mask: int) -> Array:
     """Whole numbers that ascend as the values do, with NaN last."""
-    bits, keys, largest = values.view(np.int64), np.empty(len(values), np.int64), (1 << 63) - 1
+    keys = np.empty(len(values), np.int64)
     for row in range(len(values)):
-        key = bits[row] ^ (bits[row] >> 63 & largest) if values[row] == values[row] else largest
+        bits = np.float64(values[row] + 0.0).view(np.int64)  # adding 0 takes the sign from -0
+        key = bits ^ (bits >> 63 & _LAST_KEY) if values[row] == values[row] else _LAST_KEY
         keys[row] = key & ~row_mask | row
     return keys
 
@@ -167,11 +189,13 @@ def _sort_keys(values: Floats, row_mask: int) -> Array:
 @kernel
 def _rank_whole_numbers(values: Floats, codes: Array) -> int:
     """Rank without sorting, if the values are whole numbers in a narrow range. Otherwise -1."""
-    low, high, whole = 1 << 62, -(1 << 62), True
+    low, high = 1 << 62, -(1 << 62)
     for row in range(len(values)):
         number = int(values[row] if abs(values[row]) < 1e15 else 0.0)
-        low, high, whole = min(low, number), max(high, number), whole & (number == values[row])
-    if not whole or high - low > 4 * len(values) + 256:
+        if number != values[row]:
+            return -1
+        low, high = min(low, number), max(high, number)
+    if high - low > 4 * len(values) + 256:
         return -1
     for row in range(len(values)):
         codes[row] = int(values[row]) - low
@@ -189,16 +213,19 @@ def _rank_whole_numbers(values: Floats, codes: Array) -> int:
 
 
 @kernel(allocates=False)
-def _rank_in_order(values: Floats, order: Array, codes: Array) -> int:
-    """Returns the number of distinct values, or -1 if `order` does not sort them."""
-    n_values, previous, ascending = 0, np.nan, True
-    for at in range(len(order)):
-        row = unsigned(order[at])
-        present = values[row] == values[row]
-        ascending &= not values[row] < previous
-        n_values += present & (values[row] != previous)
-        codes[row], previous = n_values - present, values[row]
-    return n_values if ascending else -1
+def _rank_in_order(values: Floats, keys: Array, row_mask: int, codes: Array) -> int:
+    """Returns the number of distinct values, or -1 if the keys do not sort them."""
+    n_values, previous = 0, ~keys[0]
+    for key in keys:
+        row, present = unsigned(key & row_mask), key | row_mask != _LAST_KEY
+        if (key ^ previous) & ~row_mask:
+            n_values += present
+        elif values[row] < values[unsigned(previous & row_mask)]:
+            return -1
+        else:
+            n_values += values[row] > values[unsigned(previous & row_mask)]
+        codes[row], previous = n_values - present, key
+    return n_values
 
 
 @kernel(allocates=False)

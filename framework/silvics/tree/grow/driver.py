@@ -1,6 +1,7 @@
 """Run the growing kernel to the end of a tree, and give it the memory that it asks for."""
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from silvics.arrays import Array, Floats, Ints
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.grow import growth
 from silvics.tree.grow.codes import Codes
+from silvics.tree.grow.finishing import Grown, copy_out
 from silvics.tree.grow.planning import Plan
 from silvics.tree.grow.workspace import (
     PartialTree,
@@ -20,31 +22,33 @@ _FIRST_NODES = 4096
 _NO_VALUES = np.empty(0)
 
 
+class Job(NamedTuple):
+    """One tree to grow."""
+
+    plan: Plan
+    weights: Floats
+    features: Ints  #: all of them, the excluded first
+    n_excluded: int
+    seed: int
+
+
 class Driver:
     """One thread's memory, which serves for tree after tree."""
 
     def __init__(self, y: Array, codes: Codes, n_columns: int, has_statistics: bool) -> None:
         self._codes = codes
-        self.work = allocate(y, codes.columns, n_columns, has_statistics, len(codes.uncommon))
-        self.tree = empty_tree(min(2 * len(y), _FIRST_NODES), n_columns)
-        self.state = self.work.state[0]
-        self._fractions = self.work.rows.weights[:0]
+        self._work = allocate(y, codes.columns, n_columns, has_statistics, len(codes.uncommon))
+        self._tree = empty_tree(min(2 * len(y), _FIRST_NODES), n_columns)
+        self._state = self._work.state[0]
+        self._fractions = self._work.rows.weights[:0]
 
-    def grow(
-        self,
-        plan: Plan,
-        criterion: Criterion,
-        weights: Floats,
-        features: tuple[Ints, int],
-        seed: int,
-        stop: threading.Event,
-    ) -> None:
-        """Leave the grown tree in `self.tree`. `features` start with so many that are excluded."""
+    def grow(self, job: Job, criterion: Criterion, stop: threading.Event) -> Grown:
+        plan, weights = job.plan, job.weights
         parameters, codes = plan.parameters, self._codes
         statistics = None if criterion.statistics is None else criterion.statistics.rows
-        state = self.state
-        self.work.splits.features[:], state["n_excluded"] = features
-        state["n_nodes"], state["n_entries"], state["random"] = 0, 0, seed
+        state = self._state
+        self._work.splits.features[:], state["n_excluded"] = job.features, job.n_excluded
+        state["n_nodes"], state["n_entries"], state["random"] = 0, 0, job.seed
         state["least_weight"] = _least_weight(plan, weights)
         if plan.fractional:
             self._make_room(plan)
@@ -57,7 +61,7 @@ class Driver:
             optional = (
                 statistics,
                 self._fractions if plan.fractional else None,
-                None if is_plain else self.tree.heap,
+                None if is_plain else self._tree.heap,
                 None if is_plain else distinct,
             )
             try:
@@ -65,34 +69,34 @@ class Driver:
                     parameters,
                     codes.columns,
                     codes.uncommon,
-                    self.work,
-                    self.tree,
+                    self._work,
+                    self._tree,
                     weights,
                     *optional,
                 )
             except ArithmeticError:
-                failure = criterion.explain_failure(self.work)
+                failure = criterion.explain_failure(self._work)
                 raise failure from failure.__cause__
             if status == growth.DONE:
-                return
+                return copy_out(self._tree, state, self._work.rows.order, plan, criterion)
             if stop.is_set():
                 raise InterruptedError
             if status == growth.OUT_OF_ROOM:
                 self._make_room(plan)
 
     def _make_room(self, plan: Plan) -> None:
-        state, tree, work = self.state, self.tree, self.work
+        state, tree, work = self._state, self._tree, self._work
         n_nodes, n_levels = (
             state[each] + plan.parameters.most_nodes for each in ("n_nodes", "n_levels")
         )
         sizes = (n_nodes, n_nodes, n_levels, n_levels, n_nodes)
-        self.tree = PartialTree._make(map(enlarged, tree, sizes))
+        self._tree = PartialTree._make(map(enlarged, tree, sizes))
         if plan.fractional:
             self._fractions = enlarged(
                 self._fractions, state["n_entries"] + plan.parameters.most_copies
             )
             order = enlarged(work.rows.order, len(self._fractions))
-            self.work = work._replace(rows=work.rows._replace(order=order))
+            self._work = work._replace(rows=work.rows._replace(order=order))
 
 
 def _least_weight(plan: Plan, weights: Floats) -> float:

@@ -1,6 +1,6 @@
 """Turn what the kernel has grown into a `Tree`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -10,7 +10,6 @@ from silvics.compiler import kernel
 from silvics.compiler.intrinsics import read_only_view, unsigned
 from silvics.data.table import Table
 from silvics.tree.criterion.compiling import Criterion
-from silvics.tree.grow.driver import Driver
 from silvics.tree.grow.planning import Plan
 from silvics.tree.grow.workspace import PartialTree
 from silvics.tree.predict.spreading import Ends
@@ -19,30 +18,49 @@ from silvics.tree.summaries import class_counts, target_moments
 from silvics.tree.tree import Tree
 
 
-def finish(driver: Driver, plan: Plan, criterion: Criterion, table: Table, weights: Floats) -> Tree:
-    """Copy the tree out of the workspace, with its thresholds, cover and values."""
-    state, grown, statistics = driver.state, driver.tree, criterion.statistics
+class Grown(NamedTuple):
+    """What is kept of a tree once the workspace goes on to the next."""
+
+    routing: tuple[Any, ...]
+    n_rows: Ints
+    #: For the row on either side of each numeric cut: the node, the row and the feature.
+    cuts: tuple[Ints, Ints, Ints]
+    sums: Floats
+    parents_and_ends: tuple[Ints, Ends] | None  #: for a criterion with statistics
+    provisional: Ints | None  #: in best-first growth, the splits that were never accepted
+
+
+def copy_out(
+    tree: PartialTree, state: Any, order: Array, plan: Plan, criterion: Criterion
+) -> Grown:
     n_nodes = state["n_nodes"]
-    arrays, n_rows, cuts = _copy_nodes(grown, n_nodes, state["n_levels"])
-    routing, sums = Routing(*arrays), grown.sums[:n_nodes].copy()
-    _place_thresholds(routing.threshold, cuts[0], table.cells(cuts[1], cuts[2]))
+    nodes, ends, provisional = tree.nodes[:n_nodes], None, None
+    if criterion.statistics is not None and not plan.fractional:
+        ends = _parents_and_ends(nodes, order)
+    if plan.parameters.best_first:
+        provisional = np.flatnonzero(nodes["provisional"])
+    arrays = _copy_nodes(tree, n_nodes, state["n_levels"])
+    return Grown(*arrays, tree.sums[:n_nodes].copy(), ends, provisional)
+
+
+def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table, weights: Floats) -> Tree:
+    """The tree, with its thresholds, cover and values."""
+    routing, sums, statistics = Routing(*grown.routing), grown.sums, criterion.statistics
+    _place_thresholds(routing.threshold, grown.cuts[0], table.cells(*grown.cuts[1:]))
     counts = sums if statistics is None else sums[:, statistics.weight_column, None]
-    facts: dict[str, Any] = {"counts": counts, "n_rows": n_rows}
+    facts: dict[str, Any] = {"counts": counts, "n_rows": grown.n_rows}
     if plan.spreads:
         facts["missing_spreads"] = routing.n_children > 0
     if statistics is not None and plan.fractional:  # the leaves' rows have made way for others
         tree = recounted(Tree(*routing, **facts), criterion, table.with_weights(weights))
     else:
-        if statistics is not None:
-            parents, ends = _parents_and_ends(grown.nodes[:n_nodes], driver.work.rows.order)
+        if statistics is not None and grown.parents_and_ends is not None:
             facts["sums"] = sums = sums[:, : statistics.rows.shape[1]]
-            facts |= _truth(parents, ends, table, weights)
+            facts |= _truth(*grown.parents_and_ends, table, weights)
         if criterion.values is not None:
             facts["values"] = criterion.values(sums, table)
         tree = Tree(*routing, **facts)
-    if plan.parameters.best_first:
-        return tree.pruned(np.flatnonzero(grown.nodes["provisional"][:n_nodes]))
-    return tree
+    return tree if grown.provisional is None else tree.pruned(grown.provisional)
 
 
 def recounted(tree: Tree, criterion: Criterion, table: Table) -> Tree:
@@ -71,10 +89,7 @@ def _truth(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str
 
 @kernel
 def _copy_nodes(grown: PartialTree, n_nodes: int, n_levels: int) -> tuple[Any, Ints, Any]:
-    """The arrays of a `Routing`, and `n_rows`.
-
-    Also, for the row on either side of each numeric cut: the node, the row and the feature.
-    """
+    """The first three parts of `Grown`."""
     feature, first_child = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
     n_children, n_rows = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
     threshold, missing_left = np.empty(n_nodes), np.empty(n_nodes, np.bool_)

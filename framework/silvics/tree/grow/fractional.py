@@ -21,7 +21,7 @@ def known_samples(column: Any, samples: Samples, work: Workspace) -> Samples:
             n_known += 1
     for at in range(len(totals)):
         known.shown_totals[at] = shown(totals[at], work.state[0].unit)
-    rows, labels, weights = known.rows[:n_known], known.labels[:n_known], known.weights[:n_known]
+    rows, labels, weights = known.rows[:n_known], known.labels, known.weights[:n_known]
     return Samples(rows, labels, weights, totals, known.shown_totals)
 
 

@@ -59,7 +59,7 @@ def gather_folded(column: Any, samples: Samples, work: Workspace) -> Samples:
         rest[at], keys[n_rows + at] = samples.totals[at] - rest[at], column.common
     n = append_rest(rest, folded.labels, folded.weights, n_rows)
     return Samples(
-        folded.rows[:n], folded.labels[:n], folded.weights[:n], samples.totals, samples.shown_totals
+        folded.rows[:n], folded.labels, folded.weights[:n], samples.totals, samples.shown_totals
     )
 
 

@@ -17,10 +17,10 @@ from silvics.data.labels import as_weights
 from silvics.data.table import Table
 from silvics.protocols import AnyCriterion, TreePruner
 from silvics.registry import blaming, fault, resolve
-from silvics.threads import map_threads
+from silvics.threads import map_threads, thread_count
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.grow.codes import Codes
-from silvics.tree.grow.driver import Driver
+from silvics.tree.grow.driver import Driver, Job
 from silvics.tree.grow.finishing import finish, recounted
 from silvics.tree.grow.nominal import LEVEL_BITS
 from silvics.tree.grow.planning import Plan, make_plan
@@ -29,6 +29,9 @@ from silvics.tree.tree import Tree
 from silvics.tree.validity import check_tree
 
 MAX_ROWS = 2**30
+#: Small trees go through each stage in batches. The kernel pushes Python's code out of the
+#: processor's caches, so that between two trees it runs at a third of its speed.
+_ROWS_PER_BATCH, _TREES_PER_BATCH, _BATCHES_PER_THREAD = 1 << 17, 25, 4
 
 #: The positions of the features that a tree may use, or a function that draws them; None is all.
 Features: TypeAlias = "ArrayLike | Callable[[np.random.Generator], ArrayLike] | None"
@@ -73,9 +76,9 @@ class Grower:
         `seed` orders the features, and so breaks ties between them; without one the first wins.
         `defaults` are settings, such as `max_features`, for where the user's tree has none.
         """
-        random = np.random.default_rng(seed or 0)
         planner = self._planner(defaults, shuffle=seed is not None)
-        return self._grow(planner, weights, features, random, threading.Event())
+        job = self._job(planner, weights, features, np.random.default_rng(seed or 0))
+        return self._grow([job], threading.Event())[0]
 
     def grow_many(
         self,
@@ -87,13 +90,18 @@ class Grower:
     ) -> list[Tree]:
         """Trees grown on threads. Each has a generator of its own, whatever their number."""
         planner, stop = self._planner(defaults, shuffle=True), threading.Event()
-
-        def grow_one(position: int) -> Tree:
-            random = np.random.default_rng((seed, position))
-            return self._grow(planner, draw_weights(random), features, random, stop)
-
         n_jobs = self._n_jobs if self._criterion.compiled else None  # Python holds the GIL
-        return map_threads(grow_one, range(n_trees), n_jobs, stop)
+        most = min(_TREES_PER_BATCH, n_trees // (_BATCHES_PER_THREAD * thread_count(n_jobs)))
+        size = max(min(_ROWS_PER_BATCH // len(self._table), most), 1)
+
+        def grow_batch(first: int) -> list[Tree]:
+            positions = range(first, min(first + size, n_trees))
+            randoms = [np.random.default_rng((seed, position)) for position in positions]
+            jobs = [self._job(planner, draw_weights(each), features, each) for each in randoms]
+            return self._grow(jobs, stop)
+
+        batches = map_threads(grow_batch, range(0, n_trees, size), n_jobs, stop)
+        return [tree for batch in batches for tree in batch]
 
     def _planner(self, defaults: dict[str, Any], shuffle: bool) -> Callable[[int], Plan]:
         """The plan for a tree that may use so many features."""
@@ -101,30 +109,33 @@ class Grower:
         facts = (settings, self._criterion, self._table, self._codes, shuffle)
         return functools.cache(functools.partial(make_plan, *facts))
 
-    def _grow(
+    def _job(
         self,
         planner: Callable[[int], Plan],
         weights: Floats,
         features: Features,
         random: np.random.Generator,
-        stop: threading.Event,
-    ) -> Tree:
+    ) -> Job:
         order, n_excluded = self._excluded_first(
             features(random) if callable(features) else features
         )
-        plan, driver = planner(len(order) - n_excluded), self._driver()
-        seed = int(random.integers(1 << 62))
+        plan, seed = planner(len(order) - n_excluded), int(random.integers(1 << 62))
+        return Job(plan, self._checked(weights), order, n_excluded, seed)
 
-        def grow(weights: Floats) -> Tree:
-            weights = self._checked(weights)
-            driver.grow(plan, self._criterion, weights, (order, n_excluded), seed, stop)
-            return finish(driver, plan, self._criterion, self._table, weights)
-
-        tree = grow(weights)
+    def _grow(self, jobs: list[Job], stop: threading.Event) -> list[Tree]:
+        trees = self._unpruned(jobs, stop)
         if self._pruner is not None:
-            tree = self._prune(self._pruner, tree, self._checked(weights), grow)
-        self.grown.add(tree)
-        return tree
+            trees = [self._prune(self._pruner, tree, job, stop) for tree, job in zip(trees, jobs)]
+        self.grown.update(trees)
+        return trees
+
+    def _unpruned(self, jobs: list[Job], stop: threading.Event) -> list[Tree]:
+        driver, criterion = self._driver(), self._criterion
+        grown = [driver.grow(job, criterion, stop) for job in jobs]
+        return [
+            finish(each, job.plan, criterion, self._table, job.weights)
+            for each, job in zip(grown, jobs)
+        ]
 
     def _checked(self, weights: Floats) -> Floats:
         weights = np.array(weights, float, order="C")
@@ -157,10 +168,11 @@ class Grower:
         driver: Driver = drivers[key]
         return driver
 
-    def _prune(
-        self, pruner: TreePruner, tree: Tree, weights: Floats, grow: Callable[[Floats], Tree]
-    ) -> Tree:
-        table = self._table.with_weights(weights)
+    def _prune(self, pruner: TreePruner, tree: Tree, job: Job, stop: threading.Event) -> Tree:
+        def grow(weights: Floats) -> Tree:
+            return self._unpruned([job._replace(weights=self._checked(weights))], stop)[0]
+
+        table = self._table.with_weights(job.weights)
         wanted = {"grow": grow} if "grow" in inspect.signature(pruner.prune).parameters else {}
         with blaming("pruner", pruner):
             pruned = pruner.prune(tree, table, **wanted)

@@ -58,7 +58,7 @@ def _count_values(
     """Leave one histogram row for each value present, and its number of rows in `rows.spare`."""
     histogram, sizes, n_columns = work.histogram, work.rows.spare, len(samples.totals)
     shape = (n_slots, n_columns)
-    fill_histogram(histogram.sums, work.ranking.slots, samples.labels, samples.weights, shape)
+    fill_histogram(histogram, work.ranking.slots, samples.labels, samples.weights, shape)
     counted = parameters.min_samples_leaf > 1
     if counted:
         count_rows(work.ranking.slots, len(samples.rows), n_slots, sizes)

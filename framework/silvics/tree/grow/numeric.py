@@ -8,24 +8,29 @@ from typing import NamedTuple
 
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import as_matrix, local_copy, popcount, signed, unsigned
-from silvics.tree.grow.batching import end_sweep, is_full, score_batch, write_table
+from silvics.compiler.vectors import load, store
+from silvics.tree.grow.batching import (
+    Sweep,
+    end_sweep,
+    is_full,
+    padded,
+    score_batch,
+    write_table,
+)
 from silvics.tree.grow.samples import add_row, clear, copy_row, fill_histogram
 from silvics.tree.grow.slots import count_rows, is_empty
-from silvics.tree.grow.workspace import WINDOW_CELLS, Parameters, Samples, Workspace
+from silvics.tree.grow.workspace import LANES, WINDOW_CELLS, Parameters, Samples, Workspace
 
 #: As the set of the classes in the slot before the first, so that the first cut is in no run.
 _SEVERAL_CLASSES = 0b11
 
 
-class Sweep(NamedTuple):
-    """One pass over a window of the histogram."""
+class Window(NamedTuple):
+    """Some slots of the histogram."""
 
-    left: Array  #: the sums of the slots that have been passed
-    totals: Array
-    codes: Array  #: of the window's slots
-    first: int  #: the range of the cuts that are allowed; the last is not at an empty slot
+    codes: Array
+    first: int  #: the range of the cuts that are allowed
     stop: int
-    skips_runs: bool
 
 
 def batch_cuts(
@@ -51,16 +56,20 @@ def batch_cuts(
         slots, labels, weights = work.ranking.slots, samples.labels, samples.weights
         if n_windows > 1:
             start, stop = histogram.window_start[window], histogram.window_start[window + 1]
-            size, slots = min(n_slots - base, 1 << window_bits), histogram.slots[start:stop]
-            labels, weights = histogram.labels[start:stop], histogram.weights[start:stop]
-        fill_histogram(histogram.sums, slots, labels, weights, (size, n_columns))
+            size, slots = min(n_slots - base, 1 << window_bits), histogram.slots[start:]
+            labels, weights = histogram.labels[start:], histogram.weights[start:stop]
+        fill_histogram(histogram, slots, labels, weights, (size, n_columns))
+        sums = as_matrix(histogram.sums, size, n_columns)
         for missing_left in range(1 + has_missing):
-            if is_full(work, n_columns):
-                score_batch(parameters, work, n_columns)
             first, stop = allowed[missing_left]
-            window_cuts = (base, size, first - base, stop - base)
-            end, n_cuts = _sweep(parameters, work, samples, window_cuts, missing_left)
-            end_sweep(work, candidate, missing_left, end, n_cuts)
+            stop = max(min(stop - base, size), 0)
+            first = min(max(first - base, 0), stop)
+            while stop > first and is_empty(sums, stop - 1):
+                stop -= 1
+            for slot in range(first):
+                add_row(histogram.left[missing_left, :n_columns], signed(0), sums, slot)
+            cuts = Window(work.ranking.code_of_slot[base:], first, stop)
+            _sweep(parameters, work, samples, cuts, missing_left, candidate)
 
 
 def _window_bits(n_columns: int) -> int:
@@ -125,52 +134,51 @@ def _sweep(
     parameters: Parameters,
     work: Workspace,
     samples: Samples,
-    window: tuple[int, int, int, int],
+    window: Window,
     missing_left: int,
-) -> tuple[int, int]:
-    """Write the tables of a window. Returns where they end, and how many cuts are allowed."""
-    histogram, n_columns = work.histogram, len(samples.totals)
-    base, size, first, stop = window
-    sums, left = as_matrix(histogram.sums, size, n_columns), histogram.left[missing_left]
-    stop = max(min(stop, size), 0)
-    first = min(max(first, 0), stop)
-    while stop > first and is_empty(sums, stop - 1):
-        stop -= 1
-    for slot in range(first):
-        add_row(left[:n_columns], signed(0), sums, slot)
-    codes, skips_runs = work.ranking.code_of_slot[base:], parameters.convex and n_columns <= 64
-    sweep = Sweep(left, samples.shown_totals, codes, first, stop, skips_runs)
-    # numba compiles the function again for each constant, with its loop over the columns unrolled.
+    candidate: int,
+) -> None:
+    """Add a window's cuts to the batch. The last is not at an empty slot."""
+    left, n_columns = work.histogram.left[missing_left], len(samples.totals)
+    if is_full(work, n_columns):
+        score_batch(parameters, work, n_columns)
+    skips_runs = parameters.convex and n_columns <= 64
+    # numba compiles the function again for a constant.
     if n_columns == 2:
-        return _write_tables(work, sweep, 2)
-    if n_columns == 3:
-        return _write_tables(work, sweep, 3)
-    if n_columns == 4:
-        return _write_tables(work, sweep, 4)
-    return _write_tables(work, sweep, n_columns)
+        end, n_cuts = _write_tables(work, samples, window, left, skips_runs, 2, 2)
+    elif n_columns <= LANES:
+        end, n_cuts = _write_tables(work, samples, window, left, skips_runs, LANES, LANES)
+    else:
+        end, n_cuts = _write_tables(
+            work, samples, window, left, skips_runs, LANES, padded(n_columns)
+        )
+    end_sweep(work, candidate, missing_left, end, n_cuts)
 
 
-def _write_tables(work: Workspace, sweep: Sweep, n_columns: int) -> tuple[int, int]:
-    """Move the slots to the left one by one.
+def _write_tables(
+    work: Workspace,
+    samples: Samples,
+    window: Window,
+    left: Array,
+    skips_runs: bool,
+    n_lanes: int,
+    width: int,
+) -> tuple[int, int]:
+    """Returns where the tables end, and how many cuts are allowed.
 
     Every slot writes a table, and only one that is wanted moves on to the next table's place. A
     convex score is highest at an end of a run of one class, so the cuts inside are not wanted.
     """
-    sums, batch = as_matrix(work.histogram.sums, sweep.stop, n_columns), work.batch
-    left, unit = local_copy(sweep.left, n_columns), work.state[0].unit
-    totals = local_copy(sweep.totals, n_columns)
-    table = signed(work.state[0].n_batched)
+    passed, totals = local_copy(left, width), local_copy(samples.shown_totals, width)
+    sweep = Sweep(passed, totals, work.state[0].unit, len(samples.totals), signed(width))
+    sums, batch, table = work.histogram.sums, work.batch, signed(work.state[0].n_batched)
     n_cuts, previous, in_run = 0, _SEVERAL_CLASSES, False
-    for slot in range(unsigned(sweep.first), unsigned(sweep.stop)):
-        write_table(batch.tables, table, left, unit, totals, n_columns)
-        batch.cuts[unsigned(table)], classes = sweep.codes[slot], 0
-        for column in range(n_columns):
-            left[column] += sums[slot, column]
-            classes |= (sums[slot, column] != 0) << (column & 63)
-        in_run = sweep.skips_runs & (classes == previous) & (popcount(classes) == 1)
+    for slot in range(window.first, window.stop):
+        classes = write_table(batch.tables, table, sweep, sums, slot * sweep.n_columns, n_lanes)
+        batch.cuts[unsigned(table)] = window.codes[unsigned(slot)]
+        in_run = skips_runs & (classes == previous) & (popcount(classes) == 1)
         table += (classes != 0) & (not in_run)
         n_cuts += classes != 0
         previous = classes if classes else previous
-    for column in range(n_columns):
-        sweep.left[column] = left[column]
+    store(left, 0, load(passed, 0, n_lanes))  # the rest is in place
     return table + in_run, n_cuts  # the last cut ends a run, and its table is written already

@@ -52,6 +52,8 @@ def make_plan(
         most_presorted = presorted_rows(columns, statistics.n_columns)
     # A limit on weight can put the best cut inside a run of one class.
     limits_weight = settings.min_weight_fraction_leaf > 0 or (fractional and min_samples_leaf > 1)
+    convex = criterion.convex and not limits_weight
+    counts_directly = min_samples_leaf == 1 and not (fractional or random_cuts)
     parameters = Parameters(
         *limits,
         shuffle=shuffle or max_features < n_features,
@@ -59,9 +61,11 @@ def make_plan(
         has_lists=not columns["width"].all(),
         best_first=best_first,
         random_cuts=random_cuts,
+        counts_directly=counts_directly,
+        bounds_cuts=convex and counts_directly and not criterion.choose,
         needs_every_candidate=bool(criterion.choose) or fractional,
         binary=(settings.nominal_split or declared(component, "nominal_split")) == "binary",
-        convex=criterion.convex and not limits_weight,
+        convex=convex,
         symmetric=criterion.symmetric,
         weight_column=CLASS_COUNTS if statistics is None else statistics.weight_column,
         score=criterion.score,

@@ -12,17 +12,23 @@ from silvics.arrays import Array
 from silvics.compiler.intrinsics import (
     address_of,
     array_at,
-    as_matrix,
     local_copy,
     signed,
     unsigned,
 )
-from silvics.tree.grow.batching import end_sweep, is_full, score_batch, write_table
+from silvics.tree.grow.batching import (
+    Sweep,
+    end_sweep,
+    is_full,
+    padded,
+    score_batch,
+    write_table,
+)
 from silvics.tree.grow.gathering import gather, key_range
 from silvics.tree.grow.partition import partition
 from silvics.tree.grow.samples import add_row, clear
 from silvics.tree.grow.slots import assign_slots, count_rows
-from silvics.tree.grow.workspace import Parameters, Samples, Workspace
+from silvics.tree.grow.workspace import LANES, Parameters, Samples, Workspace
 
 _ENTRY_BYTES, _ROW_BITS = 8, 32
 _ROW_MASK = (1 << _ROW_BITS) - 1
@@ -79,7 +85,7 @@ def batch_sorted_cuts(
 ) -> None:
     """Add a feature's allowed cuts to the batch, as `numeric.batch_cuts` does from a histogram."""
     n_rows, n_columns, least = len(entries), len(samples.totals), parameters.min_samples_leaf
-    weights, left = work.rows.sums, work.histogram.left[0]
+    weights, left = work.rows.sums, work.histogram.left[0, :n_columns]
     n_present = n_rows
     while code_of(entries[n_present - 1]) == missing_code:
         n_present -= 1
@@ -93,34 +99,34 @@ def batch_sorted_cuts(
                 add_row(left, signed(0), weights, row_of(entry))
             first, stop = max(first - (n_rows - n_present), 1), stop - (n_rows - n_present)
         swept = entries[: max(stop, 0)]
-        # numba compiles the function again for each constant, with its inner loops unrolled.
+        # numba compiles the function again for a constant.
         if n_columns == 2:
-            end = _write_tables(work, samples, swept, first, 2)
-        elif n_columns == 3:
-            end = _write_tables(work, samples, swept, first, 3)
+            end = _write_tables(work, samples, swept, first, 2, 2)
+        elif n_columns <= LANES:
+            end = _write_tables(work, samples, swept, first, LANES, LANES)
         else:
-            end = _write_tables(work, samples, swept, first, n_columns)
+            end = _write_tables(work, samples, swept, first, LANES, padded(n_columns))
         end_sweep(work, candidate, missing_left, end, end - work.state[0].n_batched)
 
 
 def _write_tables(
-    work: Workspace, samples: Samples, entries: Array, first: int, n_columns: int
+    work: Workspace, samples: Samples, entries: Array, first: int, n_lanes: int, width: int
 ) -> int:
     """Write a table at each new code from the entry `first` on, and return where they end."""
-    batch, weights = work.batch, as_matrix(work.rows.sums, len(work.rows.sums), n_columns)
-    left = local_copy(work.histogram.left[0], n_columns)
-    totals = local_copy(samples.shown_totals, n_columns)
-    table = signed(work.state[0].n_batched)
-    for at in range(unsigned(min(first, len(entries) + 1) - 1)):
-        for column in range(n_columns):
-            left[column] += weights[unsigned(row_of(entries[at])), column]
-    for at in range(unsigned(first), unsigned(len(entries))):
-        passed, code = entries[at - unsigned(1)], code_of(entries[at])
-        for column in range(n_columns):
-            left[column] += weights[unsigned(row_of(passed)), column]
-        write_table(batch.tables, table, left, 1.0, totals, n_columns)
-        batch.cuts[unsigned(table)] = code
-        table += code != code_of(passed)
+    left, totals = (
+        local_copy(work.histogram.left[0], width),
+        local_copy(samples.shown_totals, width),
+    )
+    batch, sweep = work.batch, Sweep(left, totals, 1.0, len(samples.totals), signed(width))
+    weights = array_at(address_of(work.rows.sums), (work.rows.sums.size,), np.float64)
+    table, previous = signed(work.state[0].n_batched), 0
+    for at in range(len(entries)):
+        write_table(
+            batch.tables, table, sweep, weights, row_of(entries[at]) * sweep.n_columns, n_lanes
+        )
+        batch.cuts[unsigned(table)] = code = code_of(entries[at])
+        table += (code != previous) & (at >= first)
+        previous = code
     return table
 
 

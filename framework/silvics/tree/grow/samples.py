@@ -9,7 +9,16 @@ from typing import Any
 
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import as_matrix, signed, unsigned
-from silvics.tree.grow.workspace import CLASS_COUNTS, Parameters, Samples, Workspace
+from silvics.compiler.vectors import load, store
+from silvics.tree.grow.workspace import (
+    CLASS_COUNTS,
+    CODE_LANES,
+    LANES,
+    Histogram,
+    Parameters,
+    Samples,
+    Workspace,
+)
 
 
 def shown(total: float, unit: float) -> float:
@@ -48,14 +57,19 @@ def clear(sums: Array) -> None:
         sums[column] = 0
 
 
-def fill_histogram(cells: Array, slots: Array, labels: Array, weights: Array, shape: Any) -> None:
+def fill_histogram(
+    histogram: Histogram, slots: Array, labels: Array, weights: Array, shape: Any
+) -> None:
     """Sum the rows into the histogram `[slot, column]`."""
-    n_slots, n_columns = shape
+    (n_slots, n_columns), cells = shape, histogram.sums
     clear(cells[: n_slots * n_columns])
     if weights.ndim == 1:
-        histogram = as_matrix(cells, n_slots, n_columns)
+        # In two passes, since a processor may hold back a load until it knows where a store goes.
+        for i in range(0, len(weights), CODE_LANES):
+            places = load(slots, i, CODE_LANES) * n_columns + load(labels, i, CODE_LANES)
+            store(histogram.cells, i, places)
         for i in range(len(weights)):
-            histogram[slots[i], labels[i]] += weights[i]
+            cells[histogram.cells[i]] += weights[i]
     # numba compiles the function again for each constant, with its inner loop unrolled.
     elif n_columns == 2:
         _add_vectors(cells, slots, weights, n_slots, 2)
@@ -124,14 +138,18 @@ def lay_out(
         for i in range(len(rows)):
             samples.labels[i] = column_of[work.rows.y[rows[i]]]
             weights[i] = entry_weight(work, node.start + i, rows[i], fractions)
-        totals, shown_totals = samples.totals[:n_columns], samples.shown_totals
+        for i in range(LANES):
+            weights[unsigned(len(rows) + i)] = 0
+        totals = samples.totals[:n_columns]
     else:
-        totals = shown_totals = sums
+        totals = sums
+        for column in range(len(sums)):
+            samples.shown_totals[column] = sums[column]
         if not (node.is_presorted and parameters.presorts_all):
             for column in range(len(sums)):
                 for i in range(len(rows)):
                     weights[i, column] = work.rows.sums[rows[i], column]
-    return Samples(rows, samples.labels[: len(rows)], weights[: len(rows)], totals, shown_totals)
+    return Samples(rows, samples.labels, weights[: len(rows)], totals, samples.shown_totals)
 
 
 def entry_weight(work: Workspace, entry: int, row: int, fractions: Array | None) -> int:

@@ -6,7 +6,8 @@ import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import array_at, unsigned
-from silvics.tree.grow.batching import score_batch
+from silvics.tree.grow.batching import is_full, score_batch
+from silvics.tree.grow.bounding import fold_hopeless, is_large
 from silvics.tree.grow.fractional import discount, known_samples
 from silvics.tree.grow.gathering import gather, gather_folded, is_all_common, key_range
 from silvics.tree.grow.nominal import best_grouping
@@ -15,6 +16,7 @@ from silvics.tree.grow.presorting import batch_sorted_cuts, code_of, entries_add
 from silvics.tree.grow.randomness import draw_cut, random_below
 from silvics.tree.grow.samples import shown, weight_of
 from silvics.tree.grow.slots import assign_slots, sort_in_place
+from silvics.tree.grow.two_values import batch_only_cut, can_count_bits
 from silvics.tree.grow.workspace import Parameters, Samples, Workspace
 
 #: With fewer rows, folding the common ones costs more than it saves.
@@ -46,6 +48,7 @@ def search(
     is_pair = (
         len(samples.rows) == 2 and parameters.presorts_all and not parameters.needs_every_candidate
     )
+    bounds_cuts = is_large(parameters, samples)  # which takes the best score so far
     last_draw = len(features)
     if parameters.constants_count:  # those known to be constant would have had their share of draws
         n_usable, n_left = len(features) - state.n_excluded, len(features) - node.n_constant
@@ -53,9 +56,10 @@ def search(
     for at in range(node.n_constant, len(features) + 1):
         # Two rows make two tables, one for each order, and a later feature loses a tie.
         is_done = at == len(features) or (is_pair and first_rows == _EITHER_ROW)
-        if n_drawn >= parameters.max_features or at >= last_draw or is_done:
+        has_enough = n_drawn >= parameters.max_features or at >= last_draw
+        if has_enough or is_done or is_full(work, n_columns) or bounds_cuts:
             score_batch(parameters, work, n_columns)
-            if state.best_score > -np.inf or is_done:
+            if is_done or (has_enough and state.best_score > -np.inf):
                 break
         drawn = at + random_below(state, len(features) - at) if parameters.shuffle else at
         feature = features[unsigned(drawn)]
@@ -71,7 +75,9 @@ def search(
                 batch_sorted_cuts(parameters, work, samples, entries, column.missing_code, n_drawn)
                 first_rows |= 1 << (row_of(entries[0]) == samples.rows[0])
         else:
-            varies = _search_binned(parameters, work, samples, column, n_drawn, fractions, distinct)
+            varies = not is_all_common(column, work.splits) and _search_binned(
+                parameters, work, samples, samples.weights, column, n_drawn, fractions, distinct
+            )
         if varies:
             n_drawn += 1
             n_branches += split.n_branches
@@ -90,12 +96,15 @@ def _search_binned(
     parameters: Parameters,
     work: Workspace,
     samples: Samples,
+    weights: Array,
     column: Any,
     candidate: int,
     fractions: Array | None,
     distinct: Floats | None,
 ) -> bool:
-    """Returns whether the feature varies."""
+    """Returns whether the feature varies. The samples' `weights` tell numba if they are classes'."""
+    if weights.ndim == 1 and parameters.counts_directly and can_count_bits(column, samples):
+        return batch_only_cut(work, samples, column, candidate)
     split = work.splits.candidates[unsigned(candidate)]
     seen, low, high = _gather_keys(parameters, work, column, samples, fractions)
     if low == high:
@@ -105,6 +114,14 @@ def _search_binned(
         split.missing = shown(unknown, work.state[0].unit)
     if distinct is not None and parameters.random_cuts and not column.n_levels:
         low, high = draw_cut(work, column, len(seen.rows), distinct, split)
+    has_many_values = 2 * (high - low) > len(seen.rows) and not column.n_levels
+    if (
+        weights.ndim == 1
+        and has_many_values
+        and high < column.missing_code
+        and is_large(parameters, seen)
+    ):
+        seen = fold_hopeless(parameters, work, seen, low, high)
     n_slots = assign_slots(work.ranking, len(seen.rows), low, high, len(seen.totals))
     if column.n_levels:
         best_grouping(parameters, work, seen, n_slots, split, distinct)
@@ -133,8 +150,6 @@ def _gather_keys(
     parameters: Parameters, work: Workspace, column: Any, samples: Samples, fractions: Array | None
 ) -> tuple[Samples, int, int]:
     """Returns the rows that the keys belong to, the lowest key and the highest."""
-    if is_all_common(column, work.splits):
-        return samples, column.common, column.common
     # Folded rows cannot be counted, which `min_samples_leaf` needs.
     may_fold = column.common >= 0 and parameters.min_samples_leaf == 1 and fractions is None
     if may_fold and (len(samples.rows) >= _LEAST_TO_FOLD or not column.width):

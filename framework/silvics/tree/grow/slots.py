@@ -25,7 +25,16 @@ def assign_slots(ranking: Ranking, n_rows: int, low: int, high: int, n_columns: 
             ranking.code_of_slot[slot] = low + slot
         return span
     if n_rows <= _FEW_ROWS and span > 64:
-        return _count_smaller(ranking, n_rows)
+        n_slots = _count_smaller(ranking, n_rows)
+    else:
+        n_slots = _rank_by_bitmap(ranking, n_rows, low, span)
+    for i in range(n_rows):
+        ranking.code_of_slot[slots[i]] = keys[i]
+    return n_slots
+
+
+def _rank_by_bitmap(ranking: Ranking, n_rows: int, low: int, span: int) -> int:
+    keys, slots = ranking.keys, ranking.slots
     # Where the bitmap would be longer than the rows, rank by the top bits, then by 6 more a round.
     shift = 0
     while span >> shift > 64 * (2 * n_rows + 8):
@@ -50,7 +59,7 @@ def _count_smaller(ranking: Ranking, n_rows: int) -> int:
         key, smaller = keys[i], np.uint32(0)
         for other in range(_FEW_ROWS):
             smaller = np.uint32(smaller + (keys[other] < key))
-        ranking.slots[i], ranking.code_of_slot[smaller] = smaller, key
+        ranking.slots[i] = smaller
         last = max(last, signed(smaller))
     return last + 1
 
@@ -68,7 +77,6 @@ def _close_gaps(ranking: Ranking, n_rows: int, n_words: int) -> int:
     for i in range(n_rows):
         word = slots[i] >> 6
         slots[i] = ranking.bits_before[word] + popcount(bitmap[word] & ~(-1 << (slots[i] & 63)))
-        ranking.code_of_slot[slots[i]] = ranking.keys[i]
     return n_slots
 
 

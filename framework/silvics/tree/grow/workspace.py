@@ -75,6 +75,10 @@ MAX_EXHAUSTIVE = 8
 CLASS_COUNTS = -1
 #: A batch is scored once it has this many cells, while they are still in the first-level cache.
 BATCH_CELLS = 1 << 10
+#: So many sums, or codes, are read and written at once, also past the last. The arrays have room.
+LANES, CODE_LANES = 4, 8
+#: Limits on bounding a feature's cuts. Each class doubles the corners of a bin's box.
+MOST_BINS, MOST_BOUNDED_CLASSES = 1024, 4
 _PRESORTED_CELLS, _FEW_SPARSE = 1 << 18, 12
 
 
@@ -91,6 +95,8 @@ class Parameters(NamedTuple):
     has_lists: bool  #: whether any column is sparse
     best_first: bool
     random_cuts: bool
+    counts_directly: bool  #: whether a cut depends on nothing but the sums of each value
+    bounds_cuts: bool  #: whether cuts that cannot be the node's best may be left out
     needs_every_candidate: bool  #: or only the one that scores best
     binary: bool
     convex: bool
@@ -122,7 +128,7 @@ class Samples(NamedTuple):
     """The current node's rows, with their classes numbered as the criterion sees them."""
 
     rows: Array
-    labels: Array
+    labels: Array  #: may go on past the last row
     weights: Array  #: of `Rows`: their `weights`, or with statistics their `sums`
     totals: Array  #: the sum of each column
     shown_totals: Array  #: the same in weights, not units
@@ -142,6 +148,7 @@ class Histogram(NamedTuple):
     """The sums `[slot, column]`, and the tables that a nominal feature makes of them."""
 
     sums: Array
+    cells: Array  #: each row's place in `sums`
     left: Array  #: the sums left of the cut, with missing values right, and left
     order: Array  #: of nominal values
     sizes: Array  #: the rows on the left of each table
@@ -162,6 +169,14 @@ class Batch(NamedTuple):
     cuts: Array  #: the lowest code on each table's right
     scores: Array
     sweeps: Array
+
+
+class Bounds(NamedTuple):
+    """The corners of the boxes that bins of a feature's codes span."""
+
+    tables: Array
+    scores: Array
+    has_hope: Array  #: for each bin
 
 
 class Presorted(NamedTuple):
@@ -207,6 +222,7 @@ class Workspace(NamedTuple):
     ranking: Ranking
     histogram: Histogram
     batch: Batch
+    bounds: Bounds
     presorted: Presorted
     splits: Splits
 
@@ -235,6 +251,7 @@ def allocate(
     at_once = max(most_levels, 1 << (MAX_EXHAUSTIVE - 1)) + 1  # nominal values, or their subsets
     slots = max(min(per_row, WINDOW_CELLS) + 1, at_once)
     cells = max(min(per_row * n_columns, WINDOW_CELLS) + n_columns, at_once * n_columns)
+    padded, n_corners = n_columns + LANES, min(MOST_BINS, per_row) << MOST_BOUNDED_CLASSES
     words, branch_cells = per_row // 64 + 3, int(np.maximum(n_levels, 2).sum()) * n_columns
 
     def codes(size: int = per_row) -> Array:
@@ -254,18 +271,19 @@ def allocate(
         rows=Rows(
             y.astype(np.uint32),
             whole(per_row),
-            np.empty((n_rows * has_statistics, n_columns)),
+            np.zeros((n_rows * has_statistics + LANES, n_columns)),
             codes(),
             codes(),
             whole(per_row),
             np.zeros(n_rows, np.uint32),
         ),
-        samples=Samples(codes(0), codes(), weights(), sums(n_columns), np.empty(n_columns)),
-        subset=Samples(codes(), codes(), weights(), sums(n_columns), np.empty(n_columns)),
+        samples=Samples(codes(0), codes(), weights(), sums(n_columns), np.zeros(padded)),
+        subset=Samples(codes(), codes(), weights(), sums(n_columns), np.zeros(padded)),
         ranking=Ranking(codes(), codes(), codes(), bitmap=whole(words), bits_before=codes(words)),
         histogram=Histogram(
-            sums=sums(cells),
-            left=sums(2 * n_columns).reshape(2, -1),
+            sums=sums(cells + LANES),
+            cells=codes(),
+            left=sums(2 * padded).reshape(2, -1),
             order=whole(at_once),
             sizes=codes(at_once),
             tables=sums(2 * at_once * n_columns),
@@ -277,10 +295,15 @@ def allocate(
             weights=weights(),
         ),
         batch=Batch(
-            tables=np.empty(BATCH_CELLS + 2 * cells),
+            tables=np.empty(BATCH_CELLS + 2 * cells + LANES),
             cuts=codes(BATCH_CELLS + slots),
             scores=np.empty(BATCH_CELLS + slots),
             sweeps=np.empty(BATCH_CELLS, SWEEP),
+        ),
+        bounds=Bounds(
+            tables=np.empty(n_corners * 2 * MOST_BOUNDED_CLASSES),
+            scores=np.empty(n_corners),
+            has_hope=np.empty(MOST_BINS, np.uint8),
         ),
         presorted=Presorted(
             line_of=np.where(presorts, presorts.cumsum() - 1, -1),
@@ -296,7 +319,7 @@ def allocate(
             features=whole(n_features),
             on_path=np.zeros(n_features, np.uint8),
             classes=np.tile(np.arange(n_columns, dtype=np.uint32), (2, 1)),
-            uncommon=np.empty((n_words, n_rows), np.int64),
+            uncommon=np.empty((n_words, n_rows + LANES), np.int64),
             any_uncommon=whole(n_words),
         ),
     )

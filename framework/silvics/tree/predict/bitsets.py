@@ -1,6 +1,6 @@
 """Run the programs of the hot nodes, on sets of rows that are one SIMD vector of bits each.
 
-Row r is bit r // N_LANES of lane r % N_LANES.
+Row r is bit r // _N_LANES of lane r % _N_LANES.
 """
 
 from typing import Any, NamedTuple
@@ -11,11 +11,11 @@ from silvics.arrays import Array, Floats, Ints, as_floats
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import address_of, array_at, popcount, unsigned
 from silvics.compiler.references import by_reference
-from silvics.compiler.vectors import N_LANES, load, store
+from silvics.compiler.vectors import load, store, widen
 from silvics.tree.predict.hot_nodes import ALL_ROWS, N_PLANES, NO_ROWS, Programs
 
-_BITS_PER_LANE, _CACHE_LINE = 16, 64
-ROWS_PER_BITSET = N_LANES * _BITS_PER_LANE
+_N_LANES, _BITS_PER_LANE, _CACHE_LINE = 64, 16, 64
+ROWS_PER_BITSET = _N_LANES * _BITS_PER_LANE
 #: With up to so many thresholds, a column is compared with each. With more, values are looked up.
 _FEW_THRESHOLDS = 24
 _COLUMNS_AT_ONCE, _ROWS_PER_TILE = 64, 8
@@ -70,9 +70,9 @@ def pass_hot_nodes(programs: Programs, rows: Any, nodes: Array) -> None:
 
 def _bitsets(n: int) -> Array:
     """Room for so many, aligned to cache lines. Pages that are never written cost no memory."""
-    room = np.empty(n * N_LANES + _CACHE_LINE, np.uint16)
+    room = np.empty(n * _N_LANES + _CACHE_LINE, np.uint16)
     start = -room.ctypes.data % _CACHE_LINE // room.itemsize
-    return room[start : start + n * N_LANES].reshape(n, N_LANES)
+    return room[start : start + n * _N_LANES].reshape(n, _N_LANES)
 
 
 @kernel(allocates=False)
@@ -94,6 +94,14 @@ def _pass(
         _run(programs.instructions[first:stop], work)
         exits = programs.exits[programs.exit_start[tree] : programs.exit_start[tree + 1]]
         _look_up(exits, work, nodes[tree, first_row : first_row + len(rows)])
+
+
+def _row(matrix: Array, row: int) -> Any:
+    return load(matrix, row, _N_LANES)
+
+
+def _in_bit(booleans: Any, bit: int) -> Any:
+    return widen(booleans, np.uint16) & 1 << bit
 
 
 def _spread_cells(cells: _Cells, feature: int, values: Floats) -> None:
@@ -120,10 +128,10 @@ def _test_column(
     """Give each test the bitset of the rows that pass it, from `free` on. Returns the next free."""
     first, stop = programs.value_start[column], programs.value_start[column + 1]
     n_rows, is_nominal = len(values), programs.is_nominal[column]
-    lanes = array_at(address_of(values), (-(-n_rows // N_LANES), N_LANES), np.float64)
-    missing = none = load(work.bitsets, 0)
+    lanes = array_at(address_of(values), (-(-n_rows // _N_LANES), _N_LANES), np.float64)
+    missing = none = _row(work.bitsets, 0)
     for bit in range(len(lanes)):
-        missing = missing | ((load(lanes, bit) == load(lanes, bit)) ^ 1) << bit
+        missing = missing | _in_bit((_row(lanes, bit) == _row(lanes, bit)) ^ 1, bit)
     store(work.bitsets, 1 + column, missing)
     if stop - first > _FEW_THRESHOLDS and not is_nominal:
         _find_bins(programs.values[first:stop], values, work.bins)
@@ -131,8 +139,8 @@ def _test_column(
     for test in range(first, stop - 1):
         value, passed = programs.values[test], none
         for bit in range(len(lanes)):
-            passes = load(lanes, bit) == value if is_nominal else load(lanes, bit) <= value
-            passed = passed | passes << bit
+            passes = _row(lanes, bit) == value if is_nominal else _row(lanes, bit) <= value
+            passed = passed | _in_bit(passes, bit)
         work.bitset_of[test] = free
         store(work.bitsets, free, passed)
         free += 1
@@ -166,12 +174,12 @@ def _accumulate_bins(
         last += bitset_of[test]
         bitset_of[test] = last
     for at in range(free, last + 1):
-        store(bitsets, at, load(bitsets, 0))
+        store(bitsets, at, _row(bitsets, 0))
     for row in range(unsigned(n_rows)):
-        bitsets[bitset_of[bins[row]], row % unsigned(N_LANES)] |= 1 << row // unsigned(N_LANES)
+        bitsets[bitset_of[bins[row]], row % unsigned(_N_LANES)] |= 1 << row // unsigned(_N_LANES)
     below = missing  # they are in the first bin, and cancel there
     for at in range(free, last + 1):
-        below = below ^ load(bitsets, at)
+        below = below ^ _row(bitsets, at)
         store(bitsets, at, below)
     return int(last + 1)
 
@@ -179,21 +187,21 @@ def _accumulate_bins(
 def _run(instructions: Array, work: _Workspace) -> None:
     bitsets, registers, planes = work.bitsets, work.registers, work.planes
     for plane in range(len(planes)):
-        store(planes, plane, load(registers, NO_ROWS))
+        store(planes, plane, _row(registers, NO_ROWS))
     for each in instructions:
         result, plane = each.result, each.plane
-        passed = load(bitsets, work.bitset_of[each.test]) | load(bitsets, each.missing)
-        left = load(registers, each.before) | (load(registers, each.upto) & passed)
+        passed = _row(bitsets, work.bitset_of[each.test]) | _row(bitsets, each.missing)
+        left = _row(registers, each.before) | (_row(registers, each.upto) & passed)
         store(registers, result, left)
-        store(planes, plane, load(planes, plane) ^ left)
+        store(planes, plane, _row(planes, plane) ^ left)
 
 
 def _look_up(exits: Array, work: _Workspace, nodes: Array) -> None:
     """From a bitset for each bit of the codes to a code for each row, and from that to its exit."""
     for bit in range(_BITS_PER_LANE):
-        code = load(work.registers, NO_ROWS)
+        code = _row(work.registers, NO_ROWS)
         for plane in range(popcount(len(exits) - 1) - 1, -1, -1):
-            code = code << 1 | load(work.planes, plane) >> bit & 1
+            code = code << 1 | _row(work.planes, plane) >> bit & 1
         store(work.codes, bit, code)
     codes = array_at(address_of(work.codes), (ROWS_PER_BITSET,), np.uint16)
     for row in range(len(nodes)):

@@ -33,7 +33,7 @@ class Router:
 
     def __init__(self, trees: Sequence[Tree]) -> None:
         self.layout, self._trees = lay_out_trees(trees), trees
-        self._every_tree = np.arange(len(trees))
+        self._every_tree: Ints = np.arange(len(trees))
         self._rows_until_hot = max(_ROWS_UNTIL_HOT, WALKS_UNTIL_HOT // len(trees))
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Ints:
