@@ -1,6 +1,7 @@
 """Compile on first use, and keep the result on disk wherever that is possible."""
 
 import functools
+import gc
 import logging
 import os
 import pickle
@@ -84,6 +85,19 @@ def _turn_to_compile(folder: Path, function: FunctionType) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Compiling makes millions of objects that live on, which the collector would search often."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_no_collecting()
 def _with_cache(folder: Path | None, function: FunctionType, build: Callable[[], _R]) -> _R:
     """`build()`, which loads the function from the folder, or compiles it and saves it there."""
     if folder is None:
@@ -96,12 +110,15 @@ def _with_cache(folder: Path | None, function: FunctionType, build: Callable[[],
         return build()
 
 
-def _dispatcher(source: Callable[..., Any], allocates: bool) -> Any:
+def _dispatcher(source: Callable[..., Any], allocates: bool, unrolls: bool) -> Any:
     if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         raise RuntimeError("Silvics' kernels need numba's compiler; unset NUMBA_DISABLE_JIT")
     capture = Capture(source)
     function, options = _prepare(capture, **numba_internals.runtime_option(allocates))
+    options = dict(options)
     folder = _cache_folder(function, capture)
+    if not unrolls:
+        options["pipeline_class"] = numba_internals.RolledCompiler
     jit = numba.njit(nogil=True, **numba_internals.NO_C_ENTRY_POINT, **options)
     dispatcher = jit(function)
 
@@ -126,21 +143,26 @@ def _dispatcher(source: Callable[..., Any], allocates: bool) -> Any:
 @overload
 def kernel(function: Callable[_P, _R], /) -> Callable[_P, _R]: ...
 @overload
-def kernel(*, allocates: bool) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
-def kernel(function: Callable[..., Any] | None = None, /, *, allocates: bool = True) -> Any:
+def kernel(
+    *, allocates: bool = True, unrolls: bool = True
+) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
+def kernel(
+    function: Callable[..., Any] | None = None, /, *, allocates: bool = True, unrolls: bool = True
+) -> Any:
     """Compile a function of arrays and numbers, and the plain helpers it calls, with numba.
 
     It compiles when first called, is cached on disk and releases the GIL. Indices are not
-    checked. With `allocates=False` it may create no array, and small helpers run faster.
+    checked. With `allocates=False` it may create no array, and small helpers run faster. With
+    `unrolls=False` loops are not unrolled, which suits a large kernel whose loops are short.
     """
     if function is None:
-        return functools.partial(cast(Any, kernel), allocates=allocates)
+        return functools.partial(cast(Any, kernel), allocates=allocates, unrolls=unrolls)
     made: dict[object, Any] = {}
 
     @functools.wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
         if not made:  # of threads that get here at once, all use the first one's dispatcher
-            made.setdefault(function, _dispatcher(function, allocates))
+            made.setdefault(function, _dispatcher(function, allocates, unrolls))
         return made[function](*arguments, **named)
 
     vars(call)["py_func"] = function  # as on numba's own, so that one kernel can call another

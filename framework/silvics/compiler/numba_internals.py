@@ -33,6 +33,17 @@ class _InlinedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     _final_module: Any
 
+    def _optimize_functions(self, module: Any) -> None:
+        """Only tidy up, which shrinks what each caller has to link."""
+        module.data_layout = self._codegen._data_layout
+        passes, builder = binding.create_new_function_pass_manager(), self._codegen._pass_builder()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        for function in module.functions:
+            if not function.is_declaration:
+                passes.run(function, builder)
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -57,13 +68,40 @@ def _environments(names: list[str]) -> Any:
     return binding.parse_assembly(str(module))
 
 
+class _RolledLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Loops are vectorised and not unrolled: far less code, which is no slower if they are short."""
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager(
+            loop_vectorize=False, slp_vectorize=False, opt=self._codegen._opt_level, cost="cheap"
+        )
+        passes.run(self._final_module, builder)
+        tuning = binding.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.loop_unrolling, tuning.loop_interleaving = (
+            True,
+            False,
+            False,
+        )
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
 class HelperCompiler(compiler.Compiler):  # type: ignore[misc]
     """numba's compiler, for a function that is only ever inlined."""
 
+    library = _InlinedLibrary
+
     def define_pipelines(self) -> Any:
         name = self.state.func_id.func_qualname
-        self.state.library = _InlinedLibrary(self.state.targetctx.codegen(), name)
+        self.state.library = self.library(self.state.targetctx.codegen(), name)
+        self.state.library.enable_object_caching()
         return super().define_pipelines()
+
+
+class RolledCompiler(HelperCompiler):
+    """numba's compiler, for a large kernel of short loops."""
+
+    library = _RolledLibrary
 
 
 def runtime_option(allocates: bool) -> dict[str, bool]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from silvics.arrays import Array, Floats
-from silvics.compiler.intrinsics import array_at, unsigned
+from silvics.compiler.intrinsics import array_at, signed, unsigned
 from silvics.tree.grow.batching import is_full, score_batch
 from silvics.tree.grow.bounding import fold_hopeless, is_large
 from silvics.tree.grow.fractional import discount, known_samples
@@ -44,7 +44,7 @@ def search(
     if not parameters.shuffle:
         sort_in_place(features[node.n_constant :])
     state.best_score = -np.inf
-    n_drawn = n_branches = n_levels = first_rows = 0
+    n_drawn = n_branches = n_levels = first_rows = signed(0)
     is_pair = (
         len(samples.rows) == 2 and parameters.presorts_all and not parameters.needs_every_candidate
     )
