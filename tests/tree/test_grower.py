@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
-from silvics import Pool, gain, gini_gain
+from silvics import Pool, SlowCriterionWarning, gain, gini_gain
 from silvics.tree.grow.codes import Codes
 from silvics.tree.validity import check_tree
 from tests.reference import growing
@@ -294,3 +294,44 @@ def test_a_tree_that_outgrows_its_first_arrays_and_pauses_still_fits_every_row(r
     tree = grown(problem)
     assert tree.n_nodes > 20_000
     assert np.array_equal(tree.labels[Pool([tree]).apply(table_of(problem))[0]], problem.y)
+
+
+@with_and_without_shortcuts
+@pytest.mark.parametrize("n_classes", [2, 3, 6, 7])
+def test_features_with_two_values(random, criterion, n_classes):
+    """The rarer value is in turn the higher, the lower, neither, and missing."""
+    X = random.random((90, 70)) < np.resize([0.1, 0.9, 0.5, 0.2], 70)
+    X = np.where(X & (np.arange(70) % 4 == 3), np.nan, X)
+    y, weights = random.integers(n_classes, size=90), random.choice([0, 1, 2.5], 90)
+    assert_as_twin(problem_of(X, y, criterion, weights=weights, max_depth=4))
+
+
+@pytest.mark.parametrize("noise", [0, 0.3, 1])
+@pytest.mark.parametrize(("n_classes", "n_rows"), [(2, 3000), (3, 6000), (4, 12_000)])
+@pytest.mark.parametrize(("criterion", "undeclared"), [(GINI, gini_gain), (ENTROPY, gain)])
+def test_bounds_on_the_cuts_of_large_nodes_change_nothing(
+    random, criterion, undeclared, n_classes, n_rows, noise
+):
+    X = random.normal(size=(n_rows, 5))
+    X[:, 1], X[:, 2] = X[:, 0], X[:, 2].round(3)  # one ties with the first, one has repeats
+    X[:, 3], X[:, 4] = with_gaps(random, X[:, 3]), X[:, 4] * (random.random(n_rows) < 0.2)
+    y = noisy_runs(random, X[:, 0] + X[:, 2] + 3 * X[:, 4], n_classes, noise)
+    settings = {"weights": random.choice([0, 1, 1, 2.5], n_rows), "max_depth": 5}
+    trees = [grown(problem_of(X, y, each, **settings)) for each in (criterion, undeclared)]
+    assert_same_trees(*trees)
+
+
+def test_bounds_spare_the_criterion_most_cuts_and_give_the_twins_tree(random):
+    class Counted:
+        convex, asked = True, []
+
+        def score(self, counts):
+            self.asked.append(None)  # which numba cannot compile
+            return gini_gain(counts)
+
+    X = random.normal(size=(2000, 1))
+    problem = problem_of(X, noisy_runs(random, X[:, 0], 2, noise=0.8), Counted(), max_depth=1)
+    with pytest.warns(SlowCriterionWarning):
+        tree = grown(problem)
+    assert len(Counted.asked) < 600  # of about 950 ends of runs
+    assert_same_nodes(growing.unflatten(tree), growing.grow(problem))
