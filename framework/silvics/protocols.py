@@ -57,7 +57,7 @@ class SplitCriterion(Protocol):
     the splits of nominal features, and `score` only the cuts of numeric ones. It may declare:
 
     - `convex = True`: moving rows of one class across a cut changes the score convexly, so cuts
-      inside a run of one class are skipped.
+      inside a run of one class are skipped, as are those of a large node that cannot be the best.
     - `symmetric = True`: the score ignores the order of the classes and those with no rows, so
       the table holds only the classes that are present in the node.
     - `pruner = "name"`: the pruner that is used unless the user names another.

@@ -41,7 +41,7 @@ class Average:
     task = "any"
 
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
-        return AdditiveRule([evidence.trees[tree].values for tree in kept])
+        return AdditiveRule.of(evidence.trees[tree] for tree in kept)
 
 
 @hookimpl

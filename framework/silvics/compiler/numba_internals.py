@@ -69,7 +69,7 @@ def _environments(names: list[str]) -> Any:
 
 
 class _RolledLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Loops are vectorised and not unrolled: far less code, which is no slower if they are short."""
+    """Loops are vectorised and not unrolled: far less code, and no slower if they are short."""
 
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager(

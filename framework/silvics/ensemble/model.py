@@ -35,7 +35,7 @@ class Model:
 
     @classmethod
     def of_tree(cls, schema: Schema, classes: Array, tree: Tree) -> "Model":
-        return cls(schema, classes, [tree], AdditiveRule([tree.values]))
+        return cls(schema, classes, [tree], AdditiveRule.of([tree]))
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)

@@ -36,7 +36,7 @@ class Pool:
 
     @rule.default
     def _mean_of_values(self) -> AdditiveRule:
-        return AdditiveRule([tree.values for tree in self.trees], self.weights)
+        return AdditiveRule.of(self.trees, self.weights)
 
     def __len__(self) -> int:
         return len(self.trees)

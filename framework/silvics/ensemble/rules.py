@@ -1,19 +1,17 @@
 """The two things that a fitted combiner can be."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
 from silvics.arrays import Array, Floats, Ints, as_floats
+from silvics.tree.packing import Matrices
+from silvics.tree.tree import Tree
 
 if TYPE_CHECKING:
     from silvics.protocols import DynamicCombiner
-
-
-def _each_as_floats(given: Iterable[Any]) -> tuple[Floats, ...]:
-    return tuple(map(as_floats, given))
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -24,15 +22,21 @@ class AdditiveRule:
     """
 
     #: For each tree, an array `[node, class]`. A vector is used divided by its sum.
-    values: tuple[Floats, ...] = attrs.field(converter=_each_as_floats)
+    values: Matrices = attrs.field(converter=Matrices)
     weights: Floats = attrs.field(converter=as_floats)
 
     @weights.default
     def _equal(self) -> Floats:
         return np.ones(len(self.values))
 
+    @classmethod
+    def of(cls, trees: Iterable[Tree], weights: Floats | None = None) -> "AdditiveRule":
+        """The rule of the trees' own values."""
+        values = [tree.held_values for tree in trees]
+        return cls(values) if weights is None else cls(values, weights)
+
     def only(self, kept: Ints) -> "AdditiveRule":
-        return AdditiveRule([self.values[tree] for tree in kept], self.weights[kept])
+        return AdditiveRule([self.values.held[tree] for tree in kept], self.weights[kept])
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -135,11 +135,15 @@ def check_rule(rule: Rule, trees: Sequence[Tree]) -> None:
         return
     if not isinstance(rule, AdditiveRule):
         raise ValueError(f"it is {rule!r}, not an AdditiveRule or a DynamicRule")
-    if [each.shape for each in rule.values] != [tree.values.shape for tree in trees]:
-        raise ValueError(f"it needs one array [node, class] for each of the {len(trees)} trees")
+    needs = f"it needs one array [node, class] for each of the {len(trees)} trees"
+    if len(rule.values) != len(trees):
+        raise ValueError(needs)
     _check_weights(rule.weights, len(trees))
-    for position, (values, tree) in enumerate(zip(rule.values, trees)):
-        if values is not tree.values:
+    for position, tree in enumerate(trees):
+        if rule.values.held[position] is not tree.held_values:
+            values = rule.values[position]
+            if values.shape != tree.values.shape:
+                raise ValueError(needs)
             try:
                 check_values(tree, values)
             except ValueError as error:

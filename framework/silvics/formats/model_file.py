@@ -72,11 +72,10 @@ def _rule_arrays(model: Model) -> dict[str, Array]:
     rule = model.rule
     if isinstance(rule, DynamicRule):
         return {_STATE + name: rule.state[name] for name in sorted(rule.state)}
-    pairs = list(zip(model.trees, rule.values))
-    if all(values is tree.values for tree, values in pairs):
+    if all(values is tree.held_values for tree, values in zip(model.trees, rule.values.held)):
         return {"weights": rule.weights}
     # A combiner leaves most nodes as they were, and those take no room.
-    changed = np.concatenate([_differ(tree, values) for tree, values in pairs])
+    changed = np.concatenate([*map(_differ, model.trees, rule.values)])
     values = np.concatenate(rule.values)[changed]
     return {"weights": rule.weights, "changed": changed, "changed_values": values}
 

@@ -36,7 +36,7 @@ def import_forest(forest: Any) -> Model:
     """The model of a RandomForest, ExtraTrees or Bagging of trees, or of an AdaBoostClassifier."""
     _check_forest(forest)
     trees = [_import_member(forest, position) for position in range(len(forest.estimators_))]
-    rule = AdditiveRule([tree.values for tree in trees])
+    rule = AdditiveRule.of(trees)
     if isinstance(forest, AdaBoostClassifier):
         votes = np.eye(len(forest.classes_))
         weights = forest.estimator_weights_[: len(trees)]

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from silvics.arrays import Array, Bools, Floats, Ints, as_floats, as_shares, read_only
 from silvics.compiler import kernel
 from silvics.data.table import Table
+from silvics.tree.packing import Packed, packed, unpacked
 from silvics.tree.predict.router import Router
 from silvics.tree.predict.spreading import Ends, spread
 from silvics.tree.routing import Routing
 from silvics.tree.summaries import add_to_parents
 
-_THE_COUNTS = attrs.Factory(lambda tree: tree.counts, takes_self=True)
+_THE_COUNTS = attrs.Factory(lambda tree: tree._counts, takes_self=True)
 
 
 def _as_ints(given: ArrayLike) -> Ints:
@@ -48,14 +49,11 @@ class Tree:
     level_start: Ints = attrs.field(converter=_as_ints)  #: one entry more than nodes
     levels: Ints = attrs.field(converter=_as_ints)
     level_branch: Ints = attrs.field(converter=_as_ints)
-    #: The true training weight `[node, class]`; in regression it has one column.
-    counts: Floats = attrs.field(converter=as_floats)
+    _counts: Floats | Packed = attrs.field(converter=packed)
     #: The training rows that reach each node, if that is known.
     n_rows: Ints | None = attrs.field(default=None, converter=optional(_as_ints), kw_only=True)
-    #: `[node, statistic]`
-    sums: Floats = attrs.field(default=_THE_COUNTS, converter=as_floats, kw_only=True)
-    #: `[node, class]`, to be divided by its sum; in regression, one column of predictions.
-    values: Floats = attrs.field(default=_THE_COUNTS, converter=as_floats, kw_only=True)
+    _sums: Floats | Packed = attrs.field(default=_THE_COUNTS, converter=packed, kw_only=True)
+    _values: Floats | Packed = attrs.field(default=_THE_COUNTS, converter=packed, kw_only=True)
     #: The variance of the target in each node. Only a regression tree has it.
     variance: Floats | None = attrs.field(default=None, converter=optional(as_floats), kw_only=True)
     #: Where a row whose value is missing spreads over all branches; None if it nowhere does.
@@ -71,10 +69,30 @@ class Tree:
         return cls(**arrays, level_start=start, levels=none, level_branch=none, counts=counts)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (attrs.asdict(self, recurse=False),)
+        return _unpickle, ({each.alias: getattr(self, each.name) for each in attrs.fields(Tree)},)
 
     def __repr__(self) -> str:
         return f"Tree({self.n_nodes} nodes, {self.n_leaves} leaves)"
+
+    @property
+    def counts(self) -> Floats:
+        """The true training weight `[node, class]`; in regression it has one column."""
+        return unpacked(self._counts)
+
+    @property
+    def sums(self) -> Floats:
+        """`[node, statistic]`"""
+        return unpacked(self._sums)
+
+    @property
+    def values(self) -> Floats:
+        """`[node, class]`, to be divided by its sum; in regression, one column of predictions."""
+        return unpacked(self._values)
+
+    @property
+    def held_values(self) -> Floats | Packed:
+        """The values, to be passed on or compared by identity without unpacking them."""
+        return self._values
 
     @property
     def routing(self) -> Routing:
@@ -241,7 +259,7 @@ class Tree:
 
 def _unpickle(arrays: dict[str, Any]) -> Tree:
     for array in arrays.values():
-        if array is not None:
+        if isinstance(array, np.ndarray):
             array.setflags(write=False)  # in place, so that what shared an array still does
     return Tree(**arrays)
 

@@ -31,7 +31,7 @@ from silvics.tree.validity import check_tree
 MAX_ROWS = 2**30
 #: Small trees go through each stage in batches. The kernel pushes Python's code out of the
 #: processor's caches, so that between two trees it runs at a third of its speed.
-_ROWS_PER_BATCH, _TREES_PER_BATCH, _BATCHES_PER_THREAD = 1 << 17, 25, 4
+_CELLS_PER_BATCH, _CELLS_PER_ROW, _TREES_PER_BATCH, _BATCHES_PER_THREAD = 1 << 20, 8, 25, 4
 
 #: The positions of the features that a tree may use, or a function that draws them; None is all.
 Features: TypeAlias = "ArrayLike | Callable[[np.random.Generator], ArrayLike] | None"
@@ -92,7 +92,8 @@ class Grower:
         planner, stop = self._planner(defaults, shuffle=True), threading.Event()
         n_jobs = self._n_jobs if self._criterion.compiled else None  # Python holds the GIL
         most = min(_TREES_PER_BATCH, n_trees // (_BATCHES_PER_THREAD * thread_count(n_jobs)))
-        size = max(min(_ROWS_PER_BATCH // len(self._table), most), 1)
+        cells = len(self._table) * (_CELLS_PER_ROW + self._table.n_classes)
+        size = max(min(_CELLS_PER_BATCH // cells, most), 1)
 
         def grow_batch(first: int) -> list[Tree]:
             positions = range(first, min(first + size, n_trees))

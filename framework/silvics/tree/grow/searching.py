@@ -102,7 +102,7 @@ def _search_binned(
     fractions: Array | None,
     distinct: Floats | None,
 ) -> bool:
-    """Returns whether the feature varies. The samples' `weights` tell numba if they are classes'."""
+    """Returns whether the feature varies. By the samples' `weights` numba tells their kind."""
     if weights.ndim == 1 and parameters.counts_directly and can_count_bits(column, samples):
         return batch_only_cut(work, samples, column, candidate)
     split = work.splits.candidates[unsigned(candidate)]
