@@ -24,7 +24,16 @@ from tests.benchmarks import (
 )
 from tests.benchmarks.timing import n_rows
 
-PEERS = ("scikit-learn", "scikit-learn-intelex", "ydf", "onnxruntime", "scipy", "numba")
+PEERS = (
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "ydf",
+    "snapml",
+    "tl2cgen",
+    "onnxruntime",
+    "scipy",
+    "numba",
+)
 
 
 def run_apart(module, *packages):
@@ -56,6 +65,7 @@ PARTS = {
     "peer-criteria": peer_criteria,
     "regression": regression.regression,
     "predict": predicting.predictions,
+    "nominal": predicting.nominal_steps,
     "explain": explaining.explaining,
     "wjd": predicting.wjd,
     "shrink-time": shrinking.time_taken,

@@ -1,11 +1,22 @@
-"""Prediction times beside scikit-learn, ONNX Runtime and YDF, and the WJD matrix beside SciPy."""
+"""Prediction times beside the peers', and the WJD matrix beside SciPy."""
+
+import pickle
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse
+from joblib import cpu_count
 
 import silvics
-from tests.benchmarks.fitting import fitted
+from tests import datasets
+from tests.benchmarks.fitting import fitted, make_forest, n_nodes
 from tests.benchmarks.timing import LARGE, Table, n_rows, queries, seconds, split
+
+PEERS = ("scikit-learn", "oneDAL", "ONNX Runtime", "YDF", "Snap ML", "tl2cgen")
+MOST_NODES_TO_COMPILE = 60_000  # tl2cgen takes minutes for a larger forest
 
 
 def onnx_sessions(forest, X):
@@ -36,44 +47,104 @@ def ydf_forest(X, y):
     return learner.train({"x": X.astype(np.float32), "y": y})
 
 
+def compiled_by_tl2cgen(forest, folder):
+    """Its predictors for one thread and for two."""
+    import tl2cgen
+    import treelite
+
+    library = Path(folder, "forest.so")
+    model = treelite.sklearn.import_model(forest)
+    tl2cgen.export_lib(model, "gcc", library, params={"parallel_comp": 16}, nthread=2)
+    predictors = [tl2cgen.Predictor(library, nthread=n) for n in (1, min(2, cpu_count()))]
+    return lambda rows, n_jobs: predictors[n_jobs - 1].predict(tl2cgen.DMatrix(rows))
+
+
+def _peers(name, folder):
+    """For each library, its function of the rows and the number of threads; None if it has none."""
+    import snapml
+
+    X, _, y, _ = split(name)
+    (theirs, _), (onedal, _) = fitted("sklearn", name), fitted("onedal", name)
+    sessions, ydf = list(onnx_sessions(theirs, X)), ydf_forest(X, y)
+    snap = snapml.RandomForestClassifier(100, max_features="sqrt", random_state=0).fit(X, y)
+    can_compile = shutil.which("gcc") and n_nodes(theirs) <= MOST_NODES_TO_COMPILE
+    peers = (
+        lambda rows, n: theirs.set_params(n_jobs=n).predict_proba(rows),
+        lambda rows, n: onedal.set_params(n_jobs=n).predict_proba(rows),
+        lambda rows, n: sessions[n - 1].run(None, {"X": rows.astype(np.float32)}),
+        lambda rows, n: ydf.predict({"x": rows.astype(np.float32)}, num_threads=n),
+        lambda rows, n: snap.set_params(n_jobs=n).predict_proba(rows),
+        compiled_by_tl2cgen(theirs, folder) if can_compile else None,
+    )
+    return peers, sessions[0]
+
+
 def _times(name):
     """Seconds for 20,000 rows by each library on one thread and on two, and for one row."""
-    X, _, y, _ = split(name)
-    rows, (ours, _), (theirs, _) = queries(name), fitted("silvics", name), fitted("sklearn", name)
-    sessions, ydf = list(onnx_sessions(theirs, X)), ydf_forest(X, y)
+    rows, (ours, _) = queries(name), fitted("silvics", name)
 
-    def batch(n_jobs):
-        work = [
-            lambda: ours.set_params(n_jobs=n_jobs).predict_proba(rows),
-            lambda: theirs.set_params(n_jobs=n_jobs).predict_proba(rows),
-            lambda: sessions[n_jobs - 1].run(None, {"X": rows.astype(np.float32)}),
-            lambda: ydf.predict({"x": rows.astype(np.float32)}, num_threads=n_jobs),
-        ]
-        return np.array([seconds(each, 0.5) for each in work])
+    def batch(libraries, n_jobs):
+        return np.array(
+            [seconds(partial(each, rows, n_jobs), 0.5) if each else np.nan for each in libraries]
+        )
 
-    two, one = batch(2), batch(1)
+    with tempfile.TemporaryDirectory() as folder:
+        peers, session = _peers(name, folder)
+        libraries = lambda rows, n: ours.set_params(n_jobs=n).predict_proba(rows), *peers
+        two, one = batch(libraries, 2), batch(libraries, 1)
     singles = [row[None] for row in rows[:1000]]
     narrow = [{"X": row.astype(np.float32)} for row in singles]
     alone = seconds(lambda: [ours.predict_proba(row) for row in singles])
-    return one, two, (alone, seconds(lambda: [sessions[0].run(None, row) for row in narrow]))
+    return one, two, (alone, seconds(lambda: [session.run(None, row) for row in narrow]))
+
+
+def _first_batch(name):
+    """Seconds for a fresh copy of the forest, which has yet to lay its trees out."""
+    copies = [pickle.loads(pickle.dumps(fitted("silvics", name)[0])) for _ in range(6)]
+    rows = queries(name)
+    return seconds(lambda: copies.pop().predict_proba(rows), 0.5)
 
 
 def predictions(names):
     table = Table(
         "predict_proba of a 100-tree forest on 20,000 rows, and on one",
-        *("ms", "scikit-learn ×", "ONNX Runtime ×", "YDF ×", "fastest ×"),
+        *("ms", "first call ms", *(f"{peer} ×" for peer in PEERS), "fastest ×"),
         *("fastest, two threads ×", "one thread ×", "one row µs", "ONNX Runtime ×"),
     )
     for name in names:
         one, two, (alone, in_onnx) = _times(name)
-        ratios = (
-            *(one[1:] / one[0]),
-            one[1:].min() / one[0],
-            two[1:].min() / two[0],
-            one[0] / two[0],
-        )
+        fastest = np.nanmin(one[1:]) / one[0], np.nanmin(two[1:]) / two[0]
+        batch = 1000 * one[0], 1000 * _first_batch(name), *(one[1:] / one[0]), *fastest
         large = n_rows(name) >= LARGE
-        table.row(name, 1000 * one[0], *ratios, 1000 * alone, in_onnx / alone, averaged=large)
+        table.row(name, *batch, one[0] / two[0], 1000 * alone, in_onnx / alone, averaged=large)
+    table.close()
+
+
+def _seconds_per_step(X, y):
+    """For 20,000 rows at once, and in batches of 64, without the time to encode them."""
+    evidence = silvics.evidence(make_forest("silvics", "gini", 1).fit(X, y), X, y)
+    pool, rows = (
+        evidence.pool,
+        evidence.table.take(np.random.default_rng(0).integers(len(y), size=20_000)),
+    )
+    n_steps = sum(tree.depths[ends].sum() for tree, ends in zip(pool.trees, pool.apply(rows)))
+    batches = [rows.take(slice(at, at + 64)) for at in range(0, len(rows), 64)]
+    works = lambda: pool.predict_proba(rows), lambda: [*map(pool.predict_proba, batches)]
+    return np.array([seconds(work, 0.5) for work in works]) / n_steps
+
+
+def nominal_steps(names):
+    table = Table(
+        "The time for a step in a forest with nominal splits, over that with the values as numbers",
+        *("20,000 rows ×", "64 rows ×"),
+    )
+    for name in names:
+        X, y = datasets.load(name)
+        codes = {
+            each: X[each].astype("category").cat.codes for each in X.select_dtypes(exclude="number")
+        }
+        if codes:
+            table.row(name, *_seconds_per_step(X, y) / _seconds_per_step(X.assign(**codes), y))
     table.close()
 
 

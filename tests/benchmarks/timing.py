@@ -61,13 +61,15 @@ class Table:
             self.ratios.append(values)
 
     def close(self):
-        summaries = {"geometric mean": lambda x: np.exp(np.log(x).mean()), "least": min}
+        summaries = {"geometric mean": lambda x: np.exp(np.nanmean(np.log(x))), "least": np.nanmin}
         for name, summary in summaries.items() if self.ratios else ():
             cells = zip(self.columns, zip(*self.ratios))
             self.line(name, [_shown(summary(x)) if title[-1] == "×" else "" for title, x in cells])
 
 
 def _shown(value):
+    if value != value:  # not measured
+        return ""
     if isinstance(value, float):
         return f"{value:.3g}" if value < 1000 else f"{value:,.0f}"
     return f"{value:,}" if isinstance(value, int) else value

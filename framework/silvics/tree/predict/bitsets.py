@@ -12,7 +12,7 @@ from silvics.compiler import kernel
 from silvics.compiler.intrinsics import address_of, array_at, popcount, unsigned
 from silvics.compiler.references import by_reference
 from silvics.compiler.vectors import load, store, widen
-from silvics.tree.predict.hot_nodes import ALL_ROWS, N_PLANES, NO_ROWS, Programs
+from silvics.tree.predict.hot_nodes import ALL_ROWS, LEVELS_PER_SET, N_PLANES, NO_ROWS, Programs
 
 _N_LANES, _BITS_PER_LANE, _CACHE_LINE = 64, 16, 64
 ROWS_PER_BITSET = _N_LANES * _BITS_PER_LANE
@@ -26,6 +26,7 @@ class _Workspace(NamedTuple):
     bins: Array  #: for each row, the number of one column's thresholds below its value
     bitset_of: Array  #: for each test
     bitsets: Array  #: the empty one, each column's missing values, then the rows that pass tests
+    levels: Array  #: the rows of each level of one group, then all others
     registers: Array
     planes: Array  #: for each bit of the exits' codes, the rows in whose code it is set
     codes: Array
@@ -50,6 +51,7 @@ def pass_hot_nodes(programs: Programs, rows: Any, nodes: Array) -> None:
         bins=np.empty(ROWS_PER_BITSET, np.uint32),
         bitset_of=np.empty(n_tests, np.uint32),
         bitsets=_bitsets(1 + len(programs.features) + n_tests),
+        levels=_bitsets(LEVELS_PER_SET + 1),
         registers=_bitsets(ALL_ROWS + 1 + int(most_instructions)),
         planes=_bitsets(N_PLANES + 1),
         codes=_bitsets(_BITS_PER_LANE),
@@ -127,24 +129,51 @@ def _test_column(
 ) -> int:
     """Give each test the bitset of the rows that pass it, from `free` on. Returns the next free."""
     first, stop = programs.value_start[column], programs.value_start[column + 1]
-    n_rows, is_nominal = len(values), programs.is_nominal[column]
+    tests, bitset_of, n_rows = programs.values[first:stop], work.bitset_of[first:stop], len(values)
+    if programs.is_nominal[column]:
+        return _test_sets(work, tests[:-1], values, bitset_of, free)
     lanes = array_at(address_of(values), (-(-n_rows // _N_LANES), _N_LANES), np.float64)
     missing = none = _row(work.bitsets, 0)
     for bit in range(len(lanes)):
         missing = missing | _in_bit((_row(lanes, bit) == _row(lanes, bit)) ^ 1, bit)
     store(work.bitsets, 1 + column, missing)
-    if stop - first > _FEW_THRESHOLDS and not is_nominal:
-        _find_bins(programs.values[first:stop], values, work.bins)
-        return _accumulate_bins(work, work.bitset_of[first:stop], n_rows, missing, free)
-    for test in range(first, stop - 1):
-        value, passed = programs.values[test], none
+    if len(tests) > _FEW_THRESHOLDS:
+        _find_bins(tests, values, work.bins)
+        return _accumulate_bins(work, bitset_of, n_rows, missing, free)
+    for test in range(len(tests) - 1):
+        passed = none
         for bit in range(len(lanes)):
-            passes = _row(lanes, bit) == value if is_nominal else _row(lanes, bit) <= value
-            passed = passed | _in_bit(passes, bit)
-        work.bitset_of[test] = free
-        store(work.bitsets, free, passed)
-        free += 1
-    return free
+            passed = passed | _in_bit(_row(lanes, bit) <= tests[test], bit)
+        bitset_of[test] = free + test
+        store(work.bitsets, free + test, passed)
+    return free + len(tests) - 1
+
+
+def _test_sets(work: _Workspace, sets: Floats, values: Floats, bitset_of: Array, free: int) -> int:
+    """The rows of each level are marked once, and a set's rows are those of its levels."""
+    of_level, none, marked_group = work.levels, _row(work.bitsets, 0), -1
+    for test in range(len(sets)):
+        group, members = divmod(int(sets[test]), 1 << LEVELS_PER_SET)
+        if group != marked_group:
+            for level in range(LEVELS_PER_SET):
+                store(of_level, level, none)
+            for row in range(len(values)):
+                place = unsigned(np.int32(values[row]) - group * LEVELS_PER_SET)
+                work.bins[row] = min(place, unsigned(LEVELS_PER_SET))
+            for row in range(unsigned(len(values))):
+                _mark(of_level, work.bins[row], row)
+            marked_group = group
+        passed = none
+        while members:
+            passed = passed | _row(of_level, popcount(~members & (members - 1)))
+            members &= members - 1
+        bitset_of[test] = free + test
+        store(work.bitsets, free + test, passed)
+    return free + len(sets)
+
+
+def _mark(bitsets: Array, bitset: int, row: int) -> None:
+    bitsets[bitset, row % unsigned(_N_LANES)] |= 1 << row // unsigned(_N_LANES)
 
 
 def _find_bins(thresholds: Floats, values: Floats, bins: Array) -> None:
@@ -176,7 +205,7 @@ def _accumulate_bins(
     for at in range(free, last + 1):
         store(bitsets, at, _row(bitsets, 0))
     for row in range(unsigned(n_rows)):
-        bitsets[bitset_of[bins[row]], row % unsigned(_N_LANES)] |= 1 << row // unsigned(_N_LANES)
+        _mark(bitsets, bitset_of[bins[row]], row)
     below = missing  # they are in the first bin, and cancel there
     for at in range(free, last + 1):
         below = below ^ _row(bitsets, at)

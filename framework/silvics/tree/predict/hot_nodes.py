@@ -33,6 +33,8 @@ NO_ROWS, ALL_ROWS = 0, 1
 #: An exit's code has so many bits. An instruction that ends no boundary goes to a spare plane.
 N_PLANES = SPARE_PLANE = 15
 MOST_INSTRUCTIONS = (1 << N_PLANES) - 1
+#: A set of levels is a number: a bit for each level of a group of so many, below the group's own.
+LEVELS_PER_SET = 32
 #: An instruction costs as much as one step of this share of the rows. With few nodes for each step
 #: that a row takes, it is better that all are hot, so that no row has to be listed for a walk.
 _HOT_SHARE, _FEW_NODES_PER_STEP = 0.003, 170
@@ -43,7 +45,7 @@ class Programs(NamedTuple):
 
     features: Ints
     is_nominal: Bools
-    #: A test is a position in `values`: each column's thresholds or levels, ascending, then NaN.
+    #: A test is a position in `values`: each column's thresholds or sets, ascending, then NaN.
     values: Floats
     value_start: Ints
     instructions: Array
@@ -82,17 +84,18 @@ def find_hot_nodes(trees: Sequence[Tree], roots: Ints) -> HotNodes:
 
 
 def _program_of(tree: Tree, root: int) -> tuple[Array, Ints, Floats, Array, bool, float]:
-    cover, n_tests = tree.cover, np.diff(tree.level_start).clip(1)
+    cover, n_groups = tree.cover, int(tree.levels.max(initial=0)) // LEVELS_PER_SET + 1
+    n_tests = np.diff(tree.level_start).clip(1, tree.n_children.clip(1) * n_groups)  # at most
     is_inner = tree.n_children > 0
     is_hot = is_inner.copy()
-    if (tree.n_nodes + len(tree.levels)) * cover[0] > _FEW_NODES_PER_STEP * (cover @ is_inner):
+    if n_tests.sum() * cover[0] > _FEW_NODES_PER_STEP * (cover @ is_inner):
         is_hot &= cover >= _HOT_SHARE * cover[0] * n_tests
     if tree.missing_spreads is not None:
         is_hot &= ~tree.missing_spreads | (np.diff(tree.level_start) > 0)
     is_hot &= np.cumsum(n_tests * is_hot) <= MOST_INSTRUCTIONS
     room = int(n_tests @ is_hot)
     instructions, keys = np.empty(room, _INSTRUCTION), np.empty(room, np.int64)
-    values, exits = np.empty(room), np.empty(room + 1, np.int64)
+    values, exits = np.empty(room + 1), np.empty(room + 1, np.int64)
     n_used, n_exits = _write_program(
         tree.routing, is_hot, instructions, keys, values, exits, np.empty((room + 1, 5), np.int64)
     )
@@ -100,7 +103,7 @@ def _program_of(tree: Tree, root: int) -> tuple[Array, Ints, Floats, Array, bool
     by_code = np.zeros(1 << (n_exits - 1).bit_length(), np.uint32)
     by_code[codes ^ codes[-1]] = root + exits[:n_exits]  # the XORs count from the right
     n_steps = float(cover @ is_hot / (cover[0] or 1))
-    is_whole = n_used == n_tests @ is_inner
+    is_whole = np.array_equal(is_hot, is_inner)
     return instructions[:n_used], keys[:n_used], values[:n_used], by_code, is_whole, n_steps
 
 
@@ -116,22 +119,20 @@ def _write_program(
 ) -> tuple[int, int]:
     """Returns the numbers of instructions and exits. A key is 2 × the feature, + 1 if nominal.
 
-    A nominal node is a chain of tests, one for each branch, which ends in the node itself.
+    A nominal node is a chain of tests, for one branch after another, which ends in the node itself.
     """
     n_used = n_exits = n_waiting = node = branch = 0
     before, upto = NO_ROWS, ALL_ROWS
     while True:
         if is_hot[node] and branch < tree.n_children[node]:
-            start, stop = tree.level_start[node], tree.level_start[node + 1]
-            is_nominal, result, so_far = start < stop, max(before, upto) + 1, before
-            for at in range(start, stop if is_nominal else start + 1):
-                if is_nominal and tree.level_branch[at] != branch:
-                    continue
-                instruction, keys[n_used] = (
-                    instructions[n_used],
-                    2 * tree.feature[node] + is_nominal,
-                )
-                values[n_used] = tree.levels[at] if is_nominal else tree.threshold[node]
+            is_nominal = tree.level_start[node] < tree.level_start[node + 1]
+            result, so_far = max(before, upto) + 1, before
+            n_tests, values[n_used] = 1, tree.threshold[node]
+            if is_nominal:
+                n_tests = _write_sets(tree, node, branch, values[n_used:])
+            for _ in range(n_tests):
+                instruction = instructions[n_used]
+                keys[n_used] = 2 * tree.feature[node] + is_nominal
                 instruction.missing = tree.missing_go_to_left[node] and not is_nominal
                 instruction.result, instruction.before, instruction.upto = result, so_far, upto
                 instruction.plane, so_far = SPARE_PLANE, result
@@ -153,3 +154,15 @@ def _write_program(
         rest = stack[n_waiting]
         node, branch, before, upto = rest[0], rest[1], rest[2], rest[3]
         instructions[rest[4]].plane = popcount(~n_exits & (n_exits - 1))  # its trailing zeros
+
+
+def _write_sets(tree: Routing, node: int, branch: int, values: Floats) -> int:
+    """Write the sets of levels that take a branch, and return their number."""
+    n_sets, group = 0, -1
+    for at in range(tree.level_start[node], tree.level_start[node + 1]):
+        if tree.level_branch[at] == branch:
+            if tree.levels[at] // LEVELS_PER_SET != group:
+                n_sets, group = n_sets + 1, tree.levels[at] // LEVELS_PER_SET
+                values[n_sets - 1] = group << LEVELS_PER_SET
+            values[n_sets - 1] += 1 << tree.levels[at] % LEVELS_PER_SET
+    return n_sets
