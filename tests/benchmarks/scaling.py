@@ -24,7 +24,7 @@ from tests.benchmarks.generated import noisy
 def megabytes(field):
     status = pathlib.Path("/proc/self/status").read_text()
     return int(re.search(field + r":\\s*(\\d+)", status)[1]) / 1024
-X, y = noisy({n_rows}, {n_features})
+X, y = noisy({n_rows}, {n_features}, {n_classes})
 model = {model}
 def work(X, y):
     {work}
@@ -33,6 +33,16 @@ pathlib.Path("/proc/self/clear_refs").write_text("5")
 before = megabytes("VmRSS")
 work(X, y)
 print(megabytes("VmHWM") - before)
+"""
+_SHRINK = """
+import time, silvics
+from sklearn.datasets import load_breast_cancer
+from sklearn.ensemble import RandomForestClassifier
+X, y = load_breast_cancer(return_X_y=True)
+forest = RandomForestClassifier(random_state=0).fit(X, y)
+start = time.perf_counter()
+silvics.shrink(forest, X, keep=10)
+print(time.perf_counter() - start)
 """
 
 
@@ -58,6 +68,14 @@ def small_work(_):
     importing = seconds(lambda: _python("-c", "import sklearn.ensemble"), 4)
     table.row("silvics fit, warm", warm, importing, "import sklearn.ensemble")
     table.row("silvics fit, first run", first, "", "")
+    with tempfile.TemporaryDirectory() as folder:
+        compare = ("-m", "silvics", "compare", "--out", Path(folder, "results"))
+        first = seconds(lambda: _python(*compare, NUMBA_CACHE_DIR=folder), 1e-9)
+    table.row("silvics compare, first run", first, "", "")
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [float(_python("-c", _SHRINK, NUMBA_CACHE_DIR=folder)) for _ in range(2)]
+    table.row("shrink, first run", runs[0], "", "")
+    table.row("shrink, warm", runs[1], "", "")
     table.row("silvics --help", seconds(lambda: _python("-m", "silvics", "--help")), "", "")
     if "magic" in datasets.names():
         X, y = datasets.load_numeric("magic")
@@ -84,7 +102,7 @@ def growth(_):
         before = after
 
 
-def _peak(n_rows, n_features, model, work="model.fit(X, y)"):
+def _peak(n_rows, n_features, model, work="model.fit(X, y)", n_classes=2):
     return float(_python("-c", _PEAK.format(**locals())))
 
 
@@ -98,6 +116,8 @@ def memory(_):
         table.row(
             f"{n_trees} trees, {shape[0]:,} × {shape[1]:,}", *(_peak(*shape, m) for m in models)
         )
+    models = [f"make_forest({each!r}, 'gini', 1)" for each in ("silvics", "sklearn")]
+    table.row("100 trees, 300 classes", *(_peak(20_000, 20, m, n_classes=300) for m in models))
     trees = "TreeClassifier()", "DecisionTreeClassifier()"
     table.row("1 tree, 200,000 × 20", *(_peak(200_000, 20, tree) for tree in trees))
     forest = "make_forest('silvics', 'gini', 2).fit(X[:50_000], y[:50_000])"

@@ -5,6 +5,8 @@ of class counts, and a convex score is highest at a corner of that. A bin whose 
 below a known cut is hopeless. Each stretch of those is folded into a stand-in row for each class.
 """
 
+from typing import Any
+
 import numpy as np
 
 from silvics.arrays import Array, Floats
@@ -28,6 +30,12 @@ def is_large(parameters: Parameters, samples: Samples) -> bool:
     n_classes = len(samples.totals)
     may_bound = parameters.bounds_cuts and n_classes <= MOST_BOUNDED_CLASSES
     return may_bound and len(samples.rows) >= _ROWS_TO_BOUND << 2 * n_classes
+
+
+def can_bound(column: Any, samples: Samples, low: int, high: int) -> bool:
+    """Whether a feature is numeric, has no missing value here, and has many codes for its rows."""
+    has_many_codes = 2 * (high - low) > len(samples.rows)
+    return bool(has_many_codes and not column.n_levels and high < column.missing_code)
 
 
 def fold_hopeless(

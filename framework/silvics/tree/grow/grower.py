@@ -31,7 +31,9 @@ from silvics.tree.validity import check_tree
 MAX_ROWS = 2**30
 #: Small trees go through each stage in batches. The kernel pushes Python's code out of the
 #: processor's caches, so that between two trees it runs at a third of its speed.
-_CELLS_PER_BATCH, _CELLS_PER_ROW, _TREES_PER_BATCH, _BATCHES_PER_THREAD = 1 << 20, 8, 25, 4
+_TREES_PER_BATCH, _BATCHES_PER_THREAD = 25, 4
+#: A batch's memory, in numbers; a tree takes so many for each row, and one more for each class.
+_CELLS_PER_BATCH, _CELLS_PER_ROW = 1 << 20, 8
 
 #: The positions of the features that a tree may use, or a function that draws them; None is all.
 Features: TypeAlias = "ArrayLike | Callable[[np.random.Generator], ArrayLike] | None"

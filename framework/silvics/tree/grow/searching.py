@@ -7,7 +7,7 @@ import numpy as np
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import array_at, signed, unsigned
 from silvics.tree.grow.batching import is_full, score_batch
-from silvics.tree.grow.bounding import fold_hopeless, is_large
+from silvics.tree.grow.bounding import can_bound, fold_hopeless, is_large
 from silvics.tree.grow.fractional import discount, known_samples
 from silvics.tree.grow.gathering import gather, gather_folded, is_all_common, key_range
 from silvics.tree.grow.nominal import best_grouping
@@ -48,7 +48,7 @@ def search(
     is_pair = (
         len(samples.rows) == 2 and parameters.presorts_all and not parameters.needs_every_candidate
     )
-    bounds_cuts = is_large(parameters, samples)  # which takes the best score so far
+    bounds_cuts = is_large(parameters, samples)  # and the bounds need the best score so far
     last_draw = len(features)
     if parameters.constants_count:  # those known to be constant would have had their share of draws
         n_usable, n_left = len(features) - state.n_excluded, len(features) - node.n_constant
@@ -114,13 +114,7 @@ def _search_binned(
         split.missing = shown(unknown, work.state[0].unit)
     if distinct is not None and parameters.random_cuts and not column.n_levels:
         low, high = draw_cut(work, column, len(seen.rows), distinct, split)
-    has_many_values = 2 * (high - low) > len(seen.rows) and not column.n_levels
-    if (
-        weights.ndim == 1
-        and has_many_values
-        and high < column.missing_code
-        and is_large(parameters, seen)
-    ):
+    if weights.ndim == 1 and is_large(parameters, seen) and can_bound(column, seen, low, high):
         seen = fold_hopeless(parameters, work, seen, low, high)
     n_slots = assign_slots(work.ranking, len(seen.rows), low, high, len(seen.totals))
     if column.n_levels:
