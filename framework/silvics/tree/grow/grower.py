@@ -24,6 +24,7 @@ from silvics.tree.grow.driver import Driver, Job
 from silvics.tree.grow.finishing import finish, recounted
 from silvics.tree.grow.nominal import LEVEL_BITS
 from silvics.tree.grow.planning import Plan, make_plan
+from silvics.tree.grow.quantising import total_weight
 from silvics.tree.grow.settings import Settings
 from silvics.tree.tree import Tree
 from silvics.tree.validity import check_tree
@@ -189,9 +190,8 @@ class Grower:
 @kernel(allocates=False)
 def _total(weights: Floats) -> tuple[float, int]:
     """The sum of the weights, or NaN if one is negative, and how many are positive."""
-    total, n_positive, n_sound = 0.0, 0, 0
+    n_positive = n_sound = 0
     for row in range(len(weights)):
-        total += weights[row]
         n_positive += weights[row] > 0
         n_sound += weights[row] >= 0
-    return total if n_sound == len(weights) else np.nan, n_positive
+    return total_weight(weights) if n_sound == len(weights) else np.nan, n_positive

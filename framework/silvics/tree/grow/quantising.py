@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from silvics.arrays import Array, Floats
+from silvics.compiler.capture import in_any_order
 from silvics.tree.grow.samples import entry_weight
 from silvics.tree.grow.workspace import Parameters, Workspace
 
@@ -14,12 +15,17 @@ _WEIGHT_BITS, _STATISTIC_BITS = 48, 52
 _LEAST_EXPONENT = -1000  # so that one over a unit is finite
 
 
+@in_any_order
+def total_weight(weights: Floats) -> float:
+    total = 0.0
+    for row in range(len(weights)):
+        total += weights[row]
+    return total
+
+
 def quantise_weights(weights: Floats, rows: Array, whole: Array) -> float:
     """Fill in `whole` for these rows, none with 0, and return the unit."""
-    total = 0.0
-    for row in rows:
-        total += weights[row]
-    unit = _unit(total, _WEIGHT_BITS)
+    unit = _unit(total_weight(weights), _WEIGHT_BITS)
     for row in rows:
         whole[row] = max(int(weights[row] * (1 / unit) + 0.5), 1)
     return unit
