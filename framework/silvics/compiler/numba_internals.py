@@ -8,16 +8,28 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numba
 from llvmlite import binding, ir
 from numba import types
-from numba.core import caching, ccallback, cgutils, codegen, compiler, event, sigutils
+from numba.core import (
+    caching,
+    ccallback,
+    cgutils,
+    codegen,
+    compiler,
+    event,
+    sigutils,
+    typed_passes,
+    untyped_passes,
+)
 
 _COMPILING = "numba:compiler_lock"
 _ENVIRONMENT = "_ZN08NumbaEnv"
+#: Passes that have nothing to do in a function that makes neither arrays nor closures.
+_FOR_ARRAYS = (typed_passes.NopythonRewrites, untyped_passes.InlineClosureLikes)
 
 #: Options for a function that only compiled code calls, and for one that only Python calls.
 NO_ENTRY_POINTS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -95,7 +107,11 @@ class HelperCompiler(compiler.Compiler):  # type: ignore[misc]
         name = self.state.func_id.func_qualname
         self.state.library = self.library(self.state.targetctx.codegen(), name)
         self.state.library.enable_object_caching()
-        return super().define_pipelines()
+        [pipeline] = super().define_pipelines()
+        has_closures = any(isinstance(each, CodeType) for each in self.state.func_id.code.co_consts)
+        if not (self.state.flags.nrt or has_closures):
+            pipeline.passes = [step for step in pipeline.passes if step[0] not in _FOR_ARRAYS]
+        return [pipeline]
 
 
 class RolledCompiler(HelperCompiler):
