@@ -25,7 +25,9 @@ from silvics import (
 )
 from silvics_plugins._shared.brier import order_by_brier
 from silvics_plugins.distil.backfit import Backfit
+from silvics_plugins.distil.budget import grown_within
 from silvics_plugins.distil.cover import Limits, recounted, trimmed
+from silvics_plugins.distil.margins import held_out_loss
 from silvics_plugins.distil.narrowing import narrowed
 from silvics_plugins.distil.regrow import regrow_each
 from silvics_plugins.distil.synthetic import is_like_text
@@ -34,9 +36,8 @@ from silvics_plugins.distil.transfer import TransferSet, transfer_set
 _ROWS_TO_SELECT_ON = 30_000
 _SWEEPS_BEFORE_REGROWING = 2
 # Under a budget:
-_PASSES = 2  # of regrowing
-_LABEL_SHARE = 0.3  # of a mixed row's target, that its parents' true labels make up
-_NODES_PER_TREE = 10  # for each tree that there is; so trees grow in number and size together
+_LABEL_SHARE = 0.2  # of a mixed row's target, that its parents' true labels make up
+_NODES_PER_TREE = 8  # for each tree that there is; so trees grow in number and size together
 _MOST_TREES = 20
 
 
@@ -72,7 +73,8 @@ class Distil:
     given the others. `pull` is the weight, in rows, that draws a leaf to its old value. After each
     sweep, rows where the pool's class leads safely lose up to `focus` of their weight, so that the
     leaves are spent on the close calls. With `regrow`, each tree is first grown afresh on what the
-    others lack, no larger than it was. Rows that are held out choose between the old and the new.
+    others lack, no larger than it was; under a budget, new trees are grown together. Rows that are
+    held out choose between the old and the new.
     """
 
     task = "any"
@@ -86,10 +88,18 @@ class Distil:
 
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | Pool:
         narrow = narrowed(evidence)
-        plain = narrow.evidence.pool.only(kept)
+        evidence, transfer = narrow.evidence, transfer_set(narrow.evidence)
+        plain = evidence.pool.only(kept)
+        fit, limits = self._start(evidence, transfer, plain)
         # On text, new trees take many times as long as the leaves do, and add little.
-        n_passes = int(self.regrow and not is_like_text(narrow.evidence.training))
-        best = self._distil(narrow.evidence, transfer_set(narrow.evidence), plain, n_passes)
+        regrows = self.regrow and not is_like_text(evidence.training)
+        fit.sweep(_SWEEPS_BEFORE_REGROWING if regrows else self.sweeps)
+        candidates = [plain, _pool_of(fit, limits)]
+        if limits is not None and regrows:
+            regrow_each(fit, evidence, limits, np.random.default_rng(evidence.seed))
+            fit.sweep(self.sweeps)
+            candidates.append(_pool_of(fit, limits))
+        best = min(candidates, key=lambda pool: transfer.held_out_loss(pool, evidence.n_jobs))
         if best is plain or not self.regrow:
             return best.rule
         return Pool(map(narrow.widen, best.trees))
@@ -108,29 +118,19 @@ class Distil:
         # A feature that was ranked by these very labels would seem to explain them.
         if transfer.real.labelled and not transfer.real.schema.ranked:
             transfer = transfer.with_labels(_LABEL_SHARE)
-        best = self._distil(evidence, transfer, plain, _PASSES * self.regrow, max_nodes)
+        fit, limits = self._start(evidence, transfer, plain)
+        fit.sweep(self.sweeps)
+        candidates = [plain, _pool_of(fit, limits)]
+        if limits is not None and (grown := grown_within(fit, evidence, limits, max_nodes)):
+            candidates.append(grown)
+        best = min(candidates, key=lambda pool: held_out_loss(transfer, pool, evidence.n_jobs))
         return Pool(map(narrow.widen, best.trees))
 
-    def _distil(
-        self,
-        evidence: Evidence,
-        transfer: TransferSet,
-        plain: Pool,
-        n_passes: int,
-        max_nodes: int | None = None,
-    ) -> Pool:
-        """The trees as they are, with new leaves, or regrown: the best on the held-out rows."""
+    def _start(
+        self, evidence: Evidence, transfer: TransferSet, plain: Pool
+    ) -> tuple[Backfit, Limits | None]:
         fit = Backfit(transfer, plain.trees, float(self.pull), self.focus, evidence.n_jobs)
-        limits = Limits.of(evidence.whole) if self.regrow else None
-        fit.sweep(_SWEEPS_BEFORE_REGROWING if n_passes else self.sweeps)
-        candidates = [plain, _pool_of(fit, limits)]
-        if limits is not None and n_passes:
-            random = np.random.default_rng(evidence.seed)
-            for remaining in reversed(range(n_passes)):
-                regrow_each(fit, evidence, limits, random, max_nodes)
-                fit.sweep(1 if remaining else self.sweeps)
-            candidates.append(_pool_of(fit, limits))
-        return min(candidates, key=lambda pool: transfer.held_out_loss(pool, evidence.n_jobs))
+        return fit, Limits.of(evidence.whole) if self.regrow else None
 
 
 def _pool_of(fit: Backfit, limits: Limits | None) -> Pool:
@@ -141,7 +141,7 @@ def _pool_of(fit: Backfit, limits: Limits | None) -> Pool:
         if limits is not None and tree.missing_spreads is None:
             counted = recounted(tree, member.nodes, fit.transfer)
             tree = counted if limits.allow(counted) else tree
-        trees.append(fit.with_values(member, tree))
+        trees.append(fit.with_values(tree, member.nodes, member.values))
     return Pool(trees)
 
 

@@ -59,12 +59,12 @@ class Backfit:
         seen = [member.old for member in self.members] + [(target - self._offset) / self._scale]
         self._range = float(min(map(np.min, seen))), float(max(map(np.max, seen)))
 
-    def with_values(self, member: Member, tree: Tree) -> Tree:
-        """A tree of the member's splits, with its values. An inner node has its leaves' mean."""
-        leaves, values = tree.cover * tree.is_leaf, member.values * self._scale + self._offset
+    def with_values(self, tree: Tree, nodes: Ints, values: Floats) -> Tree:
+        """The tree with these standardised values, rounded. An inner node has its leaves' mean."""
+        leaves, values = tree.cover * tree.is_leaf, values * self._scale + self._offset
         beneath, sums = (tree.subtree_sums(leaves[:, None] * each) for each in (1, values))
         # Rows also end in a nominal node that has no branch for their value.
-        own = tree.is_leaf | (np.bincount(member.nodes, minlength=tree.n_nodes) > 0)
+        own = tree.is_leaf | (np.bincount(nodes, minlength=tree.n_nodes) > 0)
         np.divide(sums, beneath, out=values, where=~own[:, None] & (beneath > 0))
         if self._is_regression:  # on a grid, they take few bits in a file or in C
             step = 2.0 ** math.floor(math.log2(self._scale / _PARTS_OF_A_DEVIATION))

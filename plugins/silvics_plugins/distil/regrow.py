@@ -44,30 +44,19 @@ class SquaredError:
 
 
 def regrow_each(
-    fit: Backfit,
-    evidence: Evidence,
-    limits: Limits,
-    random: np.random.Generator,
-    max_nodes: int | None = None,
+    fit: Backfit, evidence: Evidence, limits: Limits, random: np.random.Generator
 ) -> None:
-    """Offer a new tree for each member: no larger than it, or sharing what is left of a budget."""
+    """Offer a new tree for each member, no larger than it."""
     if limits.depth == 0:
         return
     bins, n_refused = evidence.shared(bins_of, lambda: bins_of(evidence)), 0
     for position, member in enumerate(fit.members):
-        n_nodes = member.tree.n_nodes
-        if max_nodes is not None:
-            spare = max_nodes - sum(each.tree.n_nodes for each in fit.members)
-            n_nodes += spare // (len(fit.members) - position)
         n_refused += 1
-        if grown := _grow(fit, position, bins, limits, n_nodes, random):
+        if grown := _grow(fit, position, bins, limits, member.tree.n_nodes, random):
             nodes = Pool([grown]).apply(bins.table, evidence.n_jobs)[0]
             tree = recounted(bins.unbinned(grown), nodes, fit.transfer)
             if limits.allow(tree) and fit.offer(position, tree, nodes):
                 n_refused = 0
-        # Under a budget every tree gets its turn, and they are too small to take new weights yet.
-        if max_nodes is not None:
-            continue
         if n_refused == _PATIENCE:
             break
         if position % _TREES_PER_FOCUS == _TREES_PER_FOCUS - 1:

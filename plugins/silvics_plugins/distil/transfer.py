@@ -43,10 +43,13 @@ class TransferSet:
         rows = np.flatnonzero(random.random(len(chances)) < chances)
         return rows, self.weights[rows] / chances[rows]
 
+    def held_out_predictions(self, pool: Pool, n_jobs: int | None) -> Floats:
+        return np.vstack([pool.predict_proba(t, n_jobs) for t in self.take(self.held_out)])
+
     def held_out_loss(self, pool: Pool, n_jobs: int | None) -> float:
         """The squared error, plus the probability given up where the pool's class is missed."""
         target = self.target[self.held_out]
-        given = np.vstack([pool.predict_proba(t, n_jobs) for t in self.take(self.held_out)])
+        given = self.held_out_predictions(pool, n_jobs)
         regret = target.max(axis=1) - target[np.arange(len(target)), given.argmax(axis=1)]
         return float(self.weights[self.held_out] @ (np.square(target - given).sum(axis=1) + regret))
 
