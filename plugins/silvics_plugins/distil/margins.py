@@ -1,8 +1,8 @@
 """A loss that spends a small forest on the close calls.
 
 Where the trees' average is p and the target is t, it is the cross-entropy of softmax(βp) against
-a softmax of t, over β, plus λ/2 ‖p − t‖². The first term asks only that the right class leads, and
-the second keeps p a fair probability. Regression has only the second.
+softmax(βt), over β, plus λ/2 ‖p − t‖². Both are least at p = t. The first is flat where the right
+class leads safely, and the second keeps p a fair probability there. Regression has only the second.
 """
 
 from typing import NamedTuple
@@ -15,8 +15,7 @@ from silvics_plugins.distil.transfer import TransferSet
 
 _SHARPNESS = 10.0  # β
 _MOST_SHARPNESS_PER_TREE = 2.0  # or Newton's steps overshoot
-_TARGET_SHARPNESS = 0.8  # as a share of β; so a smaller lead than the target's will do
-_SQUARED_ERROR = 0.08  # λ
+_SQUARED_ERROR = 0.06  # λ
 #: The columns of a row's statistics, and of a node's sums of them.
 WEIGHT, QUOTA, WANTED = range(3)
 
@@ -49,7 +48,7 @@ class ForestLoss(NamedTuple):
     """The loss of so many trees on some rows."""
 
     weights: Array
-    aim: Array  #: `[row, class]`: the softmax of t, plus λt
+    aim: Array  #: `[row, class]`: softmax(βt) + λt
     n_trees: int
     sharpness: float
 
@@ -58,7 +57,7 @@ class ForestLoss(NamedTuple):
         sharpness = min(_SHARPNESS, _MOST_SHARPNESS_PER_TREE * n_trees)
         aim = _SQUARED_ERROR * target
         if target.shape[1] > 1:
-            odds = _exp(_TARGET_SHARPNESS * sharpness * target)
+            odds = _exp(sharpness * target)
             aim += odds / (odds @ np.ones(target.shape[1]))[:, None]
         return cls(weights.astype(np.float32), aim.astype(np.float32), n_trees, sharpness)
 
