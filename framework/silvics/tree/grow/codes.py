@@ -36,13 +36,20 @@ class Column(NamedTuple):
     first_value: int = 0  #: its place in `Codes.distinct`
 
 
+#: Narrow, since a node of wide data reads hundreds of these at random.
+_COLUMN = np.dtype(
+    [(name, "i8" if name in ("address", "first_value") else "i4") for name in Column._fields],
+    align=True,
+)
+
+
 class Codes:
     """The order-preserving codes of a table's features."""
 
     def __init__(self, table: Table, n_jobs: int | None) -> None:
         n_levels = [len(feature.levels) for feature in table.schema.features]
         matrix, dense = table.matrix, np.arange(table.n_features)
-        self.columns = np.zeros(table.n_features, [(name, np.int64) for name in Column._fields])
+        self.columns = np.zeros(table.n_features, _COLUMN)
         self._arrays: dict[int, Array] = {}  # the addresses point into these
         if sparse := scipy.sparse.issparse(matrix):
             matrix = matrix.tocsc()

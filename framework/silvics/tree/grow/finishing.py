@@ -12,6 +12,7 @@ from silvics.data.table import Table
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.grow.planning import Plan
 from silvics.tree.grow.workspace import PartialTree
+from silvics.tree.packing import Packed, packed, unpacked
 from silvics.tree.predict.spreading import Ends
 from silvics.tree.routing import Routing
 from silvics.tree.summaries import class_counts, target_moments
@@ -25,7 +26,7 @@ class Grown(NamedTuple):
     n_rows: Ints
     #: For the row on either side of each numeric cut: the node, the row and the feature.
     cuts: tuple[Ints, Ints, Ints]
-    sums: Floats
+    sums: Floats | Packed
     parents_and_ends: tuple[Ints, Ends] | None  #: for a criterion with statistics
     provisional: Ints | None  #: in best-first growth, the splits that were never accepted
 
@@ -40,14 +41,15 @@ def copy_out(
     if plan.parameters.best_first:
         provisional = np.flatnonzero(nodes["provisional"])
     arrays = _copy_nodes(tree, n_nodes, state["n_levels"])
-    return Grown(*arrays, tree.sums[:n_nodes].copy(), ends, provisional)
+    sums = packed(tree.sums[:n_nodes])
+    return Grown(*arrays, sums if isinstance(sums, Packed) else sums.copy(), ends, provisional)
 
 
 def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table, weights: Floats) -> Tree:
     """The tree, with its thresholds, cover and values."""
     routing, sums, statistics = Routing(*grown.routing), grown.sums, criterion.statistics
     _place_thresholds(routing.threshold, grown.cuts[0], table.cells(*grown.cuts[1:]))
-    counts = sums if statistics is None else sums[:, statistics.weight_column, None]
+    counts = sums if statistics is None else unpacked(sums)[:, statistics.weight_column, None]
     facts: dict[str, Any] = {"counts": counts, "n_rows": grown.n_rows}
     if plan.spreads:
         facts["missing_spreads"] = routing.n_children > 0
@@ -55,10 +57,10 @@ def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table, weights
         tree = recounted(Tree(*routing, **facts), criterion, table.with_weights(weights))
     else:
         if statistics is not None and grown.parents_and_ends is not None:
-            facts["sums"] = sums = sums[:, : statistics.rows.shape[1]]
+            facts["sums"] = sums = unpacked(sums)[:, : statistics.rows.shape[1]]
             facts |= _truth(*grown.parents_and_ends, table, weights)
         if criterion.values is not None:
-            facts["values"] = criterion.values(sums, table)
+            facts["values"] = criterion.values(unpacked(sums), table)
         tree = Tree(*routing, **facts)
     return tree if grown.provisional is None else tree.pruned(grown.provisional)
 

@@ -37,7 +37,7 @@ def gather(column: Any, rows: Array, keys: Array, every: Rows) -> None:
 
 
 def gather_folded(column: Any, samples: Samples, work: Workspace) -> Samples:
-    """The node with its common rows folded, whose codes are put in the keys."""
+    """The node with its common rows folded, whose codes are put in the keys; no row if all are."""
     keys, folded, rows = work.ranking.keys, work.subset, work.rows.spare
     if column.width:
         n_rows = _find_bit(
@@ -50,6 +50,10 @@ def gather_folded(column: Any, samples: Samples, work: Workspace) -> Samples:
     else:
         n_rows = _read_sparse(column, samples.rows, work.rows.places, keys, folded.rows)
     rest = folded.totals[: len(samples.totals)]
+    if not n_rows:
+        return Samples(
+            folded.rows[:0], folded.labels, folded.weights[:0], rest, folded.shown_totals
+        )
     clear(rest)
     for i in range(n_rows):
         folded.labels[i] = samples.labels[folded.rows[i]]

@@ -148,6 +148,8 @@ def _gather_keys(
     may_fold = column.common >= 0 and parameters.min_samples_leaf == 1 and fractions is None
     if may_fold and (len(samples.rows) >= _LEAST_TO_FOLD or not column.width):
         samples = gather_folded(column, samples, work)
+        if not len(samples.rows):
+            return samples, column.common, column.common
     else:
         gather(column, samples.rows, work.ranking.keys, work.rows)
     if fractions is not None:
