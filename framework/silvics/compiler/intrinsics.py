@@ -14,6 +14,8 @@ read_only_view: Callable[[Array], Array] = intrinsic(numba_internals.read_only_v
 popcount: Callable[[Any], int] = intrinsic(numba_internals.popcount)
 #: Call the C function at an address with a tuple of whole numbers.
 call: Callable[[int, tuple[int, ...]], None] = intrinsic(numba_internals.call)
+#: Have the processor fetch what lies at an address, which need not be valid.
+prefetch: Callable[[int], None] = intrinsic(numba_internals.prefetch)
 address_of: Callable[[Array], int] = intrinsic(numba_internals.address_of)
 #: The array of a shape and a dtype whose first item lies at an address.
 array_at: Callable[[int, tuple[int, ...], Any], Array] = intrinsic(numba_internals.array_at)

@@ -272,6 +272,24 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
     return types.void(types.intp, types.UniTuple(types.intp, len(arguments))), emit
 
 
+def prefetch(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        to_read, into_every_cache, as_data = map(cgutils.int32_t, (0, 3, 1))
+        arguments = (
+            builder.inttoptr(values[0], cgutils.voidptr_t),
+            to_read,
+            into_every_cache,
+            as_data,
+        )
+        prototype = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=prototype), arguments
+        )
+        return context.get_dummy_value()
+
+    return types.void(types.intp), emit
+
+
 def address_of(typing: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data

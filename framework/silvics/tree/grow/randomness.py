@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from silvics.arrays import Floats
-from silvics.compiler.intrinsics import signed, unsigned
+from silvics.arrays import Array, Floats
+from silvics.compiler.intrinsics import address_of, prefetch, signed, unsigned
 from silvics.tree.grow.gathering import key_range
 from silvics.tree.grow.workspace import Workspace
 
@@ -13,9 +13,26 @@ _BITS = 31
 
 
 def random_below(state: Any, bound: int) -> int:
-    word = unsigned(state.random) * unsigned(_MULTIPLIER) + unsigned(_INCREMENT)
-    state.random = signed(word)
-    return (signed(word >> unsigned(64 - _BITS)) * bound) >> _BITS
+    state.random = _following(state.random)
+    return _below(state.random, bound)
+
+
+def prefetch_draws(state: Any, columns: Array, undrawn: Array) -> None:
+    """Of thousands of sparse features few are in the cache, and the next draws can be foreseen."""
+    if len(undrawn) >= 2:
+        word = _following(state.random)
+        first = undrawn[unsigned(_below(word, len(undrawn)))]
+        second = undrawn[unsigned(1 + _below(_following(word), len(undrawn) - 1))]
+        prefetch(columns[unsigned(first)].address)
+        prefetch(address_of(columns) + second * columns.itemsize)
+
+
+def _following(word: int) -> int:
+    return signed(unsigned(word) * unsigned(_MULTIPLIER) + unsigned(_INCREMENT))
+
+
+def _below(word: int, bound: int) -> int:
+    return (signed(unsigned(word) >> unsigned(64 - _BITS)) * bound) >> _BITS
 
 
 def draw_cut(

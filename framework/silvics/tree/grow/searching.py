@@ -13,7 +13,7 @@ from silvics.tree.grow.gathering import gather, gather_folded, is_all_common, ke
 from silvics.tree.grow.nominal import best_grouping
 from silvics.tree.grow.numeric import batch_cuts
 from silvics.tree.grow.presorting import batch_sorted_cuts, code_of, entries_address, row_of
-from silvics.tree.grow.randomness import draw_cut, random_below
+from silvics.tree.grow.randomness import draw_cut, prefetch_draws, random_below
 from silvics.tree.grow.samples import shown, weight_of
 from silvics.tree.grow.slots import assign_slots, sort_in_place
 from silvics.tree.grow.two_values import batch_only_cut, can_count_bits
@@ -64,6 +64,8 @@ def search(
         drawn = at + random_below(state, len(features) - at) if parameters.shuffle else at
         feature = features[unsigned(drawn)]
         features[unsigned(drawn)], features[unsigned(at)] = features[unsigned(at)], feature
+        if parameters.has_lists:
+            prefetch_draws(state, columns, features[at + 1 :])
         split, column = work.splits.candidates[unsigned(n_drawn)], columns[unsigned(feature)]
         split.feature, split.score, split.n_cuts, split.cut = feature, -np.inf, 0, 0
         split.first_branch, split.level_start, split.n_levels = n_branches, n_levels, 0
