@@ -11,6 +11,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 
 _A = TypeVar("_A", bound=Array)
+_CACHE_LINE = 64
 
 
 def read_only(array: _A) -> _A:
@@ -33,3 +34,10 @@ def as_shares(rows: Array) -> Floats:
     """Each row divided by its sum, which is added from left to right on every machine."""
     shares: Floats = rows / rows.cumsum(axis=1)[:, -1:]
     return shares
+
+
+def aligned(size: int, dtype: type) -> Array:
+    """Room for so many numbers from the start of a cache line, which SIMD vectors read fastest."""
+    room: Array = np.empty(size + _CACHE_LINE, dtype)
+    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
+    return room[start : start + size]

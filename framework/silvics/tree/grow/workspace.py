@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from silvics.arrays import Array, Bools
+from silvics.arrays import Array, Bools, aligned
 
 
 def _record(dtype: type, names: str) -> list[tuple[str, type]]:
@@ -264,7 +264,7 @@ def allocate(
         return np.empty((per_row, n_columns)) if has_statistics else whole(per_row)
 
     def sums(size: int) -> Array:
-        return np.empty(size) if has_statistics else whole(size)
+        return aligned(size, float if has_statistics else np.int64)
 
     return Workspace(
         state=np.zeros(1, STATE),
@@ -295,7 +295,7 @@ def allocate(
             weights=weights(),
         ),
         batch=Batch(
-            tables=np.empty(BATCH_CELLS + 2 * cells + LANES),
+            tables=aligned(BATCH_CELLS + 2 * cells + LANES, float),
             cuts=codes(BATCH_CELLS + slots),
             scores=np.empty(BATCH_CELLS + slots),
             sweeps=np.empty(BATCH_CELLS, SWEEP),

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from silvics.arrays import Array, Floats, Ints, as_floats
+from silvics.arrays import Array, Floats, Ints, aligned, as_floats
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import address_of, array_at, popcount, unsigned
 from silvics.compiler.references import by_reference
 from silvics.compiler.vectors import load, store, widen
 from silvics.tree.predict.hot_nodes import ALL_ROWS, LEVELS_PER_SET, N_PLANES, NO_ROWS, Programs
 
-_N_LANES, _BITS_PER_LANE, _CACHE_LINE = 64, 16, 64
+_N_LANES, _BITS_PER_LANE = 64, 16
 ROWS_PER_BITSET = _N_LANES * _BITS_PER_LANE
 #: With up to so many thresholds, a column is compared with each. With more, values are looked up.
 _FEW_THRESHOLDS = 24
@@ -71,10 +71,8 @@ def pass_hot_nodes(programs: Programs, rows: Any, nodes: Array) -> None:
 
 
 def _bitsets(n: int) -> Array:
-    """Room for so many, aligned to cache lines. Pages that are never written cost no memory."""
-    room = np.empty(n * _N_LANES + _CACHE_LINE, np.uint16)
-    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
-    return room[start : start + n * _N_LANES].reshape(n, _N_LANES)
+    """Room for so many. Pages that are never written cost no memory."""
+    return aligned(n * _N_LANES, np.uint16).reshape(n, _N_LANES)
 
 
 @kernel(allocates=False)
