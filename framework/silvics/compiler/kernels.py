@@ -14,14 +14,16 @@ from typing import Any, ParamSpec, TypeVar, cast, overload
 
 import numba
 
-from silvics.compiler import numba_internals
+from silvics.compiler import numba_internals, pipelines
 from silvics.compiler.capture import ANY_ORDER, Capture
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def _prepare(capture: Capture, **options: Any) -> tuple[FunctionType, dict[str, Any]]:
+def _prepare(
+    capture: Capture, large: bool = False, **options: Any
+) -> tuple[FunctionType, dict[str, Any]]:
     """A copy of the function whose helpers numba inlines, and the options to compile it with."""
     options["error_model"] = "numpy"  # 0/0 is NaN, as it is when the same code runs in Python
 
@@ -29,7 +31,7 @@ def _prepare(capture: Capture, **options: Any) -> tuple[FunctionType, dict[str, 
         return numba.njit(
             forceinline=True,
             fastmath={"reassoc"} if vars(function)[ANY_ORDER] else False,
-            pipeline_class=numba_internals.HelperCompiler,
+            pipeline_class=pipelines.LargeHelperCompiler if large else pipelines.HelperCompiler,
             **numba_internals.NO_ENTRY_POINTS,
             **options,
         )(function)
@@ -110,15 +112,14 @@ def _with_cache(folder: Path | None, function: FunctionType, build: Callable[[],
         return build()
 
 
-def _dispatcher(source: Callable[..., Any], allocates: bool, unrolls: bool) -> Any:
+def _dispatcher(source: Callable[..., Any], allocates: bool, large: bool) -> Any:
     if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         raise RuntimeError("Silvics' kernels need numba's compiler; unset NUMBA_DISABLE_JIT")
     capture = Capture(source)
-    function, options = _prepare(capture, **numba_internals.runtime_option(allocates))
-    options = dict(options)
+    function, options = _prepare(capture, large, **numba_internals.runtime_option(allocates))
     folder = _cache_folder(function, capture)
-    if not unrolls:
-        options["pipeline_class"] = numba_internals.RolledCompiler
+    if large:
+        options = options | {"pipeline_class": pipelines.LargeCompiler}
     jit = numba.njit(nogil=True, **numba_internals.NO_C_ENTRY_POINT, **options)
     dispatcher = jit(function)
 
@@ -144,25 +145,25 @@ def _dispatcher(source: Callable[..., Any], allocates: bool, unrolls: bool) -> A
 def kernel(function: Callable[_P, _R], /) -> Callable[_P, _R]: ...
 @overload
 def kernel(
-    *, allocates: bool = True, unrolls: bool = True
+    *, allocates: bool = True, large: bool = False
 ) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
 def kernel(
-    function: Callable[..., Any] | None = None, /, *, allocates: bool = True, unrolls: bool = True
+    function: Callable[..., Any] | None = None, /, *, allocates: bool = True, large: bool = False
 ) -> Any:
     """Compile a function of arrays and numbers, and the plain helpers it calls, with numba.
 
     It compiles when first called, is cached on disk and releases the GIL. Indices are not
     checked. With `allocates=False` it may create no array, and small helpers run faster. With
-    `unrolls=False` loops are not unrolled, which suits a large kernel whose loops are short.
+    `large=True` it compiles faster, and its loops, which should be short, are not unrolled.
     """
     if function is None:
-        return functools.partial(cast(Any, kernel), allocates=allocates, unrolls=unrolls)
+        return functools.partial(cast(Any, kernel), allocates=allocates, large=large)
     made: dict[object, Any] = {}
 
     @functools.wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
         if not made:  # of threads that get here at once, all use the first one's dispatcher
-            made.setdefault(function, _dispatcher(function, allocates, unrolls))
+            made.setdefault(function, _dispatcher(function, allocates, large))
         return made[function](*arguments, **named)
 
     vars(call)["py_func"] = function  # as on numba's own, so that one kernel can call another

@@ -1,4 +1,4 @@
-"""Every use of what numba does not promise to keep. After an upgrade of numba, look here first."""
+"""What numba does not promise to keep: options, its cache, its events and its arrays' insides."""
 
 import hashlib
 import pickle
@@ -8,116 +8,25 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import (
     caching,
     ccallback,
     cgutils,
-    codegen,
-    compiler,
     event,
     sigutils,
-    typed_passes,
-    untyped_passes,
 )
 
 _COMPILING = "numba:compiler_lock"
-_ENVIRONMENT = "_ZN08NumbaEnv"
-#: Passes that have nothing to do in a function that makes neither arrays nor closures.
-_FOR_ARRAYS = (typed_passes.NopythonRewrites, untyped_passes.InlineClosureLikes)
 
 #: Options for a function that only compiled code calls, and for one that only Python calls.
 NO_ENTRY_POINTS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 NO_C_ENTRY_POINT = {"no_cfunc_wrapper": True}
-
-
-class _InlinedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """A helper's code, which is optimised and turned into machine code only inside its callers.
-
-    numba would do both for each helper, again at each level of nesting. That is slow, and a loop
-    that has been vectorised for any length can no longer be unrolled for its caller's constant one.
-    """
-
-    _final_module: Any
-
-    def _optimize_functions(self, module: Any) -> None:
-        """Only tidy up, which shrinks what each caller has to link."""
-        module.data_layout = self._codegen._data_layout
-        passes, builder = binding.create_new_function_pass_manager(), self._codegen._pass_builder()
-        passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        for function in module.functions:
-            if not function.is_declaration:
-                passes.run(function, builder)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        names = [each.name for each in self._final_module.global_variables]
-        if any(name.startswith(codegen.RuntimeLinker.PREFIX) for name in names):
-            super()._optimize_final_module()  # helpers that call one another need addresses
-        else:
-            self._finalized = True
-            self._get_module_for_linking()
-            self._finalized, self._final_module = False, _environments(names)
-        super()._finalize_final_module()
-
-
-def _environments(names: list[str]) -> Any:
-    """A module of only the variables by which compiled code reaches Python, as `print` does."""
-    module = ir.Module()
-    for name in names:
-        if name.startswith(_ENVIRONMENT):
-            variable = ir.GlobalVariable(module, cgutils.voidptr_t, name)
-            variable.linkage, variable.initializer = "common", cgutils.voidptr_t(None)
-    return binding.parse_assembly(str(module))
-
-
-class _RolledLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Loops are vectorised and not unrolled: far less code, and no slower if they are short."""
-
-    def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager(
-            loop_vectorize=False, slp_vectorize=False, opt=self._codegen._opt_level, cost="cheap"
-        )
-        passes.run(self._final_module, builder)
-        tuning = binding.create_pipeline_tuning_options(speed_level=3)
-        tuning.loop_vectorization, tuning.loop_unrolling, tuning.loop_interleaving = (
-            True,
-            False,
-            False,
-        )
-        builder = binding.create_pass_builder(self._codegen._tm, tuning)
-        builder.getModulePassManager().run(self._final_module, builder)
-
-
-class HelperCompiler(compiler.Compiler):  # type: ignore[misc]
-    """numba's compiler, for a function that is only ever inlined."""
-
-    library = _InlinedLibrary
-
-    def define_pipelines(self) -> Any:
-        name = self.state.func_id.func_qualname
-        self.state.library = self.library(self.state.targetctx.codegen(), name)
-        self.state.library.enable_object_caching()
-        [pipeline] = super().define_pipelines()
-        has_closures = any(isinstance(each, CodeType) for each in self.state.func_id.code.co_consts)
-        if not (self.state.flags.nrt or has_closures):
-            pipeline.passes = [step for step in pipeline.passes if step[0] not in _FOR_ARRAYS]
-        return [pipeline]
-
-
-class RolledCompiler(HelperCompiler):
-    """numba's compiler, for a large kernel of short loops."""
-
-    library = _RolledLibrary
 
 
 def runtime_option(allocates: bool) -> dict[str, bool]:

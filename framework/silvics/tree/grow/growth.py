@@ -32,7 +32,7 @@ _LEAST_TO_QUANTISE = 256
 _ROUNDING = 1e-6  # of a number of rows that is a sum of fractions
 
 
-@kernel(allocates=False, unrolls=False)
+@kernel(allocates=False, large=True)
 def grow(
     parameters: Parameters,
     columns: Array,
