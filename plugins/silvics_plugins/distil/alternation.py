@@ -96,7 +96,7 @@ def _realign(
             fall *= 1 - 2 * is_right
             present += fall * is_right
             for entry in range(codes.row_start[row], codes.row_start[row + 1]):
-                falls[codes.cells[entry]] += fall
+                falls[codes.cell_of[entry]] += fall
         _take_best_cut(splits, node, falls, codes.column_start, present + _LEAST_FALL)
         middle = start
         for at in range(start, stop):

@@ -19,12 +19,12 @@ _MISSING = N_CUTS + 1  # as a number's bin
 class Codes(NamedTuple):
     """Some rows, in full and as the cells of a histogram that they fall in.
 
-    Code 0 has no cell in `cells`, since no cut sends it right. So one-hot columns cost little.
+    Code 0 has no cell in `cell_of`, since no cut sends it right. So one-hot columns cost little.
     """
 
     dense: Array  #: `[row, column]`
-    cells: Array
-    row_start: Array  #: in `cells`; one entry more than rows
+    cell_of: Array  #: for each code above 0, row after row
+    row_start: Array  #: in `cell_of`; one entry more than rows
     column_start: Array  #: the cell of each column's code 0; one entry more than columns
 
     @classmethod

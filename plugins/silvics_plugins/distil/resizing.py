@@ -123,7 +123,7 @@ def best_cuts(
 
 
 class _Found(NamedTuple):
-    cells: Ints
+    first_right: Ints
     right: Floats
 
 
@@ -154,18 +154,18 @@ def _find_cuts(
             row = rows[at]
             for entry in range(codes.row_start[row], codes.row_start[row + 1]):
                 for each in range(width):
-                    histogram[codes.cells[entry], each] += statistics[row, each]
+                    histogram[codes.cell_of[entry], each] += statistics[row, each]
         best = 0.0
         for column in range(len(codes.column_start) - 1):
             first, stop = int(codes.column_start[column]), int(codes.column_start[column + 1])
             for cell in range(stop - 1, first, -1):  # each cell becomes the sum of those from it on
                 gain = _gain(histogram, cell, sums, leaf, damping)
                 if gain > best:
-                    best, found.cells[leaf] = gain, cell
+                    best, found.first_right[leaf] = gain, cell
                 for each in range(width):
                     histogram[cell - 1, each] += histogram[cell, each]
         for each in range(width):
-            found.right[leaf, each] = histogram[found.cells[leaf], each]
+            found.right[leaf, each] = histogram[found.first_right[leaf], each]
 
 
 def _gain(histogram: Floats, cell: int, sums: Floats, leaf: int, damping: float) -> float:
