@@ -95,7 +95,11 @@ def test_labels_and_threads_change_nothing(forest):
 
 
 @pytest.mark.parametrize(
-    "whole", [RandomForestClassifier(200), EnsembleClassifier(pool="bagging(n_trees=200)")]
+    "whole",
+    [
+        RandomForestClassifier(200, random_state=0),
+        EnsembleClassifier(pool="bagging(n_trees=200)", random_state=0),
+    ],
 )
 def test_a_tenth_of_the_trees_is_about_a_tenth_of_the_bytes(whole, tmp_path):
     small = shrink(whole.fit(X, y), X, random_state=0)
