@@ -30,3 +30,8 @@ local_copy: Callable[[Array, int], Array] = intrinsic(prefer_literal=True)(
 signed: Callable[[Any], int] = cast(Any, np.int64)
 #: An index that cannot be negative, which spares the test for counting from the end.
 unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+
+
+def trailing_zeros(word: int) -> int:
+    """The place of the lowest set bit."""
+    return popcount(~word & (word - 1))

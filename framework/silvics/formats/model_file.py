@@ -134,14 +134,15 @@ def _decode_classes(type: str, values: list[Any]) -> Array:
 
 def _decode_rule(spec: str | None, arrays: dict[str, Array], trees: list[Tree]) -> Rule:
     if spec is None:
-        values = [tree.values for tree in trees]
-        if "changed" in arrays:
-            joined, changed = np.concatenate(values), arrays["changed"].astype(bool)
-            shape = (np.count_nonzero(changed), joined.shape[1])
-            sound = changed.shape == (len(joined),) and arrays["changed_values"].shape == shape
-            require(sound, "its rule's values are damaged")
-            joined[changed] = arrays["changed_values"]
-            values = pieces(joined, np.array([tree.n_nodes for tree in trees]))
+        if "changed" not in arrays:
+            return AdditiveRule.of(trees, arrays["weights"])
+        joined = np.concatenate([tree.values for tree in trees])
+        changed = arrays["changed"].astype(bool)
+        shape = (np.count_nonzero(changed), joined.shape[1])
+        sound = changed.shape == (len(joined),) and arrays["changed_values"].shape == shape
+        require(sound, "its rule's values are damaged")
+        joined[changed] = arrays["changed_values"]
+        values = pieces(joined, np.array([tree.n_nodes for tree in trees]))
         return AdditiveRule(values, arrays["weights"])
     require(isinstance(spec, str), "its combiner's name is damaged")
     try:

@@ -11,7 +11,7 @@ import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import as_matrix, signed, unsigned
-from silvics.tree.grow.samples import append_rest, clear, fill_histogram
+from silvics.tree.grow.samples import add_row, append_rest, clear, fill_histogram
 from silvics.tree.grow.scoring import highest_score, score_tables, tolerance
 from silvics.tree.grow.workspace import (
     MOST_BINS,
@@ -68,8 +68,7 @@ def fold_hopeless(
     clear(rest)
     for at in range(1, len(sums) - 1):
         if not has_hope[at]:
-            for label in range(n_classes):
-                rest[label] += sums[at, label]
+            add_row(rest, signed(0), sums, at)
             if has_hope[at + 1]:
                 first, n_kept = n_kept, append_rest(rest, folded.labels, folded.weights, n_kept)
                 for i in range(first, n_kept):

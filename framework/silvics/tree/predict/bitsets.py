@@ -9,7 +9,7 @@ import numpy as np
 
 from silvics.arrays import Array, Floats, Ints, aligned, as_floats
 from silvics.compiler import kernel
-from silvics.compiler.intrinsics import address_of, array_at, popcount, unsigned
+from silvics.compiler.intrinsics import address_of, array_at, popcount, trailing_zeros, unsigned
 from silvics.compiler.references import by_reference
 from silvics.compiler.vectors import load, store, widen
 from silvics.tree.predict.hot_nodes import ALL_ROWS, LEVELS_PER_SET, N_PLANES, NO_ROWS, Programs
@@ -163,7 +163,7 @@ def _test_sets(work: _Workspace, sets: Floats, values: Floats, bitset_of: Array,
             marked_group = group
         passed = none
         while members:
-            passed = passed | _row(of_level, popcount(~members & (members - 1)))
+            passed = passed | _row(of_level, trailing_zeros(members))
             members &= members - 1
         bitset_of[test] = free + test
         store(work.bitsets, free + test, passed)

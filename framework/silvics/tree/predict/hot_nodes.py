@@ -16,7 +16,7 @@ import numpy as np
 
 from silvics.arrays import Array, Bools, Floats, Ints
 from silvics.compiler import kernel
-from silvics.compiler.intrinsics import popcount
+from silvics.compiler.intrinsics import trailing_zeros
 from silvics.tree.routing import Routing
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def _write_program(
         n_waiting -= 1
         rest = stack[n_waiting]
         node, branch, before, upto = rest[0], rest[1], rest[2], rest[3]
-        instructions[rest[4]].plane = popcount(~n_exits & (n_exits - 1))  # its trailing zeros
+        instructions[rest[4]].plane = trailing_zeros(n_exits)
 
 
 def _write_sets(tree: Routing, node: int, branch: int, values: Floats) -> int:
