@@ -13,6 +13,7 @@ import scipy.sparse
 from silvics.arrays import Array, Bools
 from silvics.data.columns import encode_column, learn_feature
 from silvics.data.extra import as_extra
+from silvics.data.given import GivenRows
 from silvics.data.labels import as_array, as_labels, as_target, as_weights, encode_labels
 from silvics.data.schema import Schema, default_names
 from silvics.data.series import as_column
@@ -28,6 +29,7 @@ class Source(NamedTuple):
     names: list[str] | None = None
     #: Whether someone chose them: pandas' own 0, 1, 2, ... are no names.
     named: bool = False
+    given: Any = None  #: the X that this was made from
 
     @property
     def is_matrix(self) -> bool:
@@ -64,7 +66,7 @@ def as_source(X: Any) -> Source:
     if source.names is not None and len(set(source.names)) < len(source.names):
         [(name, _)] = collections.Counter(source.names).most_common(1)
         raise ValueError(f"X has more than one column named {name!r}; rename or drop one")
-    return source
+    return source._replace(given=X)
 
 
 def _from_pandas(frame: pd.DataFrame) -> Source:
@@ -205,7 +207,8 @@ def encode_table(
     if y is not None:
         labels = as_labels(y, n_rows)
         y = encode_labels(labels, classes) if len(classes) else as_target(labels)
-    table = Table(schema, matrix, classes, y, extra=as_extra(extra, n_rows))
+    source = GivenRows(X.given if isinstance(X, Source) else X, n_rows)
+    table = Table(schema, matrix, classes, y, extra=as_extra(extra, n_rows), source=source)
     return table if sample_weight is None else without_weightless(table, sample_weight)
 
 

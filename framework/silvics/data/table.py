@@ -7,6 +7,7 @@ import numpy as np
 
 from silvics.arrays import Array, Floats, Ints, as_floats, read_only
 from silvics.data.extra import Extra
+from silvics.data.given import GivenRows
 from silvics.data.schema import Schema
 
 
@@ -32,6 +33,8 @@ class Table:
     _weights: Array | None = attrs.field(default=None, converter=_frozen)
     #: Other columns, by name, which no tree splits on.
     extra: Extra = attrs.field(factory=Extra)
+    #: The same rows as the user gave them; None for rows that were made up.
+    source: GivenRows | None = attrs.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
@@ -111,9 +114,9 @@ class Table:
     def take(self, rows: slice | Ints) -> "Table":
         """The table of some rows."""
         y, weights = (None if each is None else each[rows] for each in (self._y, self._weights))
-        return Table(
-            self.schema, self.matrix[rows], self.classes, y, weights, self.extra.take(rows)
-        )
+        matrix, extra = self.matrix[rows], self.extra.take(rows)
+        source = None if self.source is None else self.source.take(rows)
+        return Table(self.schema, matrix, self.classes, y, weights, extra, source=source)
 
     def recoded(self, schema: Schema) -> "Table":
         """The same rows, under a schema in which more of the features have an encoding."""
