@@ -23,7 +23,7 @@ def test_every_component_is_listed_under_its_kind(cli):
     sections = {part.split()[0]: part.splitlines()[1:] for part in out.split("\n\n")}
     assert status == 0
     for kind in KINDS:
-        names = [line.split()[0] for line in sections[kind]]
+        names = [line.split()[0] for line in sections.get(kind, ())]
         assert names == [entry.name for entry in installed().entries(kind)]
     assert "The fall in Gini impurity." in out
 

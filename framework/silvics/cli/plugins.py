@@ -37,12 +37,12 @@ def plugins(
 
 def entries_named(name: str, kinds: Iterable[str]) -> list[Entry]:
     """Whatever has this name, of any of these kinds."""
-    from silvics.registry import installed, suggest
+    from silvics.registry import installed, suggest_entries
 
     entries = [entry for kind in kinds for entry in installed().entries(kind)]
     if named := [entry for entry in entries if entry.name == name]:
         return named
-    known = suggest(name, (entry.name for entry in entries))
+    known = suggest_entries(name, entries)
     hint = "A new plugin must be installed with pip, or given as --plugin FILE.py."
     lines = [f"There is no component named {name!r}. {known}", *installed().failures.values()]
     raise ValueError("\n".join([*lines, hint]))
@@ -92,7 +92,8 @@ def _description(entry: Entry) -> Iterator[str]:
         "plugin": entry.plugin,
         "citation": entry.citation,
     }
-    about = _summary(entry) if entry.kind == "study" else inspect.getdoc(entry.factory)
+    is_method = bool(KINDS[entry.kind].protocols)  # a library's docstring can run to pages
+    about = inspect.getdoc(entry.factory) if is_method else _summary(entry)
     yield f"{entry.name} ({entry.kind})"
     yield textwrap.indent(f"{about}\n" if about else "", "  ")
     for label, fact in facts.items():

@@ -1,21 +1,35 @@
 """Build an estimator from a model spec."""
 
 import functools
-import inspect
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import all_estimators
 
 from silvics.estimators.base import Estimator
 from silvics.estimators.ensemble import EnsembleClassifier, EnsembleRegressor
 from silvics.estimators.tree import TreeClassifier, TreeRegressor
-from silvics.registry import Spec, parse_spec, resolve, suggest
+from silvics.registry import (
+    Spec,
+    available,
+    blaming,
+    installed,
+    parse_spec,
+    resolve,
+    signature_of,
+    suggest,
+    suggest_entries,
+)
 
-_CLASSIFIERS: dict[str, Any] = {"tree": TreeClassifier, "ensemble": EnsembleClassifier}
-_REGRESSORS: dict[str, Any] = {"tree": TreeRegressor, "ensemble": EnsembleRegressor}
+_CLASSIFIERS = {"tree": TreeClassifier, "ensemble": EnsembleClassifier}
+_REGRESSORS = {"tree": TreeRegressor, "ensemble": EnsembleRegressor}
 _UNNAMED_MODEL = re.compile(r"\b(tune|sklearn)\s*\((?!\s*(?:[\w.-]+\s*=|\)))")
+_WHAT_MODELS_ARE = (
+    "A model is a criterion, tree(...), ensemble(pool=..., selector=...), "
+    "sklearn(NAME, ...) or a plugin's model."
+)
 
 
 def parse_model(spec: str) -> Spec:
@@ -24,66 +38,103 @@ def parse_model(spec: str) -> Spec:
 
 
 def build_model(spec: str, *, regression: bool = False, rivals: bool = False) -> Any:
-    """The unfitted estimator for a criterion's spec, `tree(...)` or `ensemble(...)`.
+    """The unfitted estimator for a spec, whose names and options are all checked now.
 
-    With `rivals` it may be `sklearn(NAME, ...)` too. Every name and option in it is checked now,
-    before any work is done.
+    Only with `rivals` may it be another library's estimator.
     """
     name, options = parse_model(spec)
-    options = {option: with_estimators(value, regression) for option, value in options.items()}
-    if name == "sklearn" and rivals:
-        return _scikit_learn_model(options, "regressor" if regression else "classifier")
-    if name in ("sklearn", "tune"):
-        raise ValueError(f"{name}(...) can only be a whole model of a comparison.")
-    estimators = _REGRESSORS if regression else _CLASSIFIERS
-    if name not in estimators:
-        try:
-            resolve("criterion", spec)
-        except ValueError as error:
-            hint = "A model is a criterion, tree(...), or ensemble(pool=..., selector=...)"
-            raise ValueError(f"{error}\n{hint}.") from None
-        name, options = "tree", {"criterion": spec}
-    estimator = estimators[name]()
-    _check_options(f"{name}(...)", options, estimator.get_params())
-    if "tree" in options:
+    if name == "tune":
+        raise ValueError("tune(...) can only be a whole model of a comparison.")
+    ours = _REGRESSORS if regression else _CLASSIFIERS
+    if name == "ensemble" and isinstance(members := options.get("pool"), tuple):
+        options["pool"] = [build_model(str(m), regression=regression, rivals=True) for m in members]
+    if name == "ensemble" and "tree" in options:
         options["tree"] = build_model(str(options["tree"]), regression=regression)
-    check_parameters(estimator.set_params(**options))
+    options = {option: with_estimators(value, regression) for option, value in options.items()}
+    if name in ours:
+        estimator = _built(f"{name}(...)", ours[name], options)
+    elif name == "sklearn":
+        name = str(options.pop("model", ""))
+        estimator = _built(name, _scikit_learn_class(name, regression), options)
+    elif name in available("model"):
+        estimator = _plugin_model(name, options)
+    else:
+        _check_criterion(name, spec)
+        estimator = ours["tree"](criterion=spec)
+    if not rivals and not isinstance(estimator, Estimator):
+        raise ValueError(
+            f"{name} is not a Silvics model, so it can only be a model of a comparison, "
+            "or a member of an ensemble's pool."
+        )
+    check_parameters(estimator)
     return estimator
 
 
 def with_estimators(value: Any, regression: bool) -> Any:
-    """An option's value, with each `sklearn(...)` in it built."""
+    """An option's value, with each `sklearn(...)` and each plugin's `model(...)` in it built."""
     if isinstance(value, tuple):
         return tuple(with_estimators(each, regression) for each in value)
-    is_rival = isinstance(value, str) and value.startswith("sklearn(")
-    return build_model(value, regression=regression, rivals=True) if is_rival else value
+    if isinstance(value, str) and "(" in value:
+        name = value.partition("(")[0].strip()
+        if name == "sklearn" or name in available("model"):
+            return build_model(value, regression=regression, rivals=True)
+    return value
 
 
-def check_parameters(estimator: Any) -> None:
+def check_parameters(estimator: object) -> None:
     """For one of ours, raise what `fit` would for a parameter that is wrong whatever the data."""
     if isinstance(estimator, Estimator):
         estimator._check_parameters()
 
 
-def _check_options(owner: str, options: dict[str, Any], known: Collection[str]) -> None:
+def _check_criterion(name: str, spec: str) -> None:
+    if name not in available("criterion"):
+        entries = [*installed().entries("criterion"), *installed().entries("model")]
+        unknown = f"There is no criterion or model named {name!r}. {suggest_entries(name, entries)}"
+        raise ValueError("\n".join([unknown, *installed().failures.values(), _WHAT_MODELS_ARE]))
+    resolve("criterion", spec)
+
+
+def _plugin_model(name: str, options: Mapping[str, object]) -> Any:
+    entry = installed().find("model", name)
+    if name in available("criterion"):
+        raise ValueError(
+            f"{name!r} is a criterion, and also a model of the plugin {entry.plugin}. "
+            f"Rename the model, or write tree(criterion={name}) for the criterion."
+        )
+    if hasattr(entry.factory, "fit") and not isinstance(entry.factory, type):
+        _check_options(name, options, entry.factory.get_params())
+        return clone(entry.factory).set_params(**options)
+    estimator = _built(name, entry.factory, options)
+    if not hasattr(estimator, "fit"):
+        raise TypeError(f"The model {name!r} must be an estimator, but it is {estimator!r}.")
+    return estimator
+
+
+def _built(name: str, factory: Any, options: Mapping[str, object]) -> Any:
+    """What a class or a function gives for the options, which must suit its signature."""
+    parameters = signature_of(factory).parameters.values()
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    if all(each.kind is not each.VAR_KEYWORD for each in parameters):
+        _check_options(name, options, named)
+    for option, parameter in named.items():
+        if parameter.default is parameter.empty and option not in options:
+            raise ValueError(f"{name} needs the option {option}.")
+    with blaming("model", factory):
+        return factory(**options)
+
+
+def _check_options(owner: str, options: Collection[str], known: Collection[str]) -> None:
     for option in options:
         if option not in known:
             raise ValueError(f"{owner} has no option {option!r}. {suggest(option, known)}")
 
 
-def _scikit_learn_model(options: dict[str, Any], kind: str) -> Any:
+@functools.cache
+def _scikit_learn_class(name: str, regression: bool) -> type[BaseEstimator]:
     """Only scikit-learn's own list is searched, so a spec can never import anything else."""
-    name, known = str(options.pop("model", "")), _scikit_learn_estimators(kind)
+    kind = "regressor" if regression else "classifier"
+    known: dict[str, type[BaseEstimator]] = dict(all_estimators(kind))
     if name not in known:
         raise ValueError(f"scikit-learn has no {kind} {name!r}. {suggest(name, known)}")
-    parameters = inspect.signature(known[name]).parameters
-    _check_options(name, options, parameters)
-    for option, parameter in parameters.items():
-        if parameter.default is parameter.empty and option not in options:
-            raise ValueError(f"sklearn({name}, ...) needs the option {option}.")
-    return known[name](**options)
-
-
-@functools.cache
-def _scikit_learn_estimators(kind: str) -> dict[str, Any]:
-    return dict(all_estimators(kind))
+    return known[name]

@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import inspect
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -19,7 +18,15 @@ from silvics.errors import ComponentError
 from silvics.experiment.metrics import ScoreColumn, standard_for
 from silvics.experiment.store import FIT_COLUMNS
 from silvics.experiment.training import Tested
-from silvics.registry import declared, describe, installed, parse_spec, resolve, suggest
+from silvics.registry import (
+    declared,
+    describe,
+    installed,
+    parse_spec,
+    resolve,
+    signature_of,
+    suggest,
+)
 from silvics.registry.tasks import check_task
 
 Metrics: TypeAlias = Any | Iterable[Any] | Mapping[str, Any]
@@ -100,7 +107,7 @@ def _column_of(name: str, metric: Any, regression: bool) -> ScoreColumn:
 
 def _parameters(metric: Any) -> list[str]:
     """The names of those that it must be given."""
-    parameters = inspect.signature(getattr(metric, "score", metric)).parameters.values()
+    parameters = signature_of(getattr(metric, "score", metric)).parameters.values()
     return [
         each.name
         for each in parameters

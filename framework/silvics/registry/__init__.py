@@ -8,6 +8,7 @@ from silvics.registry.components import (
     forbid_exit,
     options_of,
     resolve,
+    signature_of,
     with_options,
     without_options,
 )
@@ -18,6 +19,7 @@ from silvics.registry.discovery import (
     installed,
     load_plugin_file,
     suggest,
+    suggest_entries,
 )
 from silvics.registry.hooks import API_VERSION, KINDS, hookimpl
 from silvics.registry.specs import Spec, parse_spec
@@ -43,8 +45,10 @@ __all__ = [
     "options_of",
     "parse_spec",
     "resolve",
+    "signature_of",
     "spec_of",
     "suggest",
+    "suggest_entries",
     "task_of",
     "with_options",
     "without_options",

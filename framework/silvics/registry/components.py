@@ -4,8 +4,9 @@ import dataclasses
 import functools
 import inspect
 import numbers
+import sys
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -72,6 +73,20 @@ def with_options(kind: str, given: object, options: Mapping[str, Any]) -> Any:
     return _configure(kind, component, direct)
 
 
+def signature_of(function: Callable[..., object], follow_wrapped: bool = True) -> inspect.Signature:
+    """As `inspect.signature`, which from Python 3.14 would evaluate the annotations.
+
+    They may use names that are imported only under `TYPE_CHECKING`.
+    """
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(
+            function, follow_wrapped=follow_wrapped, annotation_format=Format.STRING
+        )
+    return inspect.signature(function, follow_wrapped=follow_wrapped)
+
+
 def options_of(component: Any) -> dict[str, Any]:
     """A component's options with their values, or a class's with their defaults."""
     if attrs.has(type(component)):
@@ -83,13 +98,14 @@ def options_of(component: Any) -> dict[str, Any]:
     if not callable(component):
         return {}
     try:
-        parameters = inspect.signature(component).parameters.values()
+        parameters = signature_of(component).parameters.values()
     except ValueError:  # a built-in
         return {}
     return {
         each.name: each.default
         for each in parameters
-        if each.default is not each.empty or isinstance(component, type)
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        and (each.default is not each.empty or isinstance(component, type))
     }
 
 

@@ -5,10 +5,11 @@ import hashlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -40,11 +41,31 @@ class Entry:
     def citation(self) -> str:
         return str(getattr(self.factory, "citation", ""))
 
+    def mentions(self, name: str) -> bool:
+        """Whether `name` is in its summary or its `other_names`, whatever the punctuation."""
+        others = getattr(self.factory, "other_names", ())
+        others = [others] if isinstance(others, str) else others
+        return _words(name) in map(_words, others) or f" {_words(name)} " in (
+            f" {_words(self.summary)} "
+        )
 
-def suggest(word: str, known: Iterable[str]) -> str:
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.lower().replace(".", "")))
+
+
+def suggest_entries(name: str, entries: Sequence[Entry]) -> str:
+    """As `suggest`, but led by the components that are described by the unknown `name`."""
+    described = dict.fromkeys(entry.name for entry in entries if entry.mentions(name))
+    return suggest(name, (entry.name for entry in entries), likely=list(described))
+
+
+def suggest(word: str, known: Iterable[str], likely: Sequence[str] = ()) -> str:
     """The end of a message about an unknown `word`: its near matches, and all that is known."""
     known = sorted(set(known))
     near = difflib.get_close_matches(word.lower(), known)
+    if word.lower() not in near:
+        near = list(dict.fromkeys([*likely, *near]))
     guess = f"Did you mean {' or '.join(near)}? " if near else ""
     return f"{guess}Known: {', '.join(known) or 'none'}."
 
@@ -131,7 +152,7 @@ class Registry:
                 f"{' and '.join(entry.plugin for entry in claims)}; uninstall or rename one"
             )
         if not claims:
-            known = suggest(name, (entry.name for entry in self.entries(kind)))
+            known = suggest_entries(name, self.entries(kind))
             known += "".join(f" {name!r} is a {other}." for other in self._kinds_with(name))
             failed = "".join(f"\n{failure}" for failure in self.failures.values())
             raise ValueError(f"There is no {kind} named {name!r}. {known}{failed}")
@@ -143,7 +164,7 @@ class Registry:
 
     def _kinds_with(self, name: str) -> list[str]:
         """The kinds of method that have this name. Studies are not asked: they are slow to load."""
-        kinds = [kind for kind, known_by in hooks.KINDS.items() if known_by.methods]
+        kinds = [kind for kind in hooks.KINDS if kind != "study"]
         return [kind for kind in kinds if any(each.name == name for each in self.entries(kind))]
 
     @contextmanager

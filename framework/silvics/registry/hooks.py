@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import pluggy
@@ -60,6 +61,7 @@ KINDS = {
         ("higher_is_better", "task", "needs", "title", "percent"),
         may_be_function=True,
     ),
+    "model": Kind("silvics_models", ()),
     "study": Kind("silvics_studies", ()),
 }
 
@@ -102,6 +104,11 @@ def silvics_combiners() -> Components[protocols.Combiner]:
 @_hookspec
 def silvics_metrics() -> Components[protocols.AnyMetric]:
     """Metrics for comparisons, by name."""
+
+
+@_hookspec
+def silvics_models() -> Mapping[str, object]:
+    """Whole models for comparisons, by name: scikit-learn estimators, or what builds them."""
 
 
 @_hookspec
