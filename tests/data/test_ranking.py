@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import silvics
-from silvics import EnsembleClassifier, Feature, Schema, Table, TreeClassifier
+from silvics import EnsembleClassifier, Feature, Schema, Table, TreeClassifier, TreeRegressor
 from silvics.data import ranking
 
 
@@ -234,7 +234,7 @@ def test_the_prior_follows_from_the_agreement_of_every_pair_of_rows(seed, n_clas
     is_significant = excess > 3 * np.sqrt(2 * freedom * say @ say)
     expected = max(freedom * say.sum() / excess - 1, 0.1) if is_significant else 1e6
     sample = ranking._Sample(level, y, np.ones(60), np.ones(60), fold=None)
-    assert ranking._Statistics(sample, 6).prior_rows() == pytest.approx(expected)
+    assert ranking._Statistics(sample, 6).test().prior == pytest.approx(expected)
 
 
 class Uplift:
@@ -270,3 +270,40 @@ def test_show_names_the_ranked_features_and_predict_reads_their_values(cli, tmp_
     assert "ranked by the target: postcode" in cli("show", model).out
     predicted = cli("predict", model, data).out.split()[1:]
     assert predicted == list(map(str, silvics.load(model).predict(X)))
+
+
+@pytest.mark.parametrize("outliers", [[1e3], [-1e9, 1e12], [1e4] * 40])
+def test_outliers_in_the_target_do_not_hide_what_the_values_say(outliers):
+    random = np.random.default_rng(0)
+    effects, codes = random.lognormal(0, 0.8, 200), random.integers(200, size=2000)
+    y = effects[codes] * random.lognormal(0, 0.3, 2000)
+    y[: len(outliers)] = outliers
+    X = np.column_stack([random.random(2000), codes])
+    ranks = ranks_of(TreeRegressor(max_depth=1, categorical_features=[1]).fit(X, y))
+    assert np.corrcoef([ranks[code] for code in range(200)], np.log(effects))[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("task", [TreeClassifier, TreeRegressor])
+@pytest.mark.parametrize(("usual", "exceptional"), [(0.3, 1), (0.8, 0)])
+def test_one_exceptional_value_is_found_and_the_others_stay_alike(task, usual, exceptional):
+    random, codes = np.random.default_rng(0), np.arange(6000) % 300
+    y = np.where(codes == 7, exceptional, random.random(6000) < usual)
+    X = np.column_stack([random.random(6000), codes])
+    tree = task(max_depth=1, categorical_features=[1]).fit(X, y)
+    assert tree.predict([[0.5, 7]]) == exceptional
+    assert len({rank for code, rank in ranks_of(tree).items() if code != 7}) == 1
+
+
+@pytest.mark.parametrize("kind", ["rare class", "many classes", "heavy tail", "mostly 0"])
+def test_noise_seldom_has_an_exceptional_value(kind):
+    random, level = np.random.default_rng(0), np.arange(2000) % 200
+    draw = {
+        "rare class": lambda: (random.random(2000) < 0.02).astype(int),
+        "many classes": lambda: random.integers(50, size=2000),
+        "heavy tail": lambda: random.lognormal(0, 3, 2000),
+        "mostly 0": lambda: random.exponential(size=2000) * (random.random(2000) < 0.03),
+    }[kind]
+    samples = (
+        ranking._Sample(level, draw(), np.ones(2000), np.ones(2000), None) for _ in range(50)
+    )
+    assert sum(ranking._most_telling(each, 200)[1].exceptional.any() for each in samples) <= 1

@@ -11,19 +11,22 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 import pandas as pd
+from scipy.special import rel_entr
 
 from silvics.arrays import Array, Bools, Floats, Ints
-from silvics.data.schema import FEW_VALUES, Feature, Ranks
+from silvics.data.schema import FEW_VALUES, Feature, Level, Ranks
 from silvics.data.table import Table
 
 N_FOLDS = 10
 #: How many standard errors above chance the rows of a value must agree for values to matter.
 SIGNIFICANT = 3
+#: The chance, at most, that any value of a feature of pure noise is taken to be exceptional.
+FALSE_ALARMS = 0.01
 #: A value with enough rows to expect this many of the rarest class is not swayed by any one.
 FREQUENT = 15
-#: Leanings are rounded to this many standard errors. A finer order is chance, for trees to overfit.
+#: Scores are rounded to this many standard errors. A finer order is chance, for trees to overfit.
 STEP = 0.7
-#: Between the scores of two classes' values: more steps than any leaning has.
+#: Between the scores of two classes' values: more steps than any score has.
 _CLASS_GAP = 1e9
 _NEARLY_ALL = 0.9
 #: If a larger share of the rows have the inputs of a row of another target, rows repeat by chance.
@@ -57,9 +60,8 @@ def rank_many_values(table: Table, outcome: Array | None = None) -> Table:
         name, levels, codes = features[at].name, features[at].levels, matrix[:, at].astype(np.intp)
         inputs, may_be_copies = _identities(own, others, whole)
         sample, of_row = _sample_of(codes, inputs, may_be_copies, outcome, table.weights)
-        ranks, fitted = _rank(sample, len(levels))
+        encoding, fitted = _rank(*_most_telling(sample, len(levels) + 1), levels)
         matrix[:, at] = fitted[of_row]
-        encoding = Ranks(levels, tuple(ranks[:-1].tolist()), unseen=int(ranks[-1]))
         features[at] = Feature.encoded(name, encoding)
     schema = attrs.evolve(table.schema, features=tuple(features))
     return attrs.evolve(table, schema=schema, matrix=matrix)
@@ -126,32 +128,56 @@ def _sample_of(
     return sample, of_row
 
 
-def _rank(sample: _Sample, n_levels: int) -> tuple[Ints, Ints]:
-    """The rank of each level and then of an unseen value; and that of each entry."""
+class _Test(NamedTuple):
+    """What a sample shows of a feature's values."""
+
+    agreement: float  #: of a value's rows, in standard errors above chance; 0 if not significant
+    prior: float  #: how many rows the overall mean is worth, beside a value's own
+    exceptional: Bools  #: the values whose rows differ from the rest beyond doubt
+    frequent: Bools
+
+
+def _most_telling(sample: _Sample, n_levels: int) -> tuple[_Sample, _Test]:
+    """The sample with the outcome to rank by, and its test.
+
+    One outlier can hide all that the values say about a number. Its quantile then stands in.
+    """
+
+    def tested(outcome: Array) -> tuple[_Sample, _Test]:
+        # Weights are no evidence, and those that follow the class would make noise look telling.
+        unweighted = sample._replace(outcome=outcome, weight=np.ones(len(outcome)))
+        return sample._replace(outcome=outcome), _Statistics(unweighted, n_levels).test()
+
+    found = [tested(sample.outcome)]
+    if not sample.has_classes and not found[0][1].agreement:
+        found.append(tested(pd.Series(sample.outcome).rank().to_numpy()))
+    return max(found, key=lambda each: (each[1].agreement, each[1].exceptional.sum()))
+
+
+def _rank(sample: _Sample, test: _Test, levels: tuple[Level, ...]) -> tuple[Ranks, Ints]:
+    """The ranks of the levels, and the cross-fitted rank of each entry."""
+    n_levels, settled = len(levels), test.frequent | test.exceptional
     statistics = _Statistics(sample, n_levels + 1)
-    # Weights are no evidence, and those that follow the class would make noise look like signal.
-    unweighted = _Statistics(sample._replace(weight=np.ones(len(sample.level))), n_levels + 1)
-    prior, frequent = unweighted.prior_rows(), unweighted.frequent()
-    everything = np.ones(len(sample.level), bool)
-    scores = statistics.scores(everything, prior)
-    if prior == _MOST_PRIOR:
-        scores[~frequent] = 0
+    scores = statistics.scores(np.ones(len(sample.level), bool), test)
+    if not test.agreement:
+        scores[~settled] = 0
     # A frequent value keeps a rank of its own, as it may matter only together with other features.
-    own = np.where(frequent, np.arange(n_levels + 1), -1)
+    own = np.where(settled, np.arange(n_levels + 1), -1)
     order = np.lexsort((own, scores))
     is_new = np.append(True, (np.diff(scores[order]) != 0) | (np.diff(own[order]) != 0))
     ranks = np.empty(n_levels + 1, np.intp)
     ranks[order] = np.cumsum(is_new) - 1
     fitted = ranks[sample.level]
     # A row that counts many observations cannot be left out without leaving out all of them.
-    if prior < _MOST_PRIOR and sample.repeats.max() == 1:
+    if test.agreement and sample.repeats.max() == 1:
         steps = scores[order][is_new]
         for fold in range(N_FOLDS):
-            held = (sample.fold == fold) & ~frequent[sample.level]
-            without = statistics.scores(sample.fold != fold, prior)[sample.level[held]]
+            held = (sample.fold == fold) & ~settled[sample.level]
+            without = statistics.scores(sample.fold != fold, test)[sample.level[held]]
             # The nearest rank that some value has, so that no branch is out of every value's reach.
             fitted[held] = np.searchsorted((steps[:-1] + steps[1:]) / 2, without)
-    return ranks, fitted
+    n_groups = len(np.unique(scores // _CLASS_GAP)) if test.agreement else 1
+    return Ranks(levels, tuple(ranks[:-1].tolist()), int(ranks[-1]), n_groups), fitted
 
 
 class _Statistics:
@@ -187,16 +213,36 @@ class _Statistics:
         """Kish's effective number of rows of each level."""
         return _ratio(self._by_level(weight) ** 2, self._by_level(weight**2))
 
-    def frequent(self) -> Bools:
-        rarest = min(self._shares.min(), 0.5)
-        frequent: Bools = self._sizes * rarest >= FREQUENT
-        return frequent
+    def _means(self, weight: Floats) -> Floats:
+        """Each cell's share of its level; for a number, the level's mean."""
+        totals = self._by_level(weight)[self._cell_level]
+        return _ratio(self._by_cell(weight * self._amount), totals)
 
-    def prior_rows(self) -> float:
-        """Empirical Bayes: how many rows the overall mean is worth, beside a level's own.
+    def test(self) -> _Test:
+        """Of a sample without weights."""
+        frequent = self._sizes * min(self._shares.min(), 0.5) >= FREQUENT
+        return _Test(*self._agreement(), self._exceptional(), frequent)
 
-        It follows from the correlation of two rows of one level, which is estimated from all such
-        pairs, of a sample without weights. Classes are compared as in Pearson's chi-square.
+    def _exceptional(self) -> Bools:
+        """Chernoff's bound on the chance of each cell's share, with Bonferroni's correction.
+
+        A number is bounded as the two-valued one of the same variance and extreme (Hoeffding 1963).
+        """
+        seen, expected = self._means(self._sample.weight), self._shares[self._cell_class]
+        if not self._sample.has_classes:
+            extreme = np.where(seen > 0, self._amount.max(), self._amount.min())
+            expected = 1 / (1 + extreme**2)
+            seen = np.minimum(expected * (1 + seen * extreme), 1)
+        divergence = rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected)
+        n_tests = np.count_nonzero(self._sizes) * max(len(self._shares), 2)
+        is_unlikely = self._sizes[self._cell_level] * divergence > math.log(n_tests / FALSE_ALARMS)
+        return np.isin(np.arange(self._n_levels), self._cell_level[is_unlikely & (seen > expected)])
+
+    def _agreement(self) -> tuple[float, float]:
+        """The first two parts of `_Test`, by empirical Bayes.
+
+        They follow from the correlation of two rows of one level, which is estimated from all such
+        pairs. Classes are compared as in Pearson's chi-square.
         """
         amount, sizes, has_classes = self._amount, self._sizes, self._sample.has_classes
         products = self._by_cell(amount) ** 2 - self._by_cell(amount**2)
@@ -207,20 +253,21 @@ class _Statistics:
         freedom = len(self._shares) - has_classes
         variance = 2 * freedom * _ratio(partners, sizes).sum()
         if not (variance > 1e-9 and excess > SIGNIFICANT * math.sqrt(variance)):
-            return _MOST_PRIOR
+            return 0.0, _MOST_PRIOR
         correlation = excess / (freedom * partners.sum())
-        return float(np.clip(1 / correlation - 1, _LEAST_PRIOR, _MOST_PRIOR))
+        prior = np.clip(1 / correlation - 1, _LEAST_PRIOR, _MOST_PRIOR)
+        return float(excess / math.sqrt(variance)), float(prior)
 
-    def scores(self, used: Bools, prior: float) -> Floats:
-        """Each level's score from some of the sample. With no rows, or no leaning, it is 0.
+    def scores(self, used: Bools, test: _Test) -> Floats:
+        """Each level's score from some of the sample. With no rows, or average ones, it is 0.
 
         For a number it is the shrunk mean. With classes, the levels that lean most to one class
         lie together, the further from 0 the more steps they lean by.
         """
-        weight, level = self._sample.weight * used, self._cell_level
-        means = _ratio(self._by_cell(weight * self._amount), self._by_level(weight)[level])
-        n_rows, scores = self._n_rows(weight)[level], np.zeros(self._n_levels)
-        trust = n_rows / (n_rows + prior)
+        weight, level, prior = self._sample.weight * used, self._cell_level, test.prior
+        means, n_rows = self._means(weight), self._n_rows(weight)[level]
+        trust = n_rows / (n_rows + np.where(test.exceptional[level], _LEAST_PRIOR, prior))
+        scores = np.zeros(self._n_levels)
         if not self._sample.has_classes:
             scores[level] = trust * means
             return scores

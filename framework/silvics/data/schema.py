@@ -12,6 +12,7 @@ Level: TypeAlias = str | bool | int | float | None
 
 #: A nominal feature with more values than this has many, and is easy to overfit.
 FEW_VALUES = 16
+_FEW_GROUPS = 4
 
 
 @attrs.frozen
@@ -23,6 +24,8 @@ class Ranks:
     ranks: tuple[int, ...]
     #: The rank of any other value. None if the order is the user's: such a value is then missing.
     unseen: int | None = None
+    #: How many classes have a stretch of the order to themselves. Only growing needs to know.
+    n_groups: int = attrs.field(default=1, eq=False)
 
     @property
     def learned(self) -> bool:
@@ -132,6 +135,17 @@ class Schema:
             for feature in self.features
         ]
         return read_only(np.array(codes, float))
+
+    @cached_property
+    def always_searched(self) -> Bools:
+        """The features that a forest tries at every node, beside those that it draws.
+
+        Ranks that tell many classes apart stand for a column for each class, of which a draw
+        would nearly always get some. Drawn as one feature, they would mostly give way to noise.
+        """
+        encodings = (feature.encoding for feature in self.features)
+        flags = [isinstance(each, Ranks) and each.n_groups > _FEW_GROUPS for each in encodings]
+        return read_only(np.array(flags, bool))
 
     def with_missing_levels(self) -> "Schema":
         """The schema in which no nominal feature takes a missing value for an unseen one."""
