@@ -285,13 +285,13 @@ def test_outliers_in_the_target_do_not_hide_what_the_values_say(outliers):
 
 @pytest.mark.parametrize("task", [TreeClassifier, TreeRegressor])
 @pytest.mark.parametrize(("usual", "exceptional"), [(0.3, 1), (0.8, 0)])
-def test_one_exceptional_value_is_found_and_the_others_stay_alike(task, usual, exceptional):
+def test_one_exceptional_value_is_found_among_values_that_are_alike(task, usual, exceptional):
     random, codes = np.random.default_rng(0), np.arange(6000) % 300
     y = np.where(codes == 7, exceptional, random.random(6000) < usual)
     X = np.column_stack([random.random(6000), codes])
     tree = task(max_depth=1, categorical_features=[1]).fit(X, y)
     assert tree.predict([[0.5, 7]]) == exceptional
-    assert len({rank for code, rank in ranks_of(tree).items() if code != 7}) == 1
+    assert np.count_nonzero(tree.apply(X) == tree.apply([[0.5, 7]])) == 20
 
 
 @pytest.mark.parametrize("kind", ["rare class", "many classes", "heavy tail", "mostly 0"])
