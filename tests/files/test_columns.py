@@ -358,3 +358,72 @@ def test_thousands_of_names_are_left_out_until_they_are_asked_for(read):
     text = "who,size,class\n" + "".join(f"n{at}x,{at % 7},{'pq'[at % 2]}\n" for at in range(2000))
     assert read(text).notes == ("left out 'who' as an identifier (nominal='who' keeps it)",)
     assert read(text, nominal="who").X["who"].nunique() == 2000
+
+
+@pytest.mark.parametrize("code", ["02785", '"02785"', " 02785", "4000123412341234"])
+@pytest.mark.parametrize("before", [0, 40_000])
+def test_one_code_among_whole_numbers_makes_them_nominal_as_in_a_frame(read, code, before):
+    cells = ["10115", "80331", ""] * (before // 3) + [code, "10115"] * 2
+    data = read(beside_a_feature("zip", cells))
+    assert data.X["zip"].tolist()[-2:] == [code.strip('" '), "10115"]
+    assert data.X["a"].dtype.kind == "i"
+    assert "numeric='zip'" in data.describe()
+    assert read(beside_a_feature("zip", cells), numeric="zip").X["zip"].iloc[-1] == 10115
+
+
+def test_a_leading_zero_among_fractions_or_in_a_numeric_target_is_no_code(read):
+    assert read(table(["1.5", "05", "2.5"])).X["x"].tolist() == [1.5, 5, 2.5]
+    assert read(labelled(["08", "12"]), regression=True).y.tolist() == [8, 12]
+
+
+def test_row_numbers_with_leading_zeros_are_left_out(read):
+    assert list(read(beside_a_feature("No.", [f"{at:03}" for at in range(1, 30)])).X) == ["a"]
+
+
+@pytest.mark.parametrize("form", ["{}", "{}.5", "${}"])
+def test_prices_as_classes_are_refused_with_regression_as_the_first_advice(read, form):
+    text = labelled([form.format(100_000 + 1337 * at) for at in range(50)])
+    with pytest.raises(ValueError, match=r"rows\. Pass regression=True"):
+        read(text)
+    assert read(text, regression=True).y.nunique() == 50
+
+
+@pytest.mark.parametrize(
+    "header", ["@attribute x real\n@attribute age numeric\n@data\n", "C#x,cC#age\n"]
+)
+def test_many_whole_values_of_a_target_that_is_declared_numeric_are_no_classes(read, header):
+    text = header + "".join(f"{at % 7}.5,{at % 60}\n" for at in range(300))
+    with pytest.raises(ValueError, match="Pass regression=True"):
+        read(text)
+    assert read(text, nominal="age").y.nunique() == 60
+    assert read(header + "1.5,0\n2.5,1\n" * 30).y.nunique() == 2
+
+
+def test_times_with_points_are_refused_with_advice_that_keeps_them(read):
+    times = ["18.00.00", "9.00.00", "10.05.30"]
+    with pytest.raises(ValueError, match=r"numeric='x' to read it as times.*nominal='x'"):
+        read(table(times))
+    assert read(table(times), numeric="x").X["x"].tolist() == [64800, 32400, 36330]
+    assert read(table(times), nominal="x").X["x"].tolist() == times
+
+
+def test_other_codes_that_are_written_like_dates_are_not_advised_to_be_blanked(read):
+    with pytest.raises(ValueError, match=r"Pass nominal='x' to read it as categories$"):
+        read(table(["20-45-77", "40-47-84"]))
+
+
+SENSORS = "co;t;site;class\n2,6;-200;a;p\n-200,0;11;-200;q\n2,2;12;b;-200\nlost;13;a;p\n"
+
+
+@pytest.mark.parametrize("marker", [-200, "-200", -200.0])
+def test_a_named_marker_is_missing_in_every_column_however_it_is_spelled(read, marker):
+    data = read(SENSORS, missing=[marker, "lost"])
+    assert data.X.isna().to_numpy().tolist() == [[0, 1, 0], [1, 0, 1], [1, 0, 0]]
+    assert data.y.tolist() == ["p", "q", "p"]
+
+
+def test_a_marker_stays_a_class_in_a_target_that_is_called_nominal(read):
+    text = "x,class\n-1,1\n5,-1\n"
+    data = read(text, missing=-1, nominal="class")
+    for each in (data, read(text, like=data)):
+        assert (each.X["x"].isna().tolist(), each.y.tolist()) == ([True, False], ["1", "-1"])

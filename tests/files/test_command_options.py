@@ -21,6 +21,12 @@ def test_a_command_gets_only_the_options_that_were_given():
     assert received == [("a.csv", {"drop": ["1", "b"], "header": False})]
 
 
+def test_a_marker_of_gaps_may_be_negative():
+    received = []
+    CliRunner().invoke(build(received), ["a.csv", "--missing", "-200"])
+    assert received == [("a.csv", {"missing": ["-200"]})]
+
+
 def test_a_command_offers_every_reading_option():
     parameters = typer.main.get_command(build([])).params
     assert {parameter.name for parameter in parameters} == {"data", *ReadOptions.__optional_keys__}

@@ -113,13 +113,19 @@ def test_a_first_row_of_dashes_is_data_where_the_dash_is_a_value(read):
         ("cp1251", ["Москва", "Казань", "Омск"]),
         ("cp1254", ["İstanbul", "Muğla", "Eskişehir"]),
         ("cp932", ["東京", "大阪", "札幌"]),
+        ("euc-jp", ["東京", "大阪", "さいたま"]),
+        ("koi8-r", ["Москва", "Казань", "Омск"]),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
+        ("iso8859-2", ["Plzeň", "České Budějovice", "Žďár"]),
+        ("cp1257", ["Šiauliai", "Klaipėda", "Panevėžys"]),
+        ("cp1252", ["King’s Lynn", "Bath", "Leeds"]),
     ],
 )
 def test_other_code_pages_are_decoded_and_that_is_said(write, encoding, towns):
     text = "a,class\n" + "".join(f"1,{town}\n" for town in towns) * 3
     data = read_dataset(write(text, encoding=encoding))
     assert data.y.tolist() == towns * 3
-    assert "encoding=" in data.describe()
+    assert f"as in {towns[0]!r} (encoding=" in data.describe()
 
 
 def test_any_other_encoding_can_be_named(write):
@@ -157,6 +163,25 @@ def test_subtotals_do_not_become_a_class(read):
 def test_oranges_prefixes_give_the_types_and_the_roles(read):
     data = read("C#a\tmS#n\tcD#k\tD#z\n1\tx\tp\t1\n2\ty\tq\t2\n", "data.tab")
     assert (data.X.to_dict("list"), data.y.name) == ({"a": [1, 2], "z": ["1", "2"]}, "k")
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize("weight", ["w#w", "wC#w", "Cw#w"])
+def test_an_orange_prefix_may_give_a_role_alone(read, separator, weight):
+    text = f"c#kind,m#size,{weight},a\np,1,2,0.5\nq,2,3,1.5\n".replace(",", separator)
+    data = read(text)
+    assert (list(data.X), data.y.name, data.weights.tolist()) == (["a"], "kind", [2, 3])
+
+
+def test_a_name_that_only_ends_in_a_hash_is_no_orange_prefix(read):
+    assert list(read("C#,C# years,class\n1,2,p\n0,3,q\n").X) == ["C#", "C# years"]
+
+
+def test_oranges_flags_may_hold_spaces_and_its_gaps_hold_in_discrete_columns(read):
+    header = "kind\ttorque\tcoat\nd\tc\td\nclass by=a\\ vet\tunit=kg\\ m\t\n"
+    data = read(header + "p\t07\tNA\nq\t12\tfur\nNA\t3\tfur\np\t4\t~\n", "data.tab")
+    assert (data.y.tolist(), data.X["torque"].tolist()) == (["p", "q", "p"], [7, 12, 4])
+    assert data.X["coat"].isna().tolist() == [True, False, True]
 
 
 def test_c45_comments_run_from_a_bar_to_the_end_of_the_line(read):

@@ -387,3 +387,25 @@ def test_memory_does_not_grow_with_the_file(write, monkeypatch):
         return peak
 
     assert peak(60_000) < 1.5 * peak(10_000)
+
+
+def test_the_marker_of_gaps_is_kept_with_the_model(write, like, tmp_path):
+    X, y = read_table(write(column("1", "-200", "2")), missing=-200)
+    silvics.save(TreeClassifier().fit(X, y), tmp_path / "m")
+    model = silvics.load(tmp_path / "m")
+    assert like(column("-200", "3", "-99"), model)[0] == [[None], [3], [-99]]
+    assert like(column("-200", "3", "-99"), model, missing=-99)[0] == [[None], [3], [None]]
+
+
+def test_a_notation_from_before_markers_and_gaps_were_recorded_is_read(like):
+    form = {"kind": "number", "style": ",", "marks": ".,", "unit": "", "lenient": False}
+    notation = {"columns": ["a", "class"], "formats": [{"columns": [0], **form}], "skipped": []}
+    model = attrs.evolve(model_of([Feature("a")]), notation=notation)
+    assert like(column("8.500", "007"), model)[0] == [[8500], [7]]
+
+
+@pytest.mark.usefixtures("_chunks")
+def test_a_blank_column_is_named_unless_it_had_gaps_in_training(read, write):
+    data, notes = read("a,b,c,d,class\n1,x,,1,p\n2,y,3,2,q\n"), []
+    list(read_batches(write("a,b,c,d\n" + ",,,1\n" * 5 + ",?,,\n", "new.csv"), data, notes))
+    assert "every cell is missing in 'a', 'b'" in notes

@@ -204,3 +204,18 @@ def test_too_many_columns_and_too_long_a_line_are_refused(read):
         read("1," * limits.MAX_COLUMNS + "1\n")
     with pytest.raises(ValueError, match="a line is over the limit"):
         read("x" * (limits.MAX_LINE + 100_000))
+
+
+@pytest.mark.parametrize("start", ["# made by a script\n\n1 2:1 3:1\n", "1 3:0.5\n", "1\n"])
+def test_libsvm_is_known_without_its_ending_whatever_its_first_line(read, start):
+    data = read(start + "-1 1:2 3:4\n", "data.txt")
+    assert (data.X.iloc[1].tolist(), data.y.tolist()) == ([2, 0, 4], [1, -1])
+
+
+def test_a_number_and_times_of_day_are_not_libsvm(read):
+    assert read("1 10:30\n2 9:15\n", "data.txt", target=1).X.iloc[:, 0].tolist() == [37800, 33300]
+
+
+def test_a_marker_of_gaps_holds_in_a_sparse_matrix(read):
+    data = read("1 1:-200 5000:1\n-1 7:1\n", "words.libsvm", missing=-200)
+    assert np.isnan(data.X.data).tolist() == [True, False, False]

@@ -17,64 +17,33 @@ import typer
 from silvics.cli.running import note
 
 
-def _option(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+def _option(kind: object, flag: str, help: str) -> object:
+    """The annotation of an option. Its `flag` may end in the name of its value."""
+    name, _, value = flag.partition(" ")
+    return Annotated[kind, typer.Option(name, help=help, metavar=value or None, show_default=False)]
 
 
-Target = Annotated[
-    str | None,
-    _option(
-        "--target",
-        metavar="COL",
-        help="The column of labels, by name or by position from 1. "
+_ONE, _MANY, _SWITCH = str | None, list[str] | None, bool | None
+_OPTIONS = {
+    "target": _option(
+        _ONE,
+        "--target COL",
+        "The column of labels, by name or by position from 1. "
         "Default: the one named class, target or label, else the last.",
     ),
-]
-Weight = Annotated[
-    str | None,
-    _option("--weight", metavar="COL", help="A column of row weights, for fitting and scoring."),
-]
-Drop = Annotated[list[str] | None, _option("--drop", metavar="COL", help="Leave a column out.")]
-Nominal = Annotated[
-    list[str] | None,
-    _option("--nominal", metavar="COL", help="Keep a column, as categories spelled as written."),
-]
-Numeric = Annotated[
-    list[str] | None,
-    _option("--numeric", metavar="COL", help="Keep a column, as numbers; its words are missing."),
-]
-Header = Annotated[
-    bool | None, _option("--header/--no-header", help="Whether the first row names the columns.")
-]
-Decimal = Annotated[
-    str | None, _option("--decimal", metavar="MARK", help="The decimal mark, '.' or ','.")
-]
-DayFirst = Annotated[
-    bool | None, _option("--day-first/--month-first", help="How to read the date 01/02/2024.")
-]
-FirstYear = Annotated[
-    int | None,
-    _option("--first-year", metavar="YEAR", help="The earliest year that two digits stand for."),
-]
-Encoding = Annotated[
-    str | None, _option("--encoding", metavar="NAME", help="The text encoding, such as cp1250.")
-]
-Sheet = Annotated[
-    str | None, _option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
-]
-
-_OPTIONS = {
-    "target": Target,
-    "weight": Weight,
-    "drop": Drop,
-    "nominal": Nominal,
-    "numeric": Numeric,
-    "header": Header,
-    "decimal": Decimal,
-    "day_first": DayFirst,
-    "first_year": FirstYear,
-    "encoding": Encoding,
-    "sheet": Sheet,
+    "weight": _option(_ONE, "--weight COL", "A column of row weights, for fitting and scoring."),
+    "drop": _option(_MANY, "--drop COL", "Leave a column out."),
+    "nominal": _option(_MANY, "--nominal COL", "Keep a column, as categories spelled as written."),
+    "numeric": _option(_MANY, "--numeric COL", "Keep a column, as numbers; its words are missing."),
+    "missing": _option(_MANY, "--missing VALUE", "A value that marks a gap, such as -200."),
+    "header": _option(_SWITCH, "--header/--no-header", "Whether the first row names the columns."),
+    "decimal": _option(_ONE, "--decimal MARK", "The decimal mark, '.' or ','."),
+    "day_first": _option(_SWITCH, "--day-first/--month-first", "How to read the date 01/02/2024."),
+    "first_year": _option(
+        int | None, "--first-year YEAR", "The earliest year that two digits stand for."
+    ),
+    "encoding": _option(_ONE, "--encoding NAME", "The text encoding, such as cp1250."),
+    "sheet": _option(_ONE, "--sheet NAME", "The sheet of a workbook to read."),
 }
 _OPPOSITES = {"header": "--no-header", "day_first": "--month-first"}
 

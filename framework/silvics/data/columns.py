@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from silvics.arrays import Floats
-from silvics.data.numerals import are_numbers, read_numbers
+from silvics.data.numerals import TRUTHS, are_numbers, read_numbers
 from silvics.data.schema import Feature, Level, Ranks
 
 # What pandas infers of a column's values, by the kind of feature that they make.
@@ -18,7 +18,6 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
 _TEXT = {"string", "bytes", "mixed", "mixed-integer"}
-_TRUTHS = {"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"}
 
 
 def learn_feature(name: str, column: Any, nominal: bool) -> Feature:
@@ -98,7 +97,7 @@ def _check_same_type(feature: Feature, values: list[Level]) -> None:
     levels = [level for level in feature.levels if level is not None]
     if all(isinstance(level, bool) for level in levels):
         # Another word is a third answer, such as "unknown"; only these are booleans in disguise.
-        values = [each for each in values if str(each).strip().lower() in _TRUTHS]
+        values = [each for each in values if str(each).strip().lower() in TRUTHS]
     fitted_text, given_text = (
         {isinstance(each, str) for each in part} for part in (levels, values)
     )

@@ -99,9 +99,10 @@ def read_arff(lines: Iterable[str], first_year: int | None = None, keel: bool = 
     )
     frame = pd.DataFrame(dict(zip(names, columns)), index, copy=False)
     nominal = {name for name, each in zip(names, attributes) if each.kind in ("nominal", "string")}
+    numeric = {name for name, each in zip(names, attributes) if each.kind == "numeric"}
     return RawTable.of(
         frame,
-        declared=attrs.evolve(declared, nominal=nominal),
+        declared=attrs.evolve(declared, nominal=nominal, numeric=numeric),
         weights=None if np.all(weights == 1) else pd.Series(weights, index),
     )
 

@@ -3,23 +3,15 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from silvics.files.numbers import Number, parse_number
+from silvics.data.numerals import GAPS, Number, parse_number, plain_number
 
-BLANKS = frozenset({"", "?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
-"""Missing in any column."""
-
-GAPS = BLANKS | {"-", "--", "–", "—", ".", "~", "<NA>", "NaN", "NaT", "\\N"} | {
-    spell(word) for word in ("na", "n/a", "n.a.", "nan", "null")
-    for spell in (str.lower, str.upper, str.title)
-}  # fmt: skip
-"""Missing among numbers and dates. Among words, NA may be North America."""
 _TYPED = {"i": "number", "u": "number", "f": "number", "M": "date"}
 _SAMPLE = 200
 
@@ -97,6 +89,14 @@ class Cells:
         """The unit of most of the numbers."""
         units = Counter(number.unit for number in self.numbers if number)
         return units.most_common(1)[0][0] if units else ""
+
+    def without(self, markers: Collection[str]) -> "Cells":
+        """The column with a gap for each of the `markers`. The marker -200 covers -200.0 too."""
+        numbers = set(map(plain_number, markers)) - {None}
+        if self.typed == "number":
+            return Cells(self.raw.mask(self.raw.isin(numbers)))
+        marked = [text in markers or plain_number(text) in numbers for text in self.texts]
+        return Cells(self.raw.mask(self.spread(np.array(marked)))) if any(marked) else self
 
     def point_to(self, which: Any) -> str:
         """The words that tell a user where the first of some values stands, given their mask."""

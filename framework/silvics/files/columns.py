@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from silvics.data.numerals import BLANKS, GAPS, are_codes, parse_number
 from silvics.files import dates
-from silvics.files.cells import BLANKS, GAPS, Cells, fold
+from silvics.files.cells import Cells, fold
 from silvics.files.formats import DATE, NOMINAL, NUMBER, Format
 from silvics.files.levels import unify
-from silvics.files.numbers import parse_number
 from silvics.files.options import either, listing, option
 
 _FEW = 10
 """So few different numbers may be codes, as in 2, 3, 4, 5more."""
+_MANY_CLASSES, _MOST_SINGLE_ROW_CLASSES = 20, 0.4
 _BOOLEANS = {"true": True, "false": False}
 _MINUTES = re.compile(r"(2[4-9]|[3-5]\d):\d\d")
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?")
@@ -32,6 +33,8 @@ def find_format(cells: Cells, *, day_first: bool | None = None) -> Format:
     if BLANKS.issuperset(sample) and BLANKS.issuperset(cells.texts):
         return NUMBER
     if any(map(dates.is_date, sample)) and _holds(cells, dates.are_dates(cells.texts), "dates"):
+        if dates.are_mostly_impossible(sample):
+            raise _no_dates(cells)
         if day_first is None and any(versions := list(map(_is_version, cells.texts))):
             raise ValueError(
                 f"{cells.point_to(versions)}, which may be a date or a version. Pass "
@@ -46,7 +49,7 @@ def find_format(cells: Cells, *, day_first: bool | None = None) -> Format:
                 f"Write every time as h:mm:ss, or pass {option('drop', cells.name)}"
             )
         return Format("time")
-    if any(map(parse_number, sample)) and _holds_numbers(cells):
+    if any(map(parse_number, sample)) and not are_codes(cells.texts) and _holds_numbers(cells):
         return Format(unit=cells.unit)
     return NOMINAL
 
@@ -57,8 +60,15 @@ def numeric_format(cells: Cells, lenient: bool) -> Format:
     kind = cells.typed or max(
         tests, key=lambda kind: sum(map(bool, map(tests[kind], cells.sample)))
     )
+    if kind == "date" and not cells.typed and dates.are_mostly_impossible(cells.sample):
+        kind = "time"
     unit = cells.unit if kind == "number" and not cells.typed else ""
     return Format(kind, unit=unit, lenient=lenient)
+
+
+def holds_digit_codes(cells: Cells) -> bool:
+    """Whether a column would be numbers, but for a leading zero or too many digits."""
+    return all(text.isdecimal() or text in GAPS for text in cells.sample) and are_codes(cells.texts)
 
 
 def is_quantity(text: str) -> bool:
@@ -72,7 +82,7 @@ def _is_version(text: str) -> bool:
 
 
 def _is_time(text: str) -> bool:
-    return not np.isnan(dates.parse_time(text))
+    return ":" in text and not np.isnan(dates.parse_time(text))
 
 
 def _holds_numbers(cells: Cells) -> bool:
@@ -113,12 +123,13 @@ def read_levels(cells: Cells, notes: list[str]) -> pd.Categorical:
     return cells.categorise(_as_booleans(usual_words(cells, notes)))
 
 
-def read_labels(cells: Cells, notes: list[str]) -> pd.Categorical:
+def read_labels(cells: Cells, notes: list[str], declared_numeric: bool = False) -> pd.Categorical:
     """The column as a category of whole numbers, truth values or words."""
     labels = cells.categorise(
         _as_codes(cells) or _as_booleans(usual_words(cells, notes, are_labels=True))
     )
-    if len(labels.categories) > 2 * _FEW and (labels.value_counts() == 1).mean() > 0.4:
+    are_rare = (labels.value_counts() == 1).mean() > _MOST_SINGLE_ROW_CLASSES
+    if len(labels.categories) > _MANY_CLASSES and (declared_numeric or are_rare):
         raise _continuous(cells)
     return labels
 
@@ -173,9 +184,24 @@ def _as_booleans(words: list[str | None]) -> Sequence[object]:
 
 
 def _continuous(cells: Cells) -> ValueError:
+    looks, ways = "like an identifier", "Name"
+    if any(map(parse_number, cells.sample)):
+        looks, ways = (
+            "continuous",
+            f"Pass {option('regression', True)} to predict a number, or name",
+        )
     return ValueError(
-        f"the target {cells.name!r} looks continuous or like an identifier, with "
-        f"{len(cells.values):,} different values in {len(cells.raw):,} rows. Name the column of "
-        f"classes with {option('target')}, or pass {option('nominal', cells.name)} if these are "
-        "classes"
+        f"the target {cells.name!r} looks {looks}, with {len(cells.values):,} different values in "
+        f"{len(cells.raw):,} rows. {ways} the column of classes with {option('target')}. Only if "
+        f"each of those values is a class, pass {option('nominal', cells.name)}"
+    )
+
+
+def _no_dates(cells: Cells) -> ValueError:
+    ways = f"{option('nominal', cells.name)} to read it as categories"
+    if all(text in GAPS or dates.parse_time(text) >= 0 for text in cells.sample):
+        ways = f"{option('numeric', cells.name)} to read it as times of day, or {ways}"
+    return ValueError(
+        f"column {cells.name!r} has values such as {listing(cells.texts[:3])}, which are written "
+        f"like dates, but most of them are on no calendar. Pass {ways}"
     )

@@ -27,7 +27,7 @@ _ORDERS = {
     "day": re.compile(rf"^{_OVER_12}[./-]\d\d?[./-]\d\d", re.MULTILINE),
     "month": re.compile(rf"^\d\d?[./-]{_OVER_12}[./-]\d\d", re.MULTILINE),
 }
-_CLOCK = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?", re.I)
+_CLOCK = re.compile(r"(-?)(\d{1,6})[:.]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?", re.I)
 
 EITHER_ORDER = re.compile(r"0?(\d\d?)[./-](?!0?\1[./-])\d\d?[./-]\d\d")
 """The start of a date that changes with the order of day and month."""
@@ -45,6 +45,13 @@ def are_dates(texts: Sequence[str]) -> Any:
     """Which of the `texts` are written like dates."""
     codes, shapes = _shapes(texts)
     return np.array([bool(_DATE.fullmatch(shape)) for shape in shapes])[codes]
+
+
+def are_mostly_impossible(texts: Sequence[str]) -> bool:
+    """Whether most of the `texts` that are written like dates are on no calendar, as 18.00.00."""
+    texts = list(filter(is_date, texts))
+    day_first, month_first = (parse_dates(texts, first, 2000)[0] for first in (True, False))
+    return 2 * int(np.sum(np.isnat(day_first) & np.isnat(month_first))) > len(texts)
 
 
 def shown_orders(lines: str) -> Counter[str]:
@@ -81,7 +88,8 @@ def to_dates(texts: Any, form: str, first_year: int) -> Any:
 
 def parse_time(text: str) -> float:
     """The seconds in a time of day or a duration that starts with hours, or NaN."""
-    if not (found := _CLOCK.fullmatch(text)):
+    has_marks = ":" in text or text.count(".") == 2  # 18.00.00 is a time, and 18.30 a number
+    if not (found := has_marks and _CLOCK.fullmatch(text)):
         return np.nan
     sign, hours, minutes, seconds, half = found.groups()
     hour = int(hours) % 12 + 12 * (half.lower() == "p") if half else int(hours)

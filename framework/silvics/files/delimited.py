@@ -10,14 +10,13 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from silvics.data.numerals import parse_number, shown_mark
 from silvics.files import limits
 from silvics.files.cells import tidy
 from silvics.files.dialect import Dialect, OpenQuoteError, find_dialect
 from silvics.files.head import Expected, Row
 from silvics.files.layout import Layout, find_layout, head_size, is_total
-from silvics.files.numbers import parse_number, shown_mark
-from silvics.files.orange import orange_layout
-from silvics.files.parser import Parser
+from silvics.files.parser import Parser, blocks_of
 from silvics.files.raw import Declared, RawTable, name_key
 from silvics.files.text import lines_of
 
@@ -53,8 +52,7 @@ def _find_layout(pieces: _Pieces, dialect: Dialect, expected: Expected) -> Layou
     head = list(islice(filled, head_size(dialect.width)))
     if has_row_names := _has_row_names(head, dialect, next(pieces(), "")):
         head[0].cells.insert(0, _ROW_NAMES)
-    layout = orange_layout(head, expected) if dialect.separator == "\t" else None
-    layout = layout or find_layout(head, expected, "line")
+    layout = find_layout(head, expected, "line")
     if has_row_names:
         layout = attrs.evolve(layout, declared=Declared(ignored=[_ROW_NAMES]))
         layout.notes.append("took the first cell of each row for its name, as the header is short")
@@ -194,6 +192,5 @@ class _Reader:
 
 
 def _count(data: bytes, character: str) -> int:
-    """As `data.count`, but five times as fast. A block at a time stays in the cache."""
-    blocks = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // (1 << 18))
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+    """As `data.count`, but five times as fast."""
+    return sum(int(np.count_nonzero(block == ord(character))) for _, block in blocks_of(data))

@@ -82,7 +82,8 @@ class _Fitted:
         form = self.notation.formats.get(feature.name)
         if form and form.kind.replace("time", "number") == feature.kind:
             return form
-        return Format(feature.kind, unit=None, lenient=len(feature.levels) > _MANY_LEVELS)
+        is_lenient, has_gaps = len(feature.levels) > _MANY_LEVELS, None in feature.levels
+        return Format(feature.kind, unit=None, lenient=is_lenient, has_gaps=has_gaps)
 
 
 def read_batches(
@@ -108,6 +109,7 @@ def read_batches(
         names=frozenset(name_key(feature.name) for feature in fitted.features),
         levels=frozenset(word for each in vocabularies for word in each.words),
         skipped=frozenset(fitted.notation.skipped),
+        missing=fitted.notation.missing,
         encoding=fitted.notation.encoding,
         decimal_commas=any(form.style == "," for form in fitted.notation.formats.values()),
         first_index=fitted.notation.first_index,
@@ -133,6 +135,8 @@ class _Reader:
         names, self.target, self.weight = matcher.match(options)
         if options.get("weight") is not None and not self.weight:
             table.notes.append(f"it has no weights, since it has no column {options['weight']!r}")
+        if fitted.classes and fitted.classes.known & set(map(fitted.classes.find, table.missing)):
+            table.literal_target = self.target
         self.features = dict(zip(names, fitted.features))
         self.formats = {name: fitted.format_of(each) for name, each in self.features.items()}
         if self.weight:
@@ -154,6 +158,8 @@ class _Reader:
             )
             if form.kind != "number" or form.unit or form.style not in (None, table.decimal or "."):
                 self.as_text.add(name)
+        #: The columns that had no gaps in training, and have had nothing else in this file so far.
+        self.blank = [name for name in self.features if not self.formats[name].has_gaps]
         self.cells: Counter[str] = Counter()
         self.unseen: dict[str, Counter[str]] = defaultdict(Counter)
 
@@ -175,8 +181,11 @@ class _Reader:
                 }
                 y = y.dropna().infer_objects().reset_index(drop=True)
             values = {each.name: self._values(chunk[name]) for name, each in self.features.items()}
+            self.blank = [at for at in self.blank if pd.isna(values[self.features[at].name]).all()]
             if not following:
                 self._check_unseen()
+                if self.blank:
+                    self.table.notes.append(f"every cell is missing in {listing(self.blank)}")
             weights = None
             if not every_row:
                 weights = read_row_weights(self.table, chunk, self.weight, self.formats)

@@ -28,6 +28,8 @@ class Format:
     first_year: int | None = attrs.field(default=None, validator=optional(in_(FIRST_YEARS)))
     #: Whether a cell that does not fit is missing, or in a nominal column an unseen value.
     lenient: bool = attrs.field(default=False, validator=instance_of(bool))
+    #: Whether the column is known to have had missing cells in training.
+    has_gaps: bool = attrs.field(default=False, validator=instance_of(bool))
 
     def parse(self, cells: Cells, notes: list[str]) -> Any:
         """The array of numbers or dates. A cell that contradicts the format is refused."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import attrs
 
-from silvics.files.cells import BLANKS, GAPS
+from silvics.data.numerals import BLANKS, GAPS
 from silvics.files.columns import is_quantity
 from silvics.files.raw import TARGET_NAMES, name_key
 
@@ -44,6 +44,7 @@ class Expected:
     levels: frozenset[str] = frozenset()
     #: How the rows start that were skipped as units or totals in the training file.
     skipped: frozenset[str] = frozenset()
+    missing: Sequence[str] = ()
     encoding: str | None = None
     decimal_commas: bool = False
     first_index: int | None = None

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from silvics.files.cells import BLANKS, Cells
+from silvics.data.numerals import BLANKS
+from silvics.files.cells import Cells
+from silvics.files.columns import holds_digit_codes
 from silvics.files.options import option
 from silvics.files.raw import default_name, default_position
 
@@ -28,7 +30,10 @@ def is_identifier(cells: Cells, numbers: Any, labels: Any, *, is_first: bool) ->
 
     `numbers` is None for a column of text, and `labels` are the codes of the rows' classes.
     """
-    name, is_text = cells.name, numbers is None
+    name, keep = cells.name, option("nominal" if numbers is None else "numeric", cells.name)
+    if numbers is None and holds_digit_codes(cells):  # 0001, 0002 number the rows as 1, 2 do
+        numbers = cells.spread(pd.to_numeric(cells.texts, errors="coerce"))
+    is_text = numbers is None
     if not is_text and (numbers.dtype.kind == "M" or _has_fractions(numbers)):
         return False
     is_id, is_suspect = bool(_ID.search(name)), bool(_MAYBE_ID.search(name))
@@ -60,7 +65,6 @@ def is_identifier(cells: Cells, numbers: Any, labels: Any, *, is_first: bool) ->
         doubt = "may number the rows"
     else:
         return False
-    keep = option("nominal" if is_text else "numeric", name)
     raise ValueError(
         f"column {name!r} {doubt}. An identifier can give the class away: leave it out with "
         f"{option('drop', name)}, or keep it with {keep}"

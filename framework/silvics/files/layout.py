@@ -7,10 +7,11 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from silvics.data.numerals import parse_number
 from silvics.files.cells import tidy
 from silvics.files.head import Expected, Head, Row
-from silvics.files.numbers import parse_number
 from silvics.files.options import either
+from silvics.files.orange import orange_header
 from silvics.files.raw import Declared, RawTable
 
 TOTALS = frozenset(
@@ -118,6 +119,10 @@ def find_layout(rows: list[Row], expected: Expected, unit: str) -> Layout:
     """The layout of a file that starts with `rows`, each of which is called a `unit`."""
     if not rows:
         raise ValueError("it is empty")
+    if expected.header is not False and (orange := orange_header(rows)):
+        names, start, declared = orange
+        data = [row for row in rows if row.number >= start]
+        return Layout(names, start, data, expected, unit, declared)
     head = Head(rows, expected)
     start, units = head.first_full_row(), None
     has_header = head.is_header(start) if expected.header is None else expected.header

@@ -4,13 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 
+from silvics.data.numerals import BLANKS, GAPS, TRUTHS, plain_number
 from silvics.data.schema import Level
-from silvics.files.cells import BLANKS, GAPS, fold, tidy
-from silvics.files.numbers import parse_number
+from silvics.files.cells import fold, tidy
 
 _INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True)
-_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0"), False)
 
 
 def grouped(words: Iterable[str], key: Callable[[str], object]) -> dict[object, list[str]]:
@@ -59,8 +57,8 @@ class Levels:
         self.words = {tidy(level): level for level in given if level is not None}
         self.has_text = any(isinstance(level, str) for level in given)
         self._alike = grouped(self.words, fold)
-        self._equal = grouped(self.words, _number)
-        truths = {_TRUTHS.get(fold(word)): level for word, level in self.words.items()}
+        self._equal = grouped(self.words, plain_number)
+        truths = {TRUTHS.get(fold(word)): level for word, level in self.words.items()}
         self._truths = truths if None not in truths and len(truths) == len(self.words) else {}
         # If the fitted column had gaps and no level NA, whatever read it took NA for one.
         self._gaps = GAPS if None in given or not self.has_text else BLANKS
@@ -76,16 +74,11 @@ class Levels:
         alike = self._alike.get(fold(text), [])
         if len(alike) == 1 and _are_one_word([text, *alike], self._alike):
             return self.words[alike[0]]
-        if (truth := _TRUTHS.get(fold(text))) in self._truths:
+        if (truth := TRUTHS.get(fold(text))) in self._truths:
             return self._truths[truth]
-        if (number := _number(text)) is None:
+        if (number := plain_number(text)) is None:
             return text
         equal = self._equal.get(number, [])
         if (word := equal[0] if len(equal) == 1 else text.removesuffix(".0")) in self.words:
             return self.words[word]
         return text if self.has_text else int(number) if number.is_integer() else number
-
-
-def _number(text: str) -> float | None:
-    found = parse_number(text)
-    return None if not found or found.unit else found.under(found.mark)

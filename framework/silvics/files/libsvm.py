@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import islice
 
 import pandas as pd
 
@@ -9,11 +10,18 @@ from silvics.files import limits
 from silvics.files.head import Expected
 from silvics.files.raw import RawTable
 
-START = re.compile(
-    r"[+-]?[\d.]+(?!(?: +\d\d?:\d\d)+\n)(?:[ \t]+(?:qid|\d+):[\d.eE+-]+){2,}[ \t]*[\n#]"
-)
-"""A first line that is a label and pairs such as 3:0.5, which are not all times of day."""
+_ROW = re.compile(r"[+-]?[\d.]+(?:[eE][+-]?\d+)?(?:\s+(?:qid|\d+):[\d.eE+-]+)*")
+_TIME_OF_DAY = re.compile(r"\d\d?:[0-5]\d")
+_LINES_TO_JUDGE = 20
 _WIDEST_FRAME = 1000
+
+
+def is_libsvm(start: str) -> bool:
+    """Whether the first lines are each a label and pairs such as 3:0.5, not all times of day."""
+    lines = (line.partition("#")[0].strip() for line in io.StringIO(start))
+    rows = list(islice(filter(None, lines), _LINES_TO_JUDGE))
+    pairs = (pair for row in rows for pair in row.split()[1:])
+    return all(map(_ROW.fullmatch, rows)) and not all(map(_TIME_OF_DAY.fullmatch, pairs))
 
 
 def read_libsvm(text: str, expected: Expected) -> RawTable:

@@ -28,6 +28,8 @@ class Notation:
     #: How the rows start that were skipped as units or totals.
     skipped: list[str] = attrs.field(factory=list, validator=_TEXTS)
     formats: Mapping[str, Format] = attrs.Factory(dict)
+    #: The values that mark a missing cell, besides the usual ones.
+    missing: list[str] = attrs.field(factory=list, validator=_TEXTS)
     #: The index of the first feature, in a file that was read as a sparse matrix.
     first_index: int | None = attrs.field(default=None, validator=in_((None, 0, 1)))
 

@@ -22,6 +22,7 @@ class ReadOptions(TypedDict, total=False):
     first_year: int | None
     encoding: str | None
     sheet: str | None
+    missing: str | float | Sequence[str | float] | None
     target: Column | None
     weight: Column | None
     drop: Columns

@@ -3,18 +3,22 @@
 import io
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
-from silvics.files.cells import GAPS
+from silvics.arrays import Array
+from silvics.data.numerals import CODE, GAPS, shown_mark
 from silvics.files.dialect import Dialect
-from silvics.files.numbers import shown_mark
 
 _WORD = re.compile(r"(?i)^(?!true$|false$|-?inf)\W*[a-z]")
+_LEADING_ZERO = re.compile(rb'0\d+(?=[\s",;|])')
+_LONG_CODE = 1e15
+_BYTES_AT_ONCE = 1 << 18  # so that they stay in the cache
 _THREE_PLACES = re.compile(rb"\.\d{3}(?!\d)")
 # Before 3.1, pandas' own converter may be off by a bit.
 _OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
@@ -42,7 +46,7 @@ class Parser:
         dtypes = {
             at: None if not _OLD_PANDAS and any(map(_WORD.search, sample)) else object
             for at, sample in enumerate(samples)
-            if not all(map(plain.fullmatch, sample))
+            if not all(map(plain.fullmatch, sample)) or any(map(CODE.fullmatch, sample))
         }
         return cls(width, decimal, dtypes, [*GAPS.intersection(chain(["", "?", "NA"], *full))])
 
@@ -59,9 +63,9 @@ class Parser:
         again = [at for at in numeric if found[at].kind not in "iuf"]
         inferred = self.dtypes.keys() - stated
         again += [at for at in inferred if not isinstance(found[at], pd.StringDtype)]
-        floats = [at for at in numeric if found[at].kind == "f"]
-        if floats and not self.decimal and _THREE_PLACES.search(data):
-            again += floats  # whose points may group thousands
+        if not self.decimal and _THREE_PLACES.search(data):  # points that may group thousands
+            again += [at for at in numeric if found[at].kind == "f"]
+        again += _with_codes(frame, sorted(set(numeric) - set(again)), data, dialect.separator)
         if not again:
             return frame
         texts = self._read(data, dialect, usecols=sorted(again), dtype=object)
@@ -83,3 +87,27 @@ class Parser:
                 **_EXACT,
                 **settings,
             )
+
+
+def blocks_of(data: bytes, overlap: int = 0) -> Iterator[tuple[int, Array]]:
+    """The bytes as arrays, each with its offset. NumPy scans them far faster than Python does."""
+    every = np.frombuffer(data, np.uint8)
+    for start in range(0, len(every), _BYTES_AT_ONCE):
+        yield start, every[start : start + _BYTES_AT_ONCE + overlap]
+
+
+def _with_codes(frame: pd.DataFrame, parsed: list[int], data: bytes, separator: str) -> list[int]:
+    """Those of the `parsed` columns in which pandas may have made a number of a code."""
+    values = set()
+    for start, block in blocks_of(data, overlap=2) if parsed else ():
+        before, first, second = block[:-2], block[1:-1], block[2:]
+        starts_cell = (before == ord(separator)) | (before <= ord('"'))  # or a space or a newline
+        padded = starts_cell & (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
+        found = (
+            _LEADING_ZERO.match(data, start + 1 + at) for at in np.flatnonzero(padded).tolist()
+        )
+        values |= {float(code[0]) for code in found if code}
+    has_codes = frame[parsed].max() >= _LONG_CODE
+    if values:
+        has_codes |= frame[parsed].isin(values).any()
+    return list(has_codes.index[has_codes])

@@ -50,8 +50,10 @@ class Declared:
 
     targets: Sequence[str] = ()
     nominal: Collection[str] = ()
+    numeric: Collection[str] = ()
     ignored: Collection[str] = ()
     weight: str | None = None
+    missing: Sequence[str] = ()
 
 
 @attrs.define
@@ -74,6 +76,10 @@ class RawTable:
     notes: list[str] = attrs.Factory(list)
     #: How the rows start that were skipped as units or totals.
     skipped: list[str] = attrs.Factory(list)
+    #: The values that mark a missing cell, besides the usual ones.
+    missing: list[str] = attrs.Factory(list)
+    #: A target in which those values are classes.
+    literal_target: str | None = None
 
     @classmethod
     def of(cls, frame: pd.DataFrame, **fields: Any) -> "RawTable":
@@ -90,9 +96,13 @@ class RawTable:
         for frame in self.read(positions, whole):
             if len(frame):
                 is_empty, frame.columns = False, self.names
-                yield {name: Cells(column) for name, column in frame.items()}
+                yield {name: self._cells(column) for name, column in frame.items()}
         if is_empty:
             raise ValueError("it has no rows of data")
+
+    def _cells(self, column: pd.Series) -> Cells:
+        is_marked = self.missing and column.name != self.literal_target
+        return Cells(column).without(self.missing) if is_marked else Cells(column)
 
     def find(self, column: Column) -> str | None:
         """The column of that name, else of that name spelled loosely, else at that position."""

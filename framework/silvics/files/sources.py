@@ -5,10 +5,15 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from silvics.files import libsvm, limits, text, typed
 from silvics.files.arff import read_arff
+from silvics.files.cells import Cells, tidy
 from silvics.files.delimited import open_delimited
 from silvics.files.dialect import find_dialect
 from silvics.files.head import Expected
@@ -96,6 +101,18 @@ def open_table(
 ) -> RawTable:
     """Open a source, to be read `whole` or in chunks."""
     check(options)
+    table = _open(source, options, expected, whole)
+    given = options.get("missing")
+    markers = [] if given is None else np.array(given, object).ravel().tolist()
+    table.missing = sorted({*map(tidy, markers), *expected.missing, *table.declared.missing})
+    if table.matrix is not None and table.missing:
+        table.matrix.data = (
+            Cells(pd.Series(table.matrix.data)).without(table.missing).raw.to_numpy()
+        )
+    return table
+
+
+def _open(source: Source, options: ReadOptions, expected: Expected, whole: bool) -> RawTable:
     if os.fspath(source).startswith(_OPENML):
         return typed.fetch_openml(source_name(source))
     path = _existing_file(source)
@@ -111,7 +128,7 @@ def open_table(
     pieces = functools.partial(text.read_pieces, path, encoding or "utf-8")
     start = next(pieces(), "")
     is_arff = suffix == ".arff" or _ARFF_START.match(start)
-    is_libsvm = suffix in _LIBSVM or libsvm.START.match(start)
+    is_libsvm = suffix in _LIBSVM or libsvm.is_libsvm(start)
     if whole or is_arff or is_libsvm:
         limits.check_size(size)
     if is_arff:
@@ -127,7 +144,9 @@ def open_table(
     if encoding and not encoding.lower().startswith("utf"):
         table.encoding = encoding
         if not options.get("encoding"):
-            table.notes.append(f"read as {encoding} ({option('encoding')} names another)")
+            words = (word for word in re.split(r'[\t\n,;|"]', start) if not word.isascii())
+            shown = "".join(f", as in {word[:30]!r}" for word in islice(words, 1))
+            table.notes.append(f"read as {encoding}{shown} ({option('encoding')} names another)")
     return table
 
 

@@ -12,9 +12,8 @@ import chardet
 from silvics.files import limits
 from silvics.files.options import option
 
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# Not cp1250, for which a few words of Windows-1252 are often taken: ñ for ń, £ for Ł.
-_CODE_PAGES = [*(f"cp{page}" for page in range(1251, 1257)), "cp932", "cp949", "gb18030", "big5"]
+# With the DOS and Mac code pages too, a lone € or ’ of Windows-1252 is taken for one of theirs.
+_ENCODINGS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
 _SAMPLE = 4 << 20
 _PIECE = 1 << 16
 
@@ -23,15 +22,16 @@ def find_encoding(path: Path, fitted: str | None) -> str | None:
     """The file's encoding, or None for UTF-8. What is not Unicode is in the `fitted` encoding."""
     with _open(path) as stream:
         sample = stream.read(_SAMPLE + 1)  # one more, so that chardet knows that it is cut short
-    candidates = _UNICODE if fitted else _UNICODE + _CODE_PAGES
     found = chardet.detect(
         sample,
+        encoding_era=_ENCODINGS,
         max_bytes=_SAMPLE,
-        include_encodings=candidates,
-        no_match_encoding=None,
+        prefer_superset=False,
         compat_names=False,
     )["encoding"]
-    return None if found in ("ascii", "utf-8", "utf-8-sig") else found or fitted
+    if found in ("ascii", "utf-8", "utf-8-sig"):
+        return None
+    return found if found and found.startswith("utf") else fitted or found
 
 
 def measure(path: Path) -> int:

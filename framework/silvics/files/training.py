@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from silvics.data.numerals import CODE
 from silvics.files import columns
 from silvics.files.cells import Cells, without_category
 from silvics.files.dataset import Dataset
@@ -77,7 +78,14 @@ class TrainingReader:
         X = self._features([cells[each] for each in names], formats, codes)
         weight = next(iter(roles["weight"]), None)
         X.attrs[FRAME_KEY] = Notation(
-            table.names, table.has_header, target, weight, table.encoding, table.skipped, formats
+            table.names,
+            table.has_header,
+            target,
+            weight,
+            table.encoding,
+            table.skipped,
+            formats,
+            table.missing,
         ).to_json()
         extra = {each: self._values(cells[each], formats) for each in roles["extra"]}
         weights = read_row_weights(table, cells, weight, formats)
@@ -94,7 +102,8 @@ class TrainingReader:
 
     def _read_sparse(self, name: str) -> Dataset:
         X, (cells,) = self.table.matrix, next(self.table.chunks((), whole=True)).values()
-        X.attrs = {FRAME_KEY: Notation(first_index=self.table.first_index).to_json()}
+        notation = Notation(missing=self.table.missing, first_index=self.table.first_index)
+        X.attrs = {FRAME_KEY: notation.to_json()}
         labels = cells.raw.to_numpy() if self.regression else self._labels(cells)
         y = without_category(labels, cells.name)
         return Dataset(name, X, y, notes=tuple(self.notes), regression=self.regression)
@@ -105,7 +114,9 @@ class TrainingReader:
         target = next(iter(self.roles["target"]), None) or table.named_target(self.rest)
         as_text = {*self.nominal, *table.declared.nominal, *self.roles["group"]}
         if not self.regression:
-            as_text.update([target] if target else self.rest[-1:])
+            labels = [target] if target else self.rest[-1:]
+            as_text.update(labels)
+            table.literal_target = min(self.nominal.intersection(labels), default=None)
         (cells,) = table.chunks(as_text, whole=True)
         names = [each for each in self.rest if each == target or not _is_margin(cells[each])]
         target = target or next(reversed(names), "")
@@ -131,8 +142,16 @@ class TrainingReader:
             form = columns.numeric_format(cells, lenient=True)
         elif cells.name in self.nominal or cells.name in self.table.declared.nominal:
             return NOMINAL
+        elif cells.name in self.table.declared.numeric:
+            form = columns.numeric_format(cells, lenient=False)
         else:
             form = columns.find_format(cells, day_first=self.options.get("day_first"))
+            if form is NOMINAL and columns.holds_digit_codes(cells):
+                code = next(filter(CODE.fullmatch, cells.texts))
+                self.notes.append(
+                    f"read {cells.name!r} as categories, since {code!r} is written like a code "
+                    f"({option('numeric', cells.name)} reads numbers)"
+                )
         first_year = self.options.get("first_year")
         return attrs.evolve(form, first_year=first_year) if form.kind == "date" else form
 
@@ -144,10 +163,10 @@ class TrainingReader:
 
     def _as_stated(self, cells: Cells) -> pd.Categorical | None:
         """The column as a category, if the file or the user says that it is one."""
-        is_declared = cells.name in self.table.declared.nominal
-        if is_declared and self.table.separator is None:
+        if cells.name in self.table.declared.nominal and cells.raw.dtype == "category":
             return cells.raw.array
-        return columns.as_written(cells) if is_declared or cells.name in self.nominal else None
+        is_stated = cells.name in self.nominal or cells.name in self.table.declared.nominal
+        return columns.as_written(cells) if is_stated else None
 
     def _labels(self, cells: Cells) -> pd.Categorical:
         if cells.name in self.numeric:
@@ -160,7 +179,7 @@ class TrainingReader:
                     f"in {cells.name!r}, {listing(spellings)} look alike and stay apart"
                 )
             return labels
-        labels = columns.read_labels(cells, self.notes)
+        labels = columns.read_labels(cells, self.notes, cells.name in self.table.declared.numeric)
         if "NA" not in labels.categories.tolist():
             return labels
         if not self._numbers_have_na(cells.name):
@@ -196,6 +215,8 @@ class TrainingReader:
             # Where most rows have a value of their own, new rows will too.
             if is_text and 2 * len(values.categories) > max(len(values), 20):
                 formats[name] = attrs.evolve(form, lenient=True)
+            if pd.isna(values).any():
+                formats[name] = attrs.evolve(formats[name], has_gaps=True)
         if not features:
             raise ValueError("; ".join(["no feature remains", *left_out]))
         self.notes.extend(left_out)

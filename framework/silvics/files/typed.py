@@ -1,8 +1,8 @@
 """The formats that a library reads, with their types: Parquet and OpenML's."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
+import attrs
 import pandas as pd
 
 from silvics.extras import require
@@ -24,7 +24,7 @@ def read_parquet(path: Path) -> RawTable:
         if is_category and name in frame and frame[name].dtype.kind in "iufb":
             dtype = pd.CategoricalDtype(ordered=bool((column["metadata"] or {}).get("ordered")))
             frame[name] = frame[name].convert_dtypes().astype(object).astype(dtype)
-    return _declared(frame)
+    return _declared(frame, Declared())
 
 
 def fetch_openml(name: str) -> RawTable:
@@ -36,15 +36,16 @@ def fetch_openml(name: str) -> RawTable:
         fetched = datasets.fetch_openml(**which, as_frame=True, parser="liac-arff")
     except OSError as error:
         raise OSError(f"openml:{name} is not cached and could not be fetched: {error}") from error
-    return _declared(fetched.frame, fetched.target_names)
+    numeric = fetched.frame.select_dtypes("number").columns.tolist()
+    return _declared(fetched.frame, Declared(fetched.target_names, numeric=numeric))
 
 
-def _declared(frame: pd.DataFrame, targets: Sequence[str] = ()) -> RawTable:
+def _declared(frame: pd.DataFrame, declared: Declared) -> RawTable:
     """The table of a frame whose types are to be believed."""
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
     columns = dict(zip(complete_names(frame.columns), (_plain(each) for _, each in frame.items())))
     nominal = {name for name, column in columns.items() if column.dtype == "category"}
-    return RawTable.of(pd.DataFrame(columns), declared=Declared(targets, nominal))
+    return RawTable.of(pd.DataFrame(columns), declared=attrs.evolve(declared, nominal=nominal))
 
 
 def _plain(column: pd.Series) -> pd.Series:
