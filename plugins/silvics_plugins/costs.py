@@ -28,6 +28,11 @@ CITATION = (
 #: A true class, a predicted class, and what that costs: a number, or the name of an extra column.
 Costs = tuple[tuple[Label, Label, float | str], ...]
 _ROUNDING = 1e-12  # a smaller share of the cost is no fall
+#: A split that changes no decision needs this much evidence (weight × relative fall in impurity,
+#: which is Pearson's chi-square if costs are equal), or a node with this share of the weight.
+_SIGNIFICANT, _LARGE_NODE = 30.0, 0.25
+#: The columns of the sums that follow the regrets.
+WEIGHT, SHARE = -2, -1
 
 
 def _as_costs(given: Any) -> Costs:
@@ -69,40 +74,60 @@ def _amounts(name: str, extra: Mapping[str, Array], rows: Ints) -> Floats:
     return amounts
 
 
+def _least_and_impurity(sums: Floats, start: int, stop: int) -> tuple[float, float]:
+    """Of some branches together: the least regret, and 1 / Σ (1 / regret), a smooth minimum."""
+    least, inverses = math.inf, 0.0
+    for label in range(sums.shape[1] + WEIGHT):
+        regret = 0.0
+        for branch in range(start, stop):
+            regret += sums[branch, label]
+        if regret == 0:
+            return 0.0, 0.0
+        least, inverses = min(least, regret), inverses + 1 / regret
+    return least, 1 / inverses
+
+
 @attrs.frozen
 class Cost:
-    """The fall in the cost of the cheapest decision, which is what a node predicts.
+    """The fall in cost-weighted impurity. A node predicts its cheapest decision.
 
-    A split must lower it. `costs` holds triples of a true class, a predicted class, and a number or
-    the name of an extra column. Any other error costs 1, and any other right decision 0.
+    `costs` holds triples of a true class, a predicted class, and a number or the name of an extra
+    column. Any other error costs 1, and any other right decision 0. With `smooth=false` the score
+    is the paper's fall in the cost itself, which is blind to a split that changes no decision.
     """
 
     citation = CITATION
     task = "classification"
 
     costs: Costs = attrs.field(default=(), converter=_as_costs)
+    smooth: bool = True
 
     def statistics(self, table: Table) -> Floats:
-        """Each decision's regret: its cost, less that of the row's cheapest. Then the weight."""
+        """Each decision's regret: its cost, less that of the row's cheapest."""
         costs = _row_costs(self.costs, table.y, table.classes, table.extra)
-        return np.column_stack([costs - costs.min(axis=1, keepdims=True), np.ones(len(table))])
+        regrets = costs - costs.min(axis=1, keepdims=True)
+        unit = (regrets.max(axis=1) - regrets.mean(axis=1)).max() or 1  # no value is then negative
+        ones = np.ones(len(table))
+        return np.column_stack([regrets / unit, ones, ones / table.weights.sum()])
 
     def score(self, sums: Floats) -> float:
-        n_classes, before, after = sums.shape[1] - 1, math.inf, 0.0
-        for label in range(n_classes):
-            before = min(before, class_total(sums, label))
+        cost, impurity = _least_and_impurity(sums, 0, len(sums))
+        saving, fall, weight = cost, impurity, class_total(sums, WEIGHT)
         for branch in range(len(sums)):
-            least = sums[branch, 0]
-            for label in range(1, n_classes):  # a loop is faster than a slice's `min`
-                least = min(least, sums[branch, label])
-            after += least
-        fall = (before - after) / class_total(sums, n_classes)
-        return fall if before - after > _ROUNDING * before else -math.inf
+            own_cost, own_impurity = _least_and_impurity(sums, branch, branch + 1)
+            saving, fall = saving - own_cost, fall - own_impurity
+        saves = saving > _ROUNDING * cost
+        if not self.smooth or cost == 0:
+            return saving / weight if saves else -math.inf
+        is_significant = weight * fall >= _SIGNIFICANT * impurity
+        is_large = class_total(sums, SHARE) >= _LARGE_NODE * (1 - _ROUNDING)
+        return fall / weight if saves or is_significant or is_large else -math.inf
 
     def value(self, sums: Floats) -> Floats:
-        """Shares in inverse proportion to the regrets, so the cheapest decision has the most."""
-        regrets = sums[:-1]
-        return np.where(regrets > regrets.min(), regrets.min() / regrets, 1.0)
+        """Shares that fall linearly with the regret, so a forest takes the least mean cost."""
+        regrets = sums[:WEIGHT] / sums[WEIGHT]
+        shares: Floats = np.maximum(1 + (regrets.mean() - regrets), 0)
+        return shares
 
 
 def _costs_of(costs: Costs, predictions: Predictions) -> tuple[float, Floats]:

@@ -20,7 +20,7 @@ from silvics import (
 )
 from silvics_plugins._shared.groups import Label, groups_of, position_of
 
-TREATED, CONTROL, TREATED_OUTCOME, CONTROL_OUTCOME = range(4)
+TREATED, CONTROL, TREATED_OUTCOME, CONTROL_OUTCOME, UNIT = range(5)
 _ROUNDING = 1 + 1e-12  # a smaller rise is none
 
 
@@ -76,7 +76,10 @@ class Uplift(_Trial):
         if not (treated.any() and control.any()):
             raise ValueError(self.which_arms(groups_of(table.extra[self.treatment])[0]))
         outcome = table.target - np.median(table.target)  # an offset would only cost digits
-        return np.column_stack([treated, control, treated * outcome, control * outcome])
+        # In a unit of its own size no square is 0 or infinite. A power of two divides exactly.
+        unit = math.ldexp(0.25, math.frexp(np.abs(outcome).max())[1])
+        outcome, units = outcome / unit, (treated | control) * unit
+        return np.column_stack([treated, control, treated * outcome, control * outcome, units])
 
     def score(self, sums: Floats) -> float:
         weight = squares = 0.0
@@ -96,8 +99,10 @@ class Uplift(_Trial):
 
     def value(self, sums: Floats) -> float:
         """Only a root can lack an arm, in a sample of the rows. It has then seen no effect."""
-        has_both = sums[TREATED] > 0 and sums[CONTROL] > 0
-        return effect(sums[0], sums[1], sums[2], sums[3]) if has_both else 0.0
+        if min(sums[TREATED], sums[CONTROL]) == 0:
+            return 0.0
+        unit: float = sums[UNIT] / (sums[TREATED] + sums[CONTROL])
+        return effect(sums[0], sums[1], sums[2], sums[3]) * unit
 
 
 @attrs.frozen

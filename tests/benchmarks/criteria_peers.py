@@ -17,7 +17,7 @@ from tests import datasets
 from tests.benchmarks.timing import Table, seconds, split
 
 SETS = ["phoneme", "spambase", "magic", "bank-marketing"]
-COSTS = "(costs=((1, 0, amount),))"  # a missed positive costs its amount, and a false alarm 1
+COSTS = "costs=((1, 0, amount),)"  # a missed positive costs its amount, and a false alarm 1
 #: causalml's nearest to `uplift`: squared distance, with neither shrinkage nor normalisation.
 EUCLIDEAN = {"control_name": "0", "evaluationFunction": "ED", "n_reg": 0, "normalization": False}
 #: With this, empulse's forest too splits only where the cost falls. By default it goes on.
@@ -41,7 +41,7 @@ def check():
     y = (X[:, 0] * X[:, 1] + X[:, 2] + X[:, 3] ** 2 > 2).astype(int)
     limits = {"max_depth": 3, "min_samples_leaf": 100}
     _, _, extra = with_amounts(X, y, 1)
-    ours = TreeClassifier(f"cost{COSTS}", **limits).fit(X, y, extra=extra)
+    ours = TreeClassifier(f"cost({COSTS}, smooth=false)", **limits).fit(X, y, extra=extra)
     theirs = CSTreeClassifier(**limits).fit(X, y, fn_cost=extra["amount"], fp_cost=1.0)
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
     print(f"cost: empulse's decision in all {len(X):,} rows, with {ours.get_n_leaves()} leaves")
@@ -74,7 +74,7 @@ def costs(min_samples_leaf):
         X, X_test, y, y_test = split(name)
         rare = np.bincount(y).argmin()
         X, y, extra = with_amounts(X, (y == rare).astype(int), 1)
-        tree = TreeClassifier(f"cost{COSTS}", min_samples_leaf=min_samples_leaf)
+        tree = TreeClassifier(f"cost({COSTS}, smooth=false)", min_samples_leaf=min_samples_leaf)
         forest = EnsembleClassifier(tree, random_state=0)
         settings = {"min_samples_leaf": min_samples_leaf, "random_state": 0}
         peers = [CSForestClassifier(min_impurity_decrease=m, **settings) for m in (LEAST_FALL, 0.0)]
@@ -84,7 +84,7 @@ def costs(min_samples_leaf):
             for peer in peers
         ]
         test = with_amounts(X_test, (y_test == rare).astype(int), 2)
-        savings = quality(f"savings{COSTS}", [forest, *peers], *test)
+        savings = quality(f"savings({COSTS})", [forest, *peers], *test)
         table.row(name, len(y), ours, *(each / ours for each in theirs), savings)
     table.close()
 

@@ -151,7 +151,7 @@ def cost_of(rows, decision):
     )
 
 
-def test_cost_takes_the_split_that_saves_most_and_predicts_the_cheapest_class():
+def test_the_papers_cost_takes_the_split_that_saves_most_and_predicts_the_cheapest_class():
     each = np.array([[cost_of([row], label) for label in np.unique(Y)] for row in range(N)])
 
     def score(left, right, *_):
@@ -161,14 +161,44 @@ def test_cost_takes_the_split_that_saves_most_and_predicts_the_cheapest_class():
     def value(tree, node, rows):
         assert tree.labels[node] == each[rows].sum(axis=0).argmin()
 
-    assert_grown_by(grown(TreeClassifier, f"cost({COSTS})", Y), score, value)
+    assert_grown_by(grown(TreeClassifier, f"cost({COSTS}, smooth=false)", Y), score, value)
+
+
+def test_cost_splits_a_large_node_as_class_weighted_gini_does():
+    y = Y == "ill"
+    ours = TreeClassifier(Cost({(True, False): 7}), max_depth=1).fit(X, y)
+    weighted = TreeClassifier(class_weight={True: 7, False: 1}, max_depth=1).fit(X, y)
+    assert (ours.apply(X) == weighted.apply(X)).all()
+    assert (ours.predict(X) == weighted.predict(X)).all()
+
+
+@pytest.mark.parametrize("both", [np.logical_and, np.logical_xor])
+@pytest.mark.parametrize("copies", [1, 100])
+def test_cost_finds_a_class_that_no_single_split_makes_worth_flagging(both, copies):
+    rows = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (copies, 1))
+    y = both(*rows.T)
+    assert (TreeClassifier(Cost({(False, True): 3})).fit(rows, y).predict(rows) == y).all()
+
+
+def test_a_cost_forest_flags_a_costly_class_that_few_of_its_trees_vote_for():
+    rows, y = np.arange(40.0)[:, None], np.arange(40) == 20
+    forest = silvics.EnsembleClassifier(Cost({(True, False): 50}), "bagging(n_trees=30)")
+    forest.set_params(random_state=0).fit(rows, y)
+    votes = np.mean([forest.get_tree(at).predict([[21.0]])[0] for at in range(30)])
+    assert 0 < votes < 0.5
+    assert forest.predict([[21.0]])[0]
+
+
+def test_under_equal_costs_the_shares_are_those_of_the_classes():
+    ours = TreeClassifier("cost", max_depth=2).fit(X, Y).tree_
+    np.testing.assert_allclose(ours.shares, ours.counts / ours.cover[:, None], atol=1e-12)
 
 
 @pytest.mark.parametrize("labels", [[0, 1], ["0", "1"], [False, True], [0.0, 1.0]])
 def test_a_cost_is_needed_only_in_the_rows_of_its_class_however_that_is_spelt(labels):
     y, extra = np.array(labels)[[0, 0, 0, 1]], {"amount": [None, None, None, 9]}
     tree = TreeClassifier("cost(costs=((1, 0, amount),))").fit(np.zeros((4, 1)), y, extra=extra)
-    assert tree.predict_proba([[0]]).tolist() == [[3 / 12, 9 / 12]]
+    assert tree.predict_proba([[0]])[0] == pytest.approx([0.5 - 6 / 72, 0.5 + 6 / 72])
 
 
 def test_the_mean_cost_and_the_savings_are_those_of_a_worked_case():
@@ -213,6 +243,16 @@ def test_rows_of_neither_arm_are_left_out_and_an_offset_changes_nothing(options,
     ours = TreeRegressor(f"uplift({options})", max_depth=2).fit(X, OUTCOME + 1e6, extra=extra)
     plain = TreeRegressor("uplift", max_depth=2).fit(X[~out], OUTCOME[~out], extra=EXTRA[~out])
     np.testing.assert_allclose(ours.predict(X), plain.predict(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e140])
+def test_uplift_follows_the_scale_of_the_outcome_also_with_a_ranked_feature(scale):
+    rows, tree = X.assign(town=np.arange(N) % 20), TreeRegressor("uplift", max_depth=2)
+    tree.set_params(categorical_features=["town"])
+    plain = tree.fit(rows, OUTCOME, extra=EXTRA).predict(rows)
+    np.testing.assert_allclose(
+        tree.fit(rows, OUTCOME * scale, extra=EXTRA).predict(rows), plain * scale
+    )
 
 
 def test_an_uplift_forest_finds_the_effect_and_bears_a_sample_without_an_arm():

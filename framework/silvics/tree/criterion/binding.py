@@ -18,6 +18,7 @@ import numpy as np
 from silvics.arrays import Array
 from silvics.compiler.capture import Constants, names_read
 from silvics.compiler.intrinsics import read_only_view
+from silvics.registry import signature_of
 
 _ABSENT = object()
 _compiled = functools.lru_cache(maxsize=256)(compile)
@@ -84,7 +85,7 @@ def _rest(function: FunctionType, passed: list[str], keywords: dict[str, Any]) -
     """The value of each parameter that comes after those passed: its keyword, or its default."""
     if function.__code__.co_flags & inspect.CO_VARKEYWORDS:
         raise TypeError("it takes **kwargs")
-    bound = inspect.signature(function, follow_wrapped=False).bind(*passed, **keywords)
+    bound = signature_of(function, follow_wrapped=False).bind(*passed, **keywords)
     bound.apply_defaults()
     return [*bound.args[len(passed) :], *bound.kwargs.values()]
 

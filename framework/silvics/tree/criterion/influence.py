@@ -51,6 +51,7 @@ def _whitened(rows: Floats, weights: Floats) -> Floats:
     """The principal components of the statistics, each with a variance of 1."""
     shares, varying = weights / weights.sum(), rows[:, np.ptp(rows, axis=0) > 0]
     centred = varying - shares @ varying
+    centred /= np.abs(centred).max(axis=0)  # first, so that no square is 0 or infinite
     scaled = centred / np.sqrt(shares @ centred**2)
     variances, axes = np.linalg.eigh((scaled.T * shares) @ scaled)
     kept = variances > _NEGLIGIBLE
