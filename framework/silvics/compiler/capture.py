@@ -97,6 +97,15 @@ def _attributes_read(module: ModuleType, attributes: tuple[str, ...]) -> dict[st
     return {name: getattr(module, name) for name in attributes if hasattr(module, name)}
 
 
+def _annotations(function: FunctionType) -> dict[str, Any]:
+    """From Python 3.14 they are evaluated late, and may use names that were never imported."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format, get_annotations
+
+        return get_annotations(function, format=Format.FORWARDREF)
+    return function.__annotations__
+
+
 def cell_contents(cell: CellType) -> Any:
     with suppress(ValueError):  # a variable that is not yet bound
         return cell.cell_contents
@@ -177,7 +186,7 @@ class Capture:
         self._callers.pop()
         if value.__globals__.get("__package__"):
             # The order of a named tuple's fields is compiled into every function that takes one.
-            self._note([getattr(hint, "_fields", None) for hint in value.__annotations__.values()])
+            self._note([getattr(hint, "_fields", None) for hint in _annotations(value).values()])
 
     def copy(self, wrap: Callable[[FunctionType], Any]) -> FunctionType:
         """A copy of the function in which every plain helper is a copy passed through `wrap`."""
