@@ -11,6 +11,12 @@ def test_n_jobs_counts_as_in_scikit_learn(monkeypatch):
     assert list(map(thread_count, (None, 1, 3, -1, -2, -99))) == [1, 1, 3, 8, 7, 1]
 
 
+def test_none_follows_joblibs_configuration_and_a_number_does_not():
+    with joblib.parallel_config(n_jobs=3):
+        assert (thread_count(None), thread_count(2)) == (3, 2)
+    assert thread_count(None) == 1
+
+
 @pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
 def test_any_other_n_jobs_is_named(n_jobs):
     with pytest.raises(ValueError, match=f"n_jobs .* not {n_jobs!r}"):

@@ -1,5 +1,6 @@
 """Run kernels, which release the GIL, on several threads."""
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,12 @@ _R = TypeVar("_R")
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """Threads for an `n_jobs`: None is one, -1 all cores, -2 all but one."""
+    """Threads for an `n_jobs`: -1 is all cores and -2 all but one.
+
+    As in scikit-learn, None is one thread, or the `n_jobs` of a `joblib.parallel_config`.
+    """
+    if n_jobs is None and "joblib" in sys.modules:  # or else nobody has configured it
+        _, n_jobs = sys.modules["joblib"].parallel.get_active_backend()
     if n_jobs is None:
         return 1
     if not hasattr(n_jobs, "__index__") or n_jobs == 0:
