@@ -186,10 +186,8 @@ def _as_booleans(words: list[str | None]) -> Sequence[object]:
 def _continuous(cells: Cells) -> ValueError:
     looks, ways = "like an identifier", "Name"
     if any(map(parse_number, cells.sample)):
-        looks, ways = (
-            "continuous",
-            f"Pass {option('regression', True)} to predict a number, or name",
-        )
+        looks = "continuous"
+        ways = f"Pass {option('regression', True)} to predict a number, or name"
     return ValueError(
         f"the target {cells.name!r} looks {looks}, with {len(cells.values):,} different values in "
         f"{len(cells.raw):,} rows. {ways} the column of classes with {option('target')}. Only if "

@@ -103,10 +103,9 @@ def _with_codes(frame: pd.DataFrame, parsed: list[int], data: bytes, separator: 
         before, first, second = block[:-2], block[1:-1], block[2:]
         starts_cell = (before == ord(separator)) | (before <= ord('"'))  # or a space or a newline
         padded = starts_cell & (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
-        found = (
-            _LEADING_ZERO.match(data, start + 1 + at) for at in np.flatnonzero(padded).tolist()
-        )
-        values |= {float(code[0]) for code in found if code}
+        for at in (start + 1 + np.flatnonzero(padded)).tolist():
+            if code := _LEADING_ZERO.match(data, at):
+                values.add(float(code[0]))
     has_codes = frame[parsed].max() >= _LONG_CODE
     if values:
         has_codes |= frame[parsed].isin(values).any()

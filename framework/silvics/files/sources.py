@@ -106,9 +106,8 @@ def open_table(
     markers = [] if given is None else np.array(given, object).ravel().tolist()
     table.missing = sorted({*map(tidy, markers), *expected.missing, *table.declared.missing})
     if table.matrix is not None and table.missing:
-        table.matrix.data = (
-            Cells(pd.Series(table.matrix.data)).without(table.missing).raw.to_numpy()
-        )
+        stored = Cells(pd.Series(table.matrix.data)).without(table.missing)
+        table.matrix.data = stored.raw.to_numpy(copy=True)
     return table
 
 
