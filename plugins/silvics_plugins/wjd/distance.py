@@ -16,8 +16,8 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from silvics import Array, Evidence, Floats, Ints, kernel
-from silvics_plugins.wjd.overlaps import blocks_of, cross_sums, fingerprints, totals
+from silvics import Evidence, Floats, Ints, kernel
+from silvics_plugins.wjd.overlaps import BAND, Blocks, blocks_of, cross_sums
 
 CITATION = "Yu Kai and Wang Lihong"
 _EPSILON = 1e-16  # the relative rounding error of a float
@@ -26,31 +26,29 @@ _EPSILON = 1e-16  # the relative rounding error of a float
 def class_distances(evidence: Evidence, labels: Sequence[Ints], n_classes: int) -> Floats:
     """The matrix of Σ_c γ_c d_c, given the label of each node of each tree."""
     blocks = blocks_of(evidence, labels, n_classes)
-    (masses, squares), total = totals(blocks), blocks.weights.sum()
-    prints = np.empty((n_classes, 0), np.uint64) if blocks.unweighted else fingerprints(blocks)
     matrix = np.zeros((evidence.n_trees,) * 2)
-    for classes, cross in cross_sums(blocks, evidence.map):
-        _add_distances(masses[classes], squares[classes], cross, prints[classes], matrix)
-    distances: Floats = (matrix + matrix.T) / (2 * total**2)
+
+    def add_band(first: int) -> None:
+        _add_distances(blocks, first, cross_sums(blocks, first), matrix)
+
+    evidence.map(add_band, range(0, evidence.n_trees - 1, BAND))
+    distances: Floats = (matrix + matrix.T) / (2 * blocks.weights.sum() ** 2)
     return distances
 
 
 @kernel(allocates=False)
-def _add_distances(
-    masses: Floats, squares: Floats, cross: Floats, prints: Array, matrix: Floats
-) -> None:
-    """Add 2N²·γ_c·d_c for some classes, below the diagonal."""
-    for c in range(len(cross)):
-        for s in range(len(matrix)):
-            for t in range(s):
-                own = squares[c, s] + squares[c, t]
-                apart = own - 2 * (cross[c, s, t] + cross[c, t, s])
-                # Rounding must not decide what is 0. Without weights, a true difference is 1 or
-                # more. With them it may be as small as the rounding, so fingerprints tell.
-                differ = prints[c, s] != prints[c, t] if prints.size else apart > 0.5
-                if differ:
+def _add_distances(blocks: Blocks, first: int, cross: Floats, matrix: Floats) -> None:
+    """Add 2N²·γ_c·d_c below the diagonal, in the columns of one band of trees."""
+    masses, squares, prints = blocks.masses, blocks.squares, blocks.fingerprints
+    for s in range(first + 1, len(matrix)):
+        for t in range(first, min(first + BAND, s)):
+            for c in range(masses.shape[1]):
+                # A true difference may be as small as the rounding, so fingerprints tell what is 0.
+                if prints[s, c] != prints[t, c]:
+                    own = squares[s, c] + squares[t, c]
+                    apart = own - 2 * cross[s, c, t - first]
                     apart = apart if apart > 0 else _EPSILON * own
-                    matrix[s, t] += (masses[c, s] + masses[c, t]) * np.sqrt(apart)
+                    matrix[s, t] += (masses[s, c] + masses[t, c]) * np.sqrt(apart)
 
 
 @attrs.frozen
