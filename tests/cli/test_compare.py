@@ -165,3 +165,56 @@ def test_tables_can_be_piped_under_a_windows_code_page(compare, monkeypatch):
         assert compare("iris.csv", "--model", "Δ=gini", "--folds", 2).status == 0
     assert b"\\u0394" in pipe.buffer.getvalue()
     assert "±".encode("cp1252") in pipe.buffer.getvalue()
+
+
+def test_noise_can_be_repeated(compare, folder):
+    model = ("--model", "sklearn(GaussianNB)", "--folds", 2, "--out", "out")
+    out = compare("iris.csv", *model, "--noise", 0.1, "--noise", 0.3).out
+    for text in (out, (folder / "out/report.html").read_text()):
+        assert all(f"cross-validation, {share}% label noise" in text for share in (10, 30))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["compare", "--folds", 2, "--folds=3"],
+        ["fit", "iris.csv", "--out", "m", "--header", "--no-header"],
+        ["check", "gini", "--examples", 1, "--examples", 2],
+    ],
+)
+def test_an_option_that_takes_one_value_cannot_be_given_twice(cli, arguments):
+    status, _, err = cli(*arguments)
+    assert status == 2
+    assert "is given 2 times" in err
+
+
+MODELS = """
+import silvics
+from sklearn.naive_bayes import GaussianNB
+
+class Mine(GaussianNB):
+    "Bayes, by another name."
+
+@silvics.hookimpl
+def silvics_models():
+    return {"mine": Mine, "ready": GaussianNB(var_smoothing=9), "made": lambda: Mine()}
+"""
+
+
+def test_a_plugins_model_has_a_name_also_in_workers(cli, compare, folder, monkeypatch):
+    monkeypatch.setattr("silvics.registry.discovery._installed", None)
+    (folder / "models.py").write_text(MODELS)
+    specs = ["mine(var_smoothing=0.5)", "ready(var_smoothing=0.5)", "made"]
+    specs += ["tune(mine, var_smoothing=[0.5])", "sklearn(GaussianNB, var_smoothing=0.5)"]
+    options = ["--plugin", "models.py", "--folds", 2, "--jobs", 2, "--out", "out"]
+    assert compare("iris.csv", *options, *(f"--model={spec}" for spec in specs)).status == 0
+    mine, ready, made, tuned, peer = Results.load("out").means("log_loss").iloc[0]
+    assert mine == ready == tuned == peer != made
+    assert "Bayes, by another name." in cli("plugins").out
+    assert "Did you mean var_smoothing" in compare("--model", "mine(smoothing=1)").err
+    assert "not a Silvics model" in cli("fit", "iris.csv", "--model", "mine", "--out", "m").err
+
+
+@pytest.mark.parametrize(("name", "meant"), [("id3", "entropy"), ("information_gain", "entropy")])
+def test_an_unknown_model_is_looked_for_in_descriptions(compare, name, meant):
+    assert f"Did you mean {meant}" in compare("--model", name).err

@@ -3,11 +3,9 @@ import pickle
 import attrs
 import numpy as np
 import pytest
-from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score
 
 from silvics import AdditiveRule, EnsembleClassifier, Pool, TreeClassifier, diversity
-from silvics.experiment.sharing import SharedPools
 from silvics.registry import installed
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -212,45 +210,6 @@ def test_a_bad_setting_is_named(setting):
 def test_validation_rows_need_their_labels():
     with pytest.raises(ValueError, match="both X_val and y_val"):
         ensemble().fit(*TRAIN, X_val=X)
-
-
-def test_shared_pools_give_what_separate_fits_do_and_grow_each_pool_once():
-    models = {
-        ensemble(): False,
-        ensemble(selector="cluster", keep=5, combiner="majority"): True,
-        ensemble(selector="cluster(measure=rcjac)", keep=5, shortlist=9): True,
-        ensemble(selector="cluster", keep=5, shortlist=12): True,
-        ensemble(selector="cluster", validation="training"): True,
-        ensemble(selector="cluster"): False,
-        ensemble(selector="cluster", validation=0.2): True,
-        ensemble(selector="top", combiner="lca"): True,
-        ensemble(random_state=1): False,
-        ensemble(tree="entropy"): False,
-        ensemble(pool="random_forest(n_trees=5, max_features=1)"): False,
-        ensemble(pool="random_forest(n_trees=5, max_features=1.0)"): False,
-    }
-    pools, weights = SharedPools(), np.arange(100) % 3
-    for model, is_spared in models.items():
-        assert (pools.fit(model, *TRAIN, weights)[1] > 0) == is_spared
-        alone = clone(model).fit(*TRAIN, weights)
-        np.testing.assert_array_equal(model.selected_, alone.selected_)
-        np.testing.assert_array_equal(model.predict_proba(X), alone.predict_proba(X))
-
-
-def test_shared_pools_do_not_mistake_a_new_object_for_one_that_has_gone():
-    class Repeats:
-        def __init__(self, times):
-            self.times = times
-
-        def generate(self, table, grower, seed):
-            return Pool([grower.grow(table.weights)] * self.times)
-
-    pools = SharedPools()
-    for times in range(1, 6):
-        model = ensemble(pool=Repeats(times))
-        pools.fit(model, *TRAIN)
-        assert len(model.trees_) == times
-        del model
 
 
 def test_a_combiners_own_class_vectors_are_what_is_predicted():

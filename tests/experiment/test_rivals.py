@@ -16,7 +16,7 @@ from sklearn.ensemble import (
 from sklearn.exceptions import FitFailedWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -180,3 +180,37 @@ def test_a_sparse_matrix_takes_a_sparse_or_dense_test_set():
         test = (testing(X[1::2]), y[1::2])
         results = silvics.compare((training(X[::2]), y[::2]), GaussianNB(), test=test)
         assert results.scores["accuracy"].tolist() == expected
+
+
+class Stepping(GaussianNB):
+    def __init__(self, steps=3):
+        super().__init__()
+        self.steps = steps
+
+
+def test_a_parameter_called_steps_does_not_make_a_pipeline():
+    plain, stepping = accuracies(IRIS, [GaussianNB(), Stepping()])
+    assert stepping == plain
+
+
+class Peeking(GaussianNB):
+    def fit(self, X, y, extra, sample_weight=None):
+        assert extra["answer"].tolist() == list(y)
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_a_rival_gets_the_groups_and_extra_columns_that_its_fit_asks_for(weight):
+    X = pd.DataFrame(IRIS[0]).rename(columns=str).assign(site=np.arange(150) % 6, answer=IRIS[1])
+    grid, piped = {"var_smoothing": [1e-9]}, make_pipeline(StandardScaler(), Peeking())
+    models = {
+        "search": GridSearchCV(GaussianNB(), grid, cv=GroupKFold(2)),
+        "piped search": make_pipeline(
+            StandardScaler(), GridSearchCV(GaussianNB(), grid, cv=GroupKFold(2))
+        ),
+        "extra": Peeking(),
+        "both": GridSearchCV(piped, {}, cv=GroupKFold(2), error_score="raise"),
+        "neither": GridSearchCV(GaussianNB(), grid, cv=2),
+    }
+    data = (X.assign(weight=2.0) if weight else X, IRIS[1])
+    assert min(accuracies(data, models, group="site", extra="answer", weight=weight)) > 0.9

@@ -86,7 +86,7 @@ def test_workers_never_answer_with_other_code_than_the_users(tmp_path, monkeypat
 def one_task(model, plugins, **changes):
     experiment = Experiment(IRIS, "gini")
     dataset, task = next(experiment.tasks(done=set()))
-    model = attrs.evolve(experiment.models[0], estimator=model, **changes)
+    model = attrs.evolve(experiment.models[0], build=lambda: model, **changes)
     (record,), _ = evaluate(dataset, attrs.evolve(task, models=[model], plugins=plugins))
     return record
 

@@ -7,23 +7,28 @@ import pytest
 from sklearn import metrics as peer
 from sklearn.datasets import make_classification
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
 
 import silvics
 
 X, y = make_classification(150, 4, weights=[0.75], flip_y=0.2, random_state=0)
 WORDS = np.array(["well", "ill"])[y]  # the rare class sorts first
+PROBA = "predict_proba"
+HINGE = peer.make_scorer(peer.hinge_loss, response_method="decision_function")
 
 
 def scores(metrics, labels=y, model=None, **settings):
     return silvics.compare((X, labels), model or GaussianNB(), folds=3, metrics=metrics, **settings)
 
 
-def by_scikit_learn(scoring, labels=y):
+def by_scikit_learn(scoring, labels=y, model=None):
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    return pytest.approx(cross_val_score(GaussianNB(), X, labels, cv=folds, scoring=scoring))
+    return pytest.approx(
+        cross_val_score(model or GaussianNB(), X, labels, cv=folds, scoring=scoring)
+    )
 
 
 def test_a_metric_is_a_name_a_scorer_or_a_function_of_any_of_three_forms():
@@ -130,6 +135,7 @@ for_numbers.task = "regression"
     [
         ("mmc", "Did you mean mcc"),
         ("f1_marco", "f1_macro"),
+        ("f1(positive=yes)", r"the classes are \[0, 1\]"),
         ([peer.log_loss], "Two columns would be called 'log_loss'"),
         ({"seed": "mcc"}, "Two columns would be called 'seed'"),
         (lambda: 0, r"must take \(predictions\)"),
@@ -139,3 +145,54 @@ for_numbers.task = "regression"
 def test_a_wrong_metric_is_refused_before_any_fit(metrics, message):
     with pytest.raises((ValueError, TypeError), match=message):
         silvics.Experiment((X, y), "gini", metrics=metrics)
+
+
+@pytest.mark.parametrize(
+    ("model", "metric", "scoring"),
+    [
+        (GaussianNB(), peer.log_loss, peer.make_scorer(peer.log_loss, response_method=PROBA)),
+        (LinearSVC(), peer.hinge_loss, HINGE),
+        (LogisticRegression(), peer.hinge_loss, HINGE),
+        (LinearSVC(), peer.roc_auc_score, "roc_auc"),
+        (LinearSVC(), "roc_auc(positive=0)", "roc_auc"),
+    ],
+)
+def test_a_metric_gets_the_probabilities_or_margins_that_it_is_of(model, metric, scoring):
+    found = scores({"a": metric}, model=model).scores["a"].to_numpy()
+    assert found == by_scikit_learn(scoring, model=model)
+
+
+def test_a_scorer_of_many_classes_ranks_by_margins_where_there_are_no_probabilities():
+    labels = y + 2 * (X[:, 0] > 0)
+    found = scores("top_k_accuracy", labels, LinearSVC()).scores["top_k_accuracy"].to_numpy()
+    assert found == by_scikit_learn("top_k_accuracy", labels, LinearSVC())
+
+
+def test_probabilities_are_scored_on_test_rows_that_lack_a_class():
+    labels = y + 2 * (np.arange(150) < 5)
+    test = (X[50:], labels[50:])
+    found = silvics.compare((X, labels), GaussianNB(), test=test, metrics="neg_log_loss").scores
+    assert found["neg_log_loss"].item() == pytest.approx(-found["log_loss"].item())
+
+
+def test_the_table_names_the_positive_class_and_a_spec_can_choose_another():
+    results = scores(["f1", "f1(positive=well)"], WORDS)
+    assert "Positive class (f1): ill in data." in results.to_markdown()
+    well = peer.make_scorer(peer.f1_score, pos_label=0)
+    assert results.scores["f1(positive=well)"].to_numpy() == by_scikit_learn(well)
+
+
+def test_a_scorer_sees_what_the_forests_own_fit_sets():
+    forest = silvics.RandomForestClassifier(30, oob_score=True, random_state=0)
+    metrics = {"oob": lambda model, X, y: model.oob_score_}
+    results = silvics.compare((X, y), forest, test=(X, y), metrics=metrics, sizes=[2])
+    assert results.scores["oob"].item() == forest.fit(X, y).oob_score_
+    assert results.accuracy_by_size()["size"].tolist() == [2, 30]
+
+
+def test_lazy_annotations_of_a_metric_are_not_evaluated():
+    hint = "Unknown" if sys.version_info >= (3, 14) else "'Unknown'"
+    names = {"__name__": "__main__"}
+    exec(f"def hits(said: {hint}, times: int = 1): return (said.y == said.predicted).mean()", names)
+    assert scores(names["hits"]).scores["hits"].to_numpy() == by_scikit_learn("accuracy")
+    assert silvics.registry.options_of(names["hits"]) == {"times": 1}

@@ -124,7 +124,7 @@ def test_a_file_system_without_locks_takes_results(tmp_path, monkeypatch, error)
 def test_a_later_format_or_a_damaged_manifest_is_refused(tmp_path):
     run(tmp_path)
     manifest = tmp_path / "experiment.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 4}))
     with pytest.raises(OSError, match="Upgrade Silvics"):
         Results.load(tmp_path)
     manifest.write_text("[")
@@ -140,6 +140,15 @@ def test_a_folder_in_format_1_opens_whole():
     )
     assert list(results.failures) == [("iris", "broken"), ("wine", "broken")]
     assert results.to_html().count("<img") == 6  # with its size curves and its pool's two plots
+
+
+def test_a_folder_in_format_2_opens_whole():
+    folder = Path(__file__).with_name("format2")
+    results, written = Results.load(folder), pd.read_csv(folder / "results.csv")
+    pd.testing.assert_frame_equal(results.scores, written.fillna({"chosen": ""}), check_dtype=False)
+    assert list(results.failures) == [("iris", "broken"), ("wine", "broken")]
+    assert len(results.choices) == len(results.diversity_correlations()) * 2 == 4
+    assert results.to_html().count("<img") == 7
 
 
 def test_a_name_is_no_formula_to_a_spreadsheet(tmp_path):

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 
 import silvics
@@ -85,3 +86,24 @@ def test_inner_folds_keep_groups_whole():
 def test_a_wrong_spec_is_refused_before_any_fit(spec, message):
     with pytest.raises(ValueError, match=message):
         silvics.Experiment((X, y), spec)
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"), [(TimeSeriesSplit(2, gap=3), 4), (2, TimeSeriesSplit(4, gap=3))]
+)
+def test_inner_folds_keep_the_order_of_time_or_follow_a_splitter(outer, inner):
+    leads = []
+
+    class Watching(DummyClassifier):
+        def fit(self, X, y):
+            self.last_ = np.max(X)
+            return super().fit(X, y)
+
+    def lead(model, X, y):
+        leads.append(np.min(X) - model.last_)
+        return 0
+
+    model = silvics.tune(Watching(), folds=inner, metric=lead, strategy=["prior"])
+    silvics.compare((np.arange(90)[:, None], np.arange(90) % 2), model, folds=outer)
+    assert len(leads) == 8
+    assert min(leads) > 3

@@ -177,3 +177,26 @@ def test_an_unknown_metric_lists_the_known_ones(hostile):
 def test_the_plots_are_found_before_anything_has_imported_them(monkeypatch):
     monkeypatch.delattr(report, "plots")
     assert report.plots is plots
+
+
+def test_no_bar_reaches_a_model_that_ties_in_rank_with_one_that_it_joins():
+    # a and b tie. c always loses to a, but beats b by much on two data sets.
+    levels = [(0.8, 0.9, 0.7)] * 7 + [(0.9, 0.8, 0.7)] * 3 + [(0.9, 0.1, 0.8)] * 2
+    sets = {str(n): {"b": [b], "a": [a], "c": [c]} for n, (a, b, c) in enumerate(levels)}
+    results = results_of(sets)
+    ranking = results.ranking()
+    assert ranking.ranks["a"] == ranking.ranks["b"]
+    assert (ranking.differ("a", "c"), ranking.differ("b", "c")) == (True, False)
+    lines = plots.critical_difference(results).axes[0].lines
+    a, _, c = (line.get_xdata()[1] for line in lines[:3])
+    bars = [line.get_xdata() for line in lines[3:]]
+    assert len(bars) == 2
+    assert not any(min(bar) - 0.05 < a and max(bar) + 0.05 > c for bar in bars)
+
+
+def test_a_mean_that_lacks_a_data_set_says_how_many_it_has():
+    results = results_of({name: {"a": [0.8] * 2, "b": [0.9] * 2} for name in "def"})
+    records = [attrs.evolve(r, scores={}) if r.dataset == "d" else r for r in results.records]
+    text = attrs.evolve(results, records=records).to_markdown()
+    assert all(f"{each} (2 of 3 sets)" in text for each in ("Mean", "Rank", "Accuracy (%)"))
+    assert "over 3 data sets" not in text

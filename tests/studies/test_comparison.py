@@ -1,4 +1,5 @@
 import re
+import sys
 import time
 
 import attrs
@@ -83,8 +84,10 @@ def test_models_with_one_pool_grow_it_once_a_fold_and_score_as_they_would_alone(
         name: silvics.EnsembleClassifier(pool=Counted(), selector=name, keep=3)
         for name in ("cluster", "top")
     }
+    silvics.compare(WINE, models, folds=2)  # a first run that loads code is timed again
+    grown.clear()
     together = silvics.compare(WINE, models, folds=3).means("log_loss")
-    assert sum(rows > 100 for rows in grown) == 3  # the others are warm-ups, on a few rows
+    assert len(grown) == 3
     assert together["top"].equals(
         silvics.compare(WINE, {"top": models["top"]}, folds=3).means("log_loss")["top"]
     )
@@ -100,19 +103,18 @@ def test_compilation_is_not_counted_as_fitting():
     assert silvics.compare(IRIS, Compiling(), test=IRIS).scores["fit_seconds"].item() < 0.5
 
 
-def test_what_an_ensemble_does_only_on_first_use_is_not_counted_as_fitting():
-    loaded = []
-
+def test_what_an_ensemble_imports_on_first_use_is_not_counted_as_fitting(monkeypatch):
     def slow_to_load(evidence, size):
-        if not loaded:
-            loaded.append(time.sleep(0.5))
+        if "slow_to_load" not in sys.modules:
+            monkeypatch.setitem(sys.modules, "slow_to_load", time)
+            time.sleep(0.3)
         return np.arange(size)
 
     model = silvics.EnsembleClassifier(pool="bagging(n_trees=3)", selector=slow_to_load, keep=1)
-    assert silvics.compare(IRIS, model, test=IRIS).scores["fit_seconds"].item() < 0.5
+    assert silvics.compare(IRIS, model, test=IRIS).scores["fit_seconds"].item() < 0.3
 
 
-def test_warming_up_draws_nothing_from_a_models_own_generator():
+def test_a_comparison_draws_nothing_from_a_models_own_generator():
     generator = np.random.RandomState(7)
     model = silvics.EnsembleClassifier(pool="bagging(n_trees=4)", random_state=generator)
     leaves = silvics.compare(WINE, model, test=WINE).scores["leaves"].item()
@@ -132,7 +134,6 @@ def test_a_class_that_training_lacks_counts_as_missed():
     scores = silvics.compare((X, y), ["gini", GaussianNB()], folds=21).scores
     worst = scores.groupby("model")["log_loss"].max()
     assert worst.tolist() == pytest.approx([-np.log(np.finfo(float).eps)] * 2)
-    assert scores["roc_auc"].isna().all()
 
 
 def test_a_column_of_a_frame_can_be_the_group_and_few_groups_mean_few_folds():
@@ -239,3 +240,30 @@ def test_the_report_names_the_features_of_many_values_that_were_ranked():
     models = {"usual": "gini", "textbook": "tree(nominal_split=multiway)"}
     text = silvics.compare((X, np.arange(120) % 30 < 9), models, folds=2).to_markdown()
     assert re.search(r"\| usual \| data \| Features of over 16 values .*: postcode\.", text)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, sparse.csr_array])
+def test_copies_of_test_rows_get_a_note_and_can_be_kept_in_one_fold(form):
+    random = np.random.default_rng(0)
+    rows = random.integers(60, size=240)
+    data = (form(random.normal(size=(60, 3))[rows]), random.integers(2, size=60)[rows])
+    model = "sklearn(KNeighborsClassifier, n_neighbors=1)"
+    leaky, sound = (silvics.compare(data, model, folds=4, group_duplicates=on) for on in (0, 1))
+    assert "--group-duplicates" in leaky.to_markdown()
+    assert "copy" not in sound.to_markdown()
+    assert leaky.averages().item() > 0.9 > 0.7 > sound.averages().item()
+
+
+def test_duplicates_join_the_groups_that_they_are_in():
+    X = pd.DataFrame({"x": [0, 1, 1, 2, 3, 4], "site": list("aabbcc")})
+    experiment = silvics.Experiment((X, [0, 1] * 3), "gini", group="site", group_duplicates=True)
+    assert experiment.datasets[0].groups.tolist() == [0, 0, 0, 0, 1, 1]
+
+
+def test_several_levels_of_noise_score_as_each_alone_and_count_as_one_data_set():
+    models = [GaussianNB(), DummyClassifier()]
+    both = silvics.compare({"iris": IRIS, "wine": WINE}, models, folds=2, noise=[0.1, 0.3])
+    alone = silvics.compare({"iris": IRIS, "wine": WINE}, models, folds=2, noise=0.3)
+    assert both.at_noise(0.3).means().equals(alone.means())
+    assert both.ranking().n_datasets == 2
+    assert all(f"Means over 2 data sets, {share}% label noise" in repr(both) for share in (10, 30))

@@ -12,9 +12,10 @@ import os
 import sys
 import warnings
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from silvics.errors import ComponentError
 
@@ -22,6 +23,17 @@ COMMANDS = (
     "compare", "reproduce", "fit", "predict", "show", "export", "shrink", "plugins", "new", "check",
     "compile",
 )  # fmt: skip
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one, where the first would be dropped."""
+        given = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                names = "/".join([*option.opts, *option.secondary_opts])
+                ctx.fail(f"{names} is given {given.count(option)} times. Give it once.")
+        return super().parse_args(ctx, args)
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,7 +60,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     for name in COMMANDS:
-        app.command(name)(getattr(importlib.import_module(f"silvics.cli.{name}"), name))
+        function = getattr(importlib.import_module(f"silvics.cli.{name}"), name)
+        app.command(name, cls=_Command)(function)
     return app
 
 

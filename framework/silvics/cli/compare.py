@@ -23,9 +23,9 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="[NAME=]SPEC",
-            help="A criterion, tree(...), ensemble(...), sklearn(NAME, ...) or tune(MODEL, ...). "
-            "Repeat it for each model; the first is the baseline. Default: the papers' methods "
-            "and their baselines.",
+            help="A criterion, tree(...), ensemble(...), sklearn(NAME, ...), tune(MODEL, ...) "
+            "or a plugin's model. Repeat it for each model; the first is the baseline. "
+            "Default: the papers' methods and their baselines.",
         ),
     ] = None,
     folds: Annotated[
@@ -45,6 +45,9 @@ def compare(
         str | None,
         typer.Option(metavar="COL", help="Keep rows that share this column's value in one fold."),
     ] = None,
+    group_duplicates: Annotated[
+        bool, typer.Option("--group-duplicates", help="Keep rows with equal features in one fold.")
+    ] = False,
     extra: Annotated[
         list[str] | None,
         typer.Option(metavar="COL", help="A column for criteria and metrics to see; no feature."),
@@ -53,8 +56,11 @@ def compare(
         bool, typer.Option("--regression", help="The target is a number, not a class.")
     ] = False,
     noise: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="Give this share of the training rows a wrong label."),
+        list[float] | None,
+        typer.Option(
+            metavar="SHARE",
+            help="Give this share of the training rows a wrong label. Repeat it for more levels.",
+        ),
     ] = None,
     metric: Annotated[
         list[str] | None,
@@ -94,10 +100,11 @@ def compare(
         holdout=holdout,
         test=test,
         group=group,
+        group_duplicates=group_duplicates or None,
         extra=extra or None,
         regression=regression or None,
         seed=seed,
-        noise=noise,
+        noise=noise or None,
         metrics=metric or None,
         sizes=size or None,
         diversity=diversity or None,

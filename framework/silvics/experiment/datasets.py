@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn import datasets as bundled
 from sklearn.utils.multiclass import type_of_target
 
@@ -139,6 +140,29 @@ def take(dataset: Dataset, rows: Ints) -> Dataset:
 def row_weights(dataset: Dataset) -> Floats:
     """The weight of each row, 1 unless the data set says otherwise."""
     return np.ones(len(dataset.y)) if dataset.weights is None else np.array(dataset.weights, float)
+
+
+def duplicate_codes(dataset: Dataset) -> Ints:
+    """A number for each row, which rows with the same features have in common."""
+    if sparse.issparse(dataset.X):
+        X = sparse.csr_matrix(dataset.X, dtype=float, copy=True).sorted_indices()
+        X.data = pd.util.hash_array(X.data).astype(float) * (X.data != 0)
+        keys = X @ np.random.default_rng(0).random(X.shape[1])
+    else:
+        keys = pd.util.hash_pandas_object(dataset.X, index=False)
+    codes: Ints = pd.factorize(keys)[0]
+    return codes
+
+
+def with_duplicates_grouped(dataset: Dataset) -> Dataset:
+    """The data set with each row in one group with its duplicates, and with any group of theirs."""
+    codes = duplicate_codes(dataset)
+    if dataset.groups is not None:
+        groups = pd.factorize(dataset.groups, use_na_sentinel=False)[0] + len(codes)
+        links = sparse.coo_matrix((np.ones(len(codes)), (codes, groups)), (2 * len(codes),) * 2)
+        codes = connected_components(links, directed=False)[1][codes]
+    name = "duplicates" if dataset.groups is None else f"{dataset.groups.name} and duplicates"
+    return _checked(attrs.evolve(dataset, groups=pd.Series(codes, dataset.y.index, name=name)))
 
 
 def digest(dataset: Dataset) -> str:

@@ -133,7 +133,10 @@ class BySplitter:
 
 
 def choose_design(
-    folds: int | Splitter | None, repeats: int | None, holdout: float | None, n_test: int | None
+    folds: int | Splitter | None,
+    repeats: int | None = None,
+    holdout: float | None = None,
+    n_test: int | None = None,
 ) -> Design:
     """The design that the settings ask for: by default, one round of ten folds."""
     ways = {"folds": folds, "holdout": holdout, "test": n_test}

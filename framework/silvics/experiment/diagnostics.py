@@ -12,7 +12,10 @@ from silvics.arrays import Floats, Ints
 from silvics.data.encoding import encode_table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.stages import select_trees
+from silvics.estimators.base import Classifier
+from silvics.estimators.diversity import evidence
 from silvics.estimators.ensemble import EnsembleClassifier
+from silvics.estimators.tree import TreeClassifier
 from silvics.experiment.datasets import row_weights, take
 from silvics.files import Dataset
 from silvics.registry import declared, defaults, describe, resolve
@@ -21,6 +24,16 @@ N_SUBSETS, SUBSET_SIZE = 200, 10
 _SIZES = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200)
 _RANDOM_DRAWS = 5
 _MOST_TREES_DRAWN = 200
+
+
+def is_ensemble(model: object) -> bool:
+    """Whether it is one of our classifiers of many members."""
+    return isinstance(model, Classifier) and not isinstance(model, TreeClassifier)
+
+
+def evidence_of(model: Classifier, train: Dataset, seed: int) -> Evidence:
+    """For an ensemble with a `fit` of its own, which does not tell what it selected from."""
+    return attrs.evolve(evidence(model, train.X, train.y, sample_weight=train.weights), seed=seed)
 
 
 def selector_of(model: Any) -> Any | None:

@@ -2,42 +2,45 @@
 
 import atexit
 import functools
-import math
 import os
 import shutil
+import sys
 import tempfile
 import threading
+import time
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import attrs
-import numpy as np
 
 from silvics.compiler import clock
+from silvics.data.predictions import Predictions
 from silvics.errors import ComponentError
 from silvics.estimators.base import Estimator
-from silvics.estimators.tree import TreeEstimator
 from silvics.experiment import diagnostics
-from silvics.experiment.datasets import take
+from silvics.experiment.datasets import row_weights, take
 from silvics.experiment.designs import Fold, with_label_noise
 from silvics.experiment.fingerprints import require_component, require_functions
 from silvics.experiment.learners import Learner
 from silvics.experiment.metrics import standard_for
 from silvics.experiment.notes import notes_on
+from silvics.experiment.outputs import Truth
 from silvics.experiment.parts import seeded
 from silvics.experiment.records import Record
-from silvics.experiment.scorers import MetricExit, find_scorer
+from silvics.experiment.scorers import find_scorer, reason_of, scores_of
 from silvics.experiment.sizes import size_scores
-from silvics.experiment.training import Facts, Trained, Trainer
+from silvics.experiment.training import Trained, Trainer
+from silvics.experiment.tuning import Search
 from silvics.files import Dataset
 from silvics.registry import load_plugin_file
 
 _loading_plugins = threading.Lock()  # a Dask worker may run tasks in several threads
-_WARM_UP_ROWS = 32
-_warmed_up: set[str] = set()  # digests of the models that this process has checked and run
+_seen: set[str] = set()  # digests of the models that this process has checked
+#: First use costs a tenth of a second beyond what `clock` leaves out. A longer fit hides that.
+_QUICK_SECONDS = 1.0
+_LEAST_LOADING_SECONDS = 1e-3
 
 
 @attrs.frozen(eq=False)
@@ -53,6 +56,10 @@ class Task:
     """The model whose pool the report draws, if this is the fold for it."""
     metrics: Mapping[str, Any]
     """As the user gave them, since a plugin's cannot be sent before its file is loaded."""
+    pooled: bool
+    """Whether the fold is scored together with others, for which its records keep the outputs."""
+    gap: int | None
+    """If every fold trains on rows before its test rows, how many lie between them."""
     noise: float
     sizes: Sequence[int]
     diversity: Mapping[str, Any]
@@ -91,100 +98,87 @@ class _FoldEvaluator:
     """A fold's rows, and the work that its models share."""
 
     def __init__(self, dataset: Dataset, task: Task) -> None:
-        self.task, self.facts = task, Facts(dataset)
+        self.task, self.truth = task, Truth(dataset)
         self.train = with_label_noise(take(dataset, task.fold.train), task.noise, task.seed)
-        self.test = take(dataset, task.fold.test)
-        self.trainer = Trainer(self.train, self.facts)
-        self.scorers = {
-            name: find_scorer(name, given, dataset.regression)
-            for name, given in task.metrics.items()
-        }
+        self.trainer = Trainer(self.train, self.truth, task.fold.test)
+        scorers = [find_scorer(*each, dataset.regression) for each in task.metrics.items()]
+        self.scorers = [each for each in scorers if not (task.pooled and each.pools)]
 
-    def record(self, model: Learner) -> Record:
+    def record(self, learner: Learner) -> Record:
         fold = self.task.fold
         place = (fold.repeat, fold.number, len(fold.train), len(fold.test), self.task.seed)
-        record = functools.partial(Record, self.test.name, model.name, *place)
+        record = functools.partial(Record, self.train.name, learner.name, *place)
         try:
-            self._prepare(model)
-            trained, tuning = self._fit(model)
-            scores, notes = self._scores(trained), notes_on(trained.estimator)
+            return record(**self._checked_run(learner))
         except (Exception, SystemExit) as error:
-            return record(error=_reason(error))
-        try:
-            diagnosed = self._diagnostics(trained, is_plotted=model.name == self.task.plotted)
-        except (ValueError, ComponentError) as error:
-            reason = f"{model.name} is left out of the ensemble tables and plots: {error}"
-            warnings.warn(reason, stacklevel=1)
-            diagnosed = {}
-        return record(scores, notes=notes, tuning=tuning, **diagnosed)
+            return record(error=reason_of(error))
 
-    def _prepare(self, model: Learner) -> None:
-        """Check that this process has the user's code, and load it, which can take a while."""
-        for (kind, name), digest in {**self.task.components, **model.components}.items():
+    def _checked_run(self, learner: Learner) -> dict[str, Any]:
+        """Check that this process has the user's code. A run that had to load it is timed again."""
+        for (kind, name), digest in {**self.task.components, **learner.components}.items():
             require_component(kind, name, digest)
-        is_new = model.digest not in _warmed_up
+        model, is_new = learner.build(), learner.digest not in _seen
         if is_new and self.task.sender != os.getpid():
-            require_functions(model.search or model.estimator, model.functions)
-        _warmed_up.add(model.digest)
-        # The first tree of a fold would find the processor's caches cold, and look slower.
-        is_cold = model is self.task.models[0] and isinstance(model.estimator, TreeEstimator)
-        if is_cold or (is_new and isinstance(model.estimator, Estimator)):
-            with suppress(ValueError, ComponentError):  # a real fault will show on all the rows
-                trained = self._warm_up.fit(seeded(model.estimator, self.task.seed))
-                trained.estimator.predict(self._warm_up.rows.X)
+            require_functions(model, learner.functions)
+        _seen.add(learner.digest)
+        n_modules, compiling = len(sys.modules), time.perf_counter() - clock()
+        fields = self._run(model, learner.name)
+        compiled = time.perf_counter() - clock() - compiling > _LEAST_LOADING_SECONDS
+        is_cold = (
+            is_new and isinstance(model, Estimator) and (compiled or len(sys.modules) > n_modules)
+        )
+        if is_cold and fields["scores"]["fit_seconds"] < _QUICK_SECONDS:
+            self.trainer = Trainer(self.train, self.truth, self.task.fold.test)
+            return self._run(model, learner.name)
+        return fields
 
-    @functools.cached_property
-    def _warm_up(self) -> Trainer:
-        n_rows = len(self.train.y)
-        step = max(n_rows // _WARM_UP_ROWS, 1)  # a file may be sorted by class
-        return Trainer(take(self.train, np.arange(0, n_rows, step)), self.facts)
-
-    def _fit(self, model: Learner) -> tuple[Trained, dict[str, Any] | None]:
-        if model.search is None:
-            return self.trainer.fit(seeded(model.estimator, self.task.seed)), None
-        start = clock()
-        estimator, tuning = model.search.choose(self.trainer, self.task.seed)
-        searching = clock() - start
-        trained = self.trainer.fit(estimator)
-        return attrs.evolve(trained, seconds=searching + trained.seconds), tuning
-
-    def _scores(self, trained: Trained) -> dict[str, float | None]:
-        tested = trained.test(self.test)
-        scores: dict[str, float | None] = {}
-        for name, scorer in self.scorers.items():
-            try:
-                score = float(scorer.score(tested))
-            except MetricExit:
-                raise
-            except Exception as error:
-                reason = f"The metric {name!r} failed on {self.test.name}: {_reason(error)}"
-                warnings.warn(reason, stacklevel=1)
-            else:
-                scores[name] = None if math.isnan(score) else score
-        standard = standard_for(self.train.regression)
-        return {
-            **scores,
-            f"train_{standard.main}": standard.metrics[standard.main](trained.predict(self.train)),
+    def _run(self, model: Any, name: str) -> dict[str, Any]:
+        """The fields of the model's record."""
+        task, tuning, searching = self.task, None, 0.0
+        if isinstance(model, Search):
+            start = clock()
+            model, tuning = model.choose(Truth(self.train, self.truth.whole), task.seed, task.gap)
+            searching = clock() - start
+        trained = self.trainer.fit(seeded(model, task.seed))
+        outputs, tested, predict_seconds = self.trainer.predict(trained)
+        scores = {
+            **scores_of(self.scorers, tested, self.train.name),
+            **self._training_score(trained),
             **size_scores(trained.estimator),
-            "fit_seconds": trained.seconds,
-            "predict_seconds": tested.seconds,
+            "fit_seconds": searching + trained.seconds,
+            "predict_seconds": predict_seconds,
         }
+        fields = {"scores": scores, "notes": notes_on(trained.estimator), "tuning": tuning}
+        try:
+            fields |= self._diagnostics(trained, is_plotted=name == task.plotted)
+        except (ValueError, ComponentError) as error:
+            reason = f"{name} is left out of the ensemble tables and plots: {error}"
+            warnings.warn(reason, stacklevel=1)
+        return fields | {"outputs": outputs if task.pooled else None}
+
+    def _training_score(self, trained: Trained) -> dict[str, float]:
+        standard, truth = standard_for(self.train.regression), self.truth
+        y, predicted = map(
+            truth.encoded, (self.train.y, self.trainer.predict_training_rows(trained))
+        )
+        predictions = Predictions(y, predicted, row_weights(self.train), truth.classes.to_numpy())
+        return {f"train_{standard.main}": standard.metrics[standard.main](predictions)}
 
     def _diagnostics(self, trained: Trained, is_plotted: bool) -> dict[str, Any]:
-        candidates, task, found = trained.candidates, self.task, dict[str, Any]()
-        if candidates is None or candidates.n_trees < 2 or self.test.regression:
+        model, task, test = trained.estimator, self.task, self.trainer.test
+        selector, found = diagnostics.selector_of(model), dict[str, Any]()
+        is_wanted = selector is not None or task.sizes or task.diversity or is_plotted
+        if not (is_wanted and diagnostics.is_ensemble(model)):
             return found
-        selector = diagnostics.selector_of(trained.estimator)
+        candidates = trained.candidates or diagnostics.evidence_of(model, self.train, task.seed)
+        if candidates.n_trees < 2:
+            return found
         if selector is not None or task.sizes:
-            found["curve"] = diagnostics.size_curve(selector, candidates, self.test, task.sizes)
+            found["curve"] = diagnostics.size_curve(selector, candidates, test, task.sizes)
         if task.diversity:
             found["correlations"] = diagnostics.diversity_correlations(
-                task.diversity, candidates, self.test
+                task.diversity, candidates, test
             )
         if is_plotted:
-            found["pool"] = diagnostics.pool_diversity(trained.estimator, candidates, self.test)
+            found["pool"] = diagnostics.pool_diversity(model, candidates, test)
         return found
-
-
-def _reason(error: BaseException) -> str:
-    return str(error) if isinstance(error, ComponentError) else f"{type(error).__name__}: {error}"

@@ -11,15 +11,14 @@ from typing import Any
 
 import attrs
 import joblib
-from sklearn.metrics import get_scorer
 
 from silvics.compiler.capture import Capture
 from silvics.errors import ComponentError
+from silvics.estimators.replay import SklearnScorer
 from silvics.registry import KINDS, declared, defaults, installed, options_of
 
 # Their releases are recorded with the results, which is enough to know their code.
 _VERSIONED = sys.stdlib_module_names - {"__main__"} | {"numpy", "scipy", "sklearn"}
-_SCORER = type(get_scorer("accuracy"))
 
 
 def digest_of(*facts: object) -> str:
@@ -27,9 +26,9 @@ def digest_of(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def fingerprint(model: Any) -> tuple[str, dict[tuple[str, str], str]]:
+def fingerprint(model: Any, spec: str = "") -> tuple[str, dict[tuple[str, str], str]]:
     """A model's hash, and the hash of each registered component that it names, by kind and name."""
-    words: set[str] = set()
+    words = set(_split(spec))
     facts = list(_facts(model, words))
     if any(fact.startswith("silvics:") for fact in facts):
         given = (value for name, value in vars(defaults).items() if name.isupper())
@@ -123,7 +122,7 @@ def _members(value: Any) -> list[Any] | None:
         return list(value)
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
-    if isinstance(value, _SCORER):  # pickle may be unable to name its function
+    if isinstance(value, SklearnScorer):  # pickle may be unable to name its function
         return list(vars(value).items())
     if hasattr(value, "get_params") and not hasattr(value, "n_features_in_"):
         return list(value.get_params(deep=False).items())

@@ -1,8 +1,9 @@
 """The models of an experiment, from whatever form they were given in."""
 
+import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import attrs
@@ -17,23 +18,24 @@ from silvics.experiment.tuning import Search, tune
 Models: TypeAlias = Any | Iterable[Any] | Mapping[str, Any]
 """One or more of: a spec, `NAME=SPEC`, a criterion, `tune(...)`, or a scikit-learn estimator."""
 
+_LONGEST_REPR = 80
 _NAMED_SPEC = re.compile(r"\s*([^=(]*[^=(\s])\s*=(.+)", re.DOTALL)
 
 
 @attrs.frozen(eq=False)
 class Learner:
-    """An unfitted estimator under its name in the results."""
+    """A model under its name in the results."""
 
     name: str
     description: str
-    estimator: Any
+    build: Callable[[], Any]
+    """Gives its unfitted estimator, or its `Search`. A spec is sent to workers as text, since a
+    plugin's class cannot be unpickled before the plugin is loaded."""
     digest: str
     components: dict[tuple[str, str], str]
     """The hash of each registered component that it uses, by kind and name."""
     functions: dict[str, str]
     """The hash of each function that it holds, by name."""
-    search: Search | None = None
-    """If its options are chosen in each fold, how."""
 
 
 def gather_learners(
@@ -65,7 +67,8 @@ def _refuse_fitted(models: list[Learner], unseen_by: list[str]) -> None:
     if unknown := [name for name in unseen_by if name not in names]:
         raise ValueError(f"unseen_by names {unknown[0]!r}, but the models are {names}.")
     for model in models:
-        parts = parts_of([model.estimator, model.search and model.search.grid])
+        built = model.build()
+        parts = parts_of([built.model, built.grid] if isinstance(built, Search) else built)
         if model.name not in unseen_by and any(map(is_fitted, parts)):
             raise ValueError(
                 f"The model {model.name!r} is, or holds, a frozen estimator, which would be tested "
@@ -77,29 +80,35 @@ def _refuse_fitted(models: list[Learner], unseen_by: list[str]) -> None:
 def _learner(given: Any, regression: bool, metric: Any, name: str | None = None) -> Learner:
     if isinstance(given, str) and name is None and (named := _NAMED_SPEC.fullmatch(given)):
         name, given = named.groups()
-    description, search = _description(given), None
+    build = functools.partial(_built, given, regression, metric, name)
+    if isinstance(model := build(), Search):
+        model.check(regression)
+    description = _description(given)
+    hashes = (*fingerprint(model, description), function_digests(model))
+    return Learner(name or description, description, build, *hashes)
+
+
+def _built(given: Any, regression: bool, metric: Any, name: str | None) -> Any:
     if isinstance(given, str) and (spec := parse_model(given)).name == "tune":
         options = {key: with_estimators(each, regression) for key, each in spec.options.items()}
         if "model" not in options:
             raise ValueError("tune(...) starts with a model: tune(gini, max_depth=(2, 4, 8)).")
         given = tune(options.pop("model"), **options)
     if isinstance(given, Search):
-        search = attrs.evolve(
-            given, model=_estimator(given.model, regression, name), metric=given.metric or metric
-        )
-        search.check(regression)
-    estimator = search.model if search else _estimator(given, regression, name)
-    hashes = (*fingerprint(search or estimator), function_digests(search or estimator))
-    return Learner(name or description, description, estimator, *hashes, search)
+        model = _estimator(given.model, regression, name)
+        return attrs.evolve(given, model=model, metric=given.metric or metric)
+    return _estimator(given, regression, name)
 
 
 def _estimator(given: Any, regression: bool, name: str | None) -> Any:
     kind, fits_task = ("regressor", is_regressor) if regression else ("classifier", is_classifier)
     if isinstance(given, str):
-        return build_model(given.strip(), regression=regression, rivals=True)
+        given = build_model(given.strip(), regression=regression, rivals=True)
     if hasattr(given, "fit"):
         if isinstance(given, type) or not fits_task(given):
-            raise TypeError(f"{given!r} is not an instance of a scikit-learn {kind}.")
+            raise TypeError(
+                f"{_one_line(given)[:_LONGEST_REPR]} is not an instance of a scikit-learn {kind}."
+            )
         return clone(given)
     if callable(given) or hasattr(given, "score"):
         return (TreeRegressor if regression else TreeClassifier)(criterion=given)

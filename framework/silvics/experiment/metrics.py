@@ -23,6 +23,8 @@ class ScoreColumn:
     """1 if higher is better, -1 if lower is."""
     digest: str = ""
     """For a metric that the user asked for, changes with its code and options."""
+    uses_positive: bool = False
+    """Whether it may depend on which of two classes is taken for the positive one."""
 
     def format(self, value: float) -> str:
         """The value in the unit that the title names."""
@@ -100,6 +102,10 @@ def r2(predictions: Predictions) -> float:
         return math.nan
     variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
     return float(1 - rmse(predictions) ** 2 / variance)
+
+
+#: Means over rows, which a fold of any size estimates without bias.
+ROW_MEANS = ("accuracy", "log_loss", "mae")
 
 
 class Standard(NamedTuple):

@@ -1,8 +1,6 @@
 """The plan of an experiment: models on data sets, all on the same folds."""
 
 import functools
-import hashlib
-import warnings
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from numbers import Real
@@ -11,23 +9,18 @@ from typing import Any
 import attrs
 import numpy as np
 
-from silvics.estimators.ensemble import EnsembleClassifier
 from silvics.experiment import datasets as data
-from silvics.experiment.designs import (
-    CrossValidation,
-    Design,
-    GivenTest,
-    Splitter,
-    choose_design,
-    whole_number,
-)
-from silvics.experiment.diagnostics import measure_of, selector_of
+from silvics.experiment.designs import Design, GivenTest, Splitter, choose_design, whole_number
+from silvics.experiment.diagnostics import is_ensemble, measure_of, selector_of
 from silvics.experiment.evaluation import Task
 from silvics.experiment.fingerprints import digest_of, fingerprint
+from silvics.experiment.layout import Layout
 from silvics.experiment.learners import Learner, Models, gather_learners
 from silvics.experiment.metrics import standard_for
-from silvics.experiment.records import FitKey, Manifest, Provenance
-from silvics.experiment.scorers import Metrics, find_scorer, name_metrics
+from silvics.experiment.outputs import Truth
+from silvics.experiment.records import FitKey, Manifest, Provenance, Record, noise_suffix
+from silvics.experiment.scorers import Metrics, find_scorer, name_metrics, position_of
+from silvics.experiment.tuning import Search
 from silvics.files import Dataset
 from silvics.registry import describe, installed, resolve
 
@@ -47,8 +40,9 @@ class Plan:
         repeats: int | None = None,
         holdout: float | None = None,
         test: data.Data | None = None,
+        group_duplicates: bool = False,
         seed: int = 0,
-        noise: float = 0.0,
+        noise: float | Iterable[float] = 0.0,
         metrics: Metrics = (),
         sizes: Iterable[int] = (),
         diversity: Any = (),
@@ -56,18 +50,19 @@ class Plan:
         **reading: Any,
     ) -> None:
         self.seed = whole_number("seed", seed, least=0)
-        if not (isinstance(noise, Real) and 0 <= float(noise) < 1):
-            raise ValueError(f"noise must be a share below 1, such as 0.2, not {noise!r}.")
-        self.noise: float = float(noise)
+        self.noise = _noise_levels(noise)
         if datasets is None:
             datasets = data.bundled_datasets(bool(reading.get("regression")))
         self.datasets: list[Dataset] = data.gather(datasets, **reading)
+        if group_duplicates:
+            self.datasets = list(map(data.with_duplicates_grouped, self.datasets))
         self.regression: bool = self.datasets[0].regression
-        if self.regression and (noise or sizes or diversity):
+        if self.regression and (any(self.noise) or sizes or diversity):
             raise ValueError("noise, sizes and diversity are for classification, not regression.")
         leading = self._choose_metrics(metrics)
         models = _showcase(self.regression) if models is None else models
         self.models: list[Learner] = gather_learners(models, self.regression, leading, unseen_by)
+        self._built = {model.name: model.build() for model in self.models}
         self._choose_diagnostics(sizes, diversity)
         n_test = None
         if test is not None:
@@ -79,6 +74,12 @@ class Plan:
             ]
             n_test = len(self.datasets[0].y) - len(training.y)
         self.design: Design = choose_design(folds, repeats, holdout, n_test)
+        #: Each data set at each level of noise, under its name in the results.
+        self._entries = {
+            dataset.name + (noise_suffix(share) if len(self.noise) > 1 else ""): (dataset, share)
+            for share in self.noise
+            for dataset in self.datasets
+        }
 
     def _choose_metrics(self, metrics: Metrics) -> Any:
         """Returns the first that scores predictions, which is what tuning goes by."""
@@ -90,10 +91,13 @@ class Plan:
         }
         self.shown = list(asked) or (list(standard.metrics) if self.regression else [standard.main])
         self.metrics = {name: name for name in standard.metrics} | added
+        self.scorers = [find_scorer(*each, self.regression) for each in self.metrics.items()]
         self.columns = dict(standard.columns)
-        for name, given in added.items():
-            column = find_scorer(name, given, self.regression).column
-            self.columns[name] = attrs.evolve(column, digest=fingerprint(given)[0])
+        for scorer in self.scorers[len(standard.metrics) :]:
+            digest = fingerprint(added[scorer.name])[0]
+            self.columns[scorer.name] = attrs.evolve(scorer.column, digest=digest)
+            for dataset in self.datasets if scorer.positive is not None else ():
+                position_of(scorer.positive, Truth(dataset).classes.tolist())
         return self.metrics[next(filter(standard.scores_predictions, self.shown), standard.main)]
 
     def _choose_diagnostics(self, sizes: Iterable[int], diversity: Any) -> None:
@@ -102,37 +106,55 @@ class Plan:
         for given in diversity if isinstance(diversity, list | tuple) else [diversity]:
             own_name = describe("measure", resolve("measure", given))
             self.diversity[given if isinstance(given, str) else own_name] = given
-        if (self.sizes or self.diversity) and _ensemble_to_plot(self.models) is None:
+        if (self.sizes or self.diversity) and self._ensemble_to_plot() is None:
             raise ValueError("sizes and diversity need a model that is an ensemble(...).")
+
+    def _ensemble_to_plot(self) -> str | None:
+        """The name of the first one that selects by diversity, else selects, else of the first."""
+        estimators = {n: m.model if isinstance(m, Search) else m for n, m in self._built.items()}
+        interest = {
+            name: (measure_of(model) is not None, selector_of(model) is not None)
+            for name, model in estimators.items()
+            if is_ensemble(model)
+        }
+        return max(interest, key=interest.__getitem__, default=None)
+
+    @functools.cached_property
+    def layouts(self) -> dict[str, Layout]:
+        """The folds of each data set, by its name in the results."""
+        own = {each.name: Layout.of(each, self.design, self.seed) for each in self.datasets}
+        return {name: own[dataset.name] for name, (dataset, _) in self._entries.items()}
 
     @functools.cached_property
     def manifest(self) -> Manifest:
         """What the results record about the experiment."""
-        entries, counts = {}, {}
-        for dataset in self.datasets:
-            rows, counts[dataset.name] = hashlib.sha256(), 0
-            for fold in self.design.split(dataset, self.seed):
-                rows.update(np.concatenate([fold.train, [-1], fold.test], dtype=np.int64).data)
-                counts[dataset.name] += 1
-            self._warn_of_few_folds(dataset.name, counts[dataset.name])
-            digest = digest_of(data.digest(dataset), rows.hexdigest())
-            entries[dataset.name] = Provenance(dataset.describe(), digest)
-        noise = f", {100 * self.noise:g}% label noise" if self.noise else ""
+        layouts, entries = self.layouts, self._entries
+        has_one_level = len(self.noise) == 1 and self.noise[0] > 0
         return Manifest(
-            design=f"{self.design}{noise}",
+            design=str(self.design) + (noise_suffix(self.noise[0]) if has_one_level else ""),
             resampled=not isinstance(self.design, GivenTest),
             seed=self.seed,
             versions={name: version(name) for name in _RELEASES},
-            datasets=entries,
-            models={
-                model.name: Provenance(model.description, model.digest) for model in self.models
+            datasets={
+                name: Provenance(
+                    each.describe(), digest_of(data.digest(each), layouts[name].digest)
+                )
+                for name, (each, _) in entries.items()
             },
-            n_folds=counts,
+            models={each.name: Provenance(each.description, each.digest) for each in self.models},
+            n_folds={name: layout.n_folds for name, layout in layouts.items()},
             columns=self.columns,
             shown=self.shown,
-            tuned=any(model.search for model in self.models),
+            tuned=any(isinstance(model, Search) for model in self._built.values()),
             sizes=self.sizes,
             diversity={name: fingerprint(given)[0] for name, given in self.diversity.items()},
+            notes={name: layout.notes for name, layout in layouts.items()},
+            positives={
+                name: str(layout.truth.classes[layout.truth.positive])
+                for name, layout in layouts.items()
+                if len(layout.truth.classes) == 2
+            },
+            noise={name: share for name, (_, share) in entries.items() if len(self.noise) > 1},
         )
 
     @property
@@ -148,49 +170,49 @@ class Plan:
     @property
     def suitable_jobs(self) -> int:
         """All cores, unless the experiment would be over before their processes had started."""
-        cells = sum(each.X.size * self.manifest.n_folds[each.name] for each in self.datasets)
-        searches = [model.search for model in self.models if model.search]
-        fits = len(self.models) + sum(each.folds * len(each.candidates) for each in searches)
+        cells = sum(each.truth.dataset.X.size * each.n_folds for each in self.layouts.values())
+        searches = [model for model in self._built.values() if isinstance(model, Search)]
+        fits = len(self.models) + sum(search.n_fits for search in searches)
         return -1 if cells * fits > _FEW_CELLS else 1
+
+    def is_done(self, record: Record) -> bool:
+        """Whether it has every metric, or the outputs that the rest will be worked out from."""
+        return all(
+            scorer.name in record.scores or (scorer.pools and record.outputs)
+            for scorer in self.scorers
+        )
 
     def tasks(self, done: set[FitKey]) -> Iterator[tuple[Dataset, Task]]:
         """A task for each fold, without the fits whose keys are in `done`."""
-        plugins = {path: path.read_bytes() for path in installed().files if path.exists()}
         task = functools.partial(
             Task,
-            plugins=plugins,
+            plugins={path: path.read_bytes() for path in installed().files if path.exists()},
             metrics=self.metrics,
-            noise=self.noise,
             sizes=self.sizes,
             diversity=self.diversity,
             components=fingerprint([*self.metrics.values(), *self.diversity.values()])[1],
         )
         largest = max(self.datasets, key=lambda dataset: len(dataset.y))
-        plotted = _ensemble_to_plot(self.models)
-        for dataset in self.datasets:
+        for name, (dataset, noise) in self._entries.items():
+            layout, named = self.layouts[name], attrs.evolve(dataset, name=name)
+            shared = {"pooled": bool(layout.group_of), "gap": layout.gap, "noise": noise}
             for fold in self.design.split(dataset, self.seed):
                 place = (fold.repeat, fold.number)
-                models = [m for m in self.models if (dataset.name, m.name, *place) not in done]
+                models = [m for m in self.models if (name, m.name, *place) not in done]
                 seed = int(np.random.SeedSequence([self.seed, *place]).generate_state(1)[0] >> 1)
-                is_first = dataset is largest and place == (1, 1)
+                plotted = (
+                    self._ensemble_to_plot() if dataset is largest and place == (1, 1) else None
+                )
                 if models:
-                    yield dataset, task(fold, models, seed, plotted=plotted if is_first else None)
-
-    def _warn_of_few_folds(self, name: str, count: int) -> None:
-        design = self.design
-        if isinstance(design, CrossValidation) and count < design.folds * design.repeats:
-            reason = f"{name} has too few rows or groups for {design.folds} folds"
-            warnings.warn(f"{reason}, so it gets {count // design.repeats}.", stacklevel=1)
+                    yield named, task(fold, models, seed, plotted=plotted, **shared)
 
 
-def _ensemble_to_plot(models: list[Learner]) -> str | None:
-    """The name of the first one that selects by diversity, else selects, else of the first."""
-
-    def interest(model: Learner) -> tuple[bool, bool]:
-        return measure_of(model.estimator) is not None, selector_of(model.estimator) is not None
-
-    ensembles = [model for model in models if isinstance(model.estimator, EnsembleClassifier)]
-    return max(ensembles, key=interest).name if ensembles else None
+def _noise_levels(noise: float | Iterable[float]) -> list[float]:
+    levels = list(noise) if isinstance(noise, Iterable) and not isinstance(noise, str) else [noise]
+    for share in levels:
+        if not (isinstance(share, Real) and 0 <= float(share) < 1):
+            raise ValueError(f"noise must be a share below 1, such as 0.2, not {share!r}.")
+    return sorted(set(map(float, levels))) or [0.0]
 
 
 def _showcase(regression: bool) -> dict[str, str]:

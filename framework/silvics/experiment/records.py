@@ -1,13 +1,21 @@
 """The plain data that an experiment leaves: what was run, and what came of each fold."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from silvics.experiment.metrics import ScoreColumn
 
+if TYPE_CHECKING:
+    from silvics.experiment.outputs import Outputs
+
 FitKey = tuple[str, str, int, int]
 """A data set, a model, a repeat and a fold."""
+
+
+def noise_suffix(share: float) -> str:
+    """What follows the name of a design, or of a data set, to tell its label noise."""
+    return f", {100 * share:g}% label noise"
 
 
 @attrs.frozen
@@ -41,6 +49,12 @@ class Manifest:
     sizes: list[int] = attrs.field(factory=list)
     diversity: dict[str, str] = attrs.field(factory=dict)
     """The hash of each measure whose correlation with accuracy is wanted."""
+    notes: dict[str, list[str]] = attrs.field(factory=dict)
+    """What a reader must be told about each data set to read its scores rightly."""
+    positives: dict[str, str] = attrs.field(factory=dict)
+    """The positive class of each data set that has two."""
+    noise: dict[str, float] = attrs.field(factory=dict)
+    """If there are several levels of label noise, that of each entry in `datasets`."""
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Manifest":
@@ -76,6 +90,10 @@ class Record:
     tuning: dict[str, Any] | None = None
     """For a tuned model: its `candidates`, their inner `scores` by a `metric`, and the `chosen`."""
     notes: list[str] = attrs.field(factory=list)
+    outputs: "Outputs | None" = None
+    """Of a fold that is scored together with others, until they have all finished."""
+    jackknife: dict[str, float | None] = attrs.field(factory=dict)
+    """For each score that several folds have in common, a pseudo-value to estimate its error."""
 
     @property
     def choice(self) -> dict[str, Any]:

@@ -1,23 +1,27 @@
 """A fair start for other libraries' estimators: they get what Silvics' own models get."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn import config_context
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from silvics.arrays import Floats
 from silvics.data.encoding import as_source, encode_rows, learn_schema
 from silvics.data.schema import Schema
 from silvics.estimators.base import Estimator
 from silvics.experiment.parts import is_estimator, parts_of
+from silvics.registry import signature_of
 
 Coder = Callable[[Any], Any]
 """Turns rows into what a model can take."""
@@ -116,13 +120,45 @@ def _takes_categories(part: Any) -> bool:
     )
 
 
-def fit_arguments(model: Any, weights: Floats | None, extra: pd.DataFrame | None) -> dict[str, Any]:
-    """What gives `model` any row weights; and the extra columns, if it ends in one of ours."""
+def fit(model: Any, X: object, y: object, **metadata: object) -> None:
+    """Fit `model` with any `sample_weight`, and with `groups` and `extra` if it asks for them.
+
+    It asks by the parameters of its `fit`, or by scikit-learn's metadata routing.
+    """
+    offered = {name: value for name, value in metadata.items() if value is not None}
+    arguments = _arguments(model, offered)
+    requested = _requested(model, "fit", offered)
+    is_routed = bool(requested) and requested >= {key.split("__")[-1] for key in arguments}
+    with config_context(enable_metadata_routing=is_routed):
+        model.fit(X, y, **({name: offered[name] for name in requested} if is_routed else arguments))
+
+
+def _arguments(model: Any, offered: dict[str, object], is_last: bool = True) -> dict[str, object]:
+    """The keywords for `model.fit` without metadata routing. Only a last step gets weights."""
+    if not offered or not hasattr(model, "fit"):
+        return {}
     if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return {f"{name}__{key}": each for key, each in fit_arguments(last, weights, extra).items()}
-    arguments = {"sample_weight": weights, "extra": extra if isinstance(model, Estimator) else None}
-    return {name: value for name, value in arguments.items() if value is not None}
+        return {
+            f"{name}__{key}": value
+            for name, step in model.steps
+            for key, value in _arguments(step, offered, is_last and step is model[-1]).items()
+        }
+    if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search passes keywords on
+        arguments = _arguments(model.estimator, offered, is_last)
+        return arguments | {name: offered[name] for name in _requested(model.cv, "split", offered)}
+    asked = signature_of(model.fit).parameters.keys() - {"sample_weight"}
+    return {
+        name: value
+        for name, value in offered.items()
+        if name in asked or (name == "sample_weight" and is_last)
+    }
+
+
+def _requested(consumer: object, method: str, offered: Collection[str]) -> set[str]:
+    if offered:
+        with suppress(NotImplementedError):  # some of scikit-learn's estimators have no routing
+            return set(get_routing_for_object(consumer).consumes(method, list(offered)))
+    return set()
 
 
 def takes_any_labels(model: Any) -> bool:

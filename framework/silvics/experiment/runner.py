@@ -17,8 +17,9 @@ import joblib
 
 from silvics.experiment.evaluation import Outcome, Task, evaluate
 from silvics.experiment.plan import Plan
+from silvics.experiment.pooling import pooled_records
 from silvics.experiment.records import Manifest, Record
-from silvics.experiment.store import in_order, open_journal
+from silvics.experiment.store import Journal, in_order, open_journal
 from silvics.extras import require
 from silvics.files import Dataset
 
@@ -39,7 +40,8 @@ def run_plan(
         raise ValueError("jobs must be a number of processes, or -1 for all cores, not 0.")
     warned: set[tuple[type[Warning], str]] = set()
     with open_journal(folder, plan.manifest) as journal:
-        done = journal.done(plan.metrics)
+        done = {key for key, record in journal.records.items() if plan.is_done(record)}
+        _score_pooled(plan, journal, list(journal.records.values()))
         count = len(done)
         progress(count, plan.n_fits)
         if count < plan.n_fits:
@@ -48,12 +50,26 @@ def run_plan(
             with closing(run) as outcomes:
                 for outcome in outcomes:
                     journal.add(outcome.records)
+                    _score_pooled(plan, journal, outcome.records)
                     for category, message in outcome.warnings - warned:
                         warnings.warn(message, category, stacklevel=3)
                     warned |= outcome.warnings
                     count += len(outcome.records)
                     progress(count, plan.n_fits)
     return journal.manifest, in_order(journal.records.values(), plan.manifest)
+
+
+def _score_pooled(plan: Plan, journal: Journal, records: Iterable[Record]) -> None:
+    """Score each group of folds that one of the records has completed."""
+    scorers = [scorer for scorer in plan.scorers if scorer.pools]
+    for record in records:
+        layout = plan.layouts[record.dataset]
+        places = layout.group_of.get((record.repeat, record.fold), [])
+        keys = [(record.dataset, record.model, *place) for place in places]
+        kept = map(journal.records.get, reversed(keys))  # the last is likely to be unfinished
+        if keys and all(each and each.outputs and plan.is_done(each) for each in kept):
+            group = [journal.records[key] for key in keys]
+            journal.add(pooled_records(group, layout.truth, scorers))
 
 
 def _run_with_joblib(work: Work, jobs: int | None) -> Generator[Outcome, None, None]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -17,8 +17,8 @@ from sklearn.exceptions import FitFailedWarning
 from silvics.arrays import Floats
 from silvics.experiment.labels import short_labels
 from silvics.experiment.metrics import ScoreColumn
-from silvics.experiment.records import Manifest, Record
-from silvics.experiment.statistics import Estimate, RankTest, corrected_estimate
+from silvics.experiment.records import Manifest, Record, noise_suffix
+from silvics.experiment.statistics import Estimate, RankTest, corrected_estimate, unit_of
 from silvics.experiment.store import header, read_folder, score_rows
 
 
@@ -91,16 +91,44 @@ class Scoreboard:
         ]
         return type(self)(manifest, records)
 
+    def at_noise(self, share: float) -> Self:
+        """Of a comparison at several levels of label noise, the results at one."""
+        levels = self.manifest.noise
+        if not (kept := [name for name in self.datasets if levels.get(name) == share]):
+            raise ValueError(f"The levels of noise are {sorted({*levels.values()})}, not {share}.")
+        chosen, plain = self.select(datasets=kept), self._without_noise
+        by_dataset: dict[str, Any] = {
+            field: {plain(k): v for k, v in getattr(chosen.manifest, field).items() if k in kept}
+            for field in ("datasets", "n_folds", "notes", "positives")
+        }
+        design = self.manifest.design + noise_suffix(share)
+        return type(self)(
+            attrs.evolve(chosen.manifest, design=design, noise={}, **by_dataset),
+            [attrs.evolve(record, dataset=plain(record.dataset)) for record in chosen.records],
+        )
+
     def estimate(
         self, dataset: str, model: str, metric: str | None = None, *, minus: str | None = None
     ) -> Estimate:
         """A model's mean over the folds, or its mean paired difference from the model `minus`."""
-        values = self._values(dataset, model, metric)
-        if minus is not None:
-            values = values - self._values(dataset, minus, metric)
-        return self.estimate_of(values, dataset, model)
+        own = self._values(dataset, model, metric)
+        other = np.zeros(1) if minus is None else self._values(dataset, minus, metric)
+        unit = unit_of(np.append(own, other))
+        scores, pseudo_values = (own - other) / unit
+        mean, error, degrees = attrs.astuple(self.estimate_of(scores, dataset, model))
+        if self.is_pooled(dataset, metric):
+            block_size = len(scores) / max(np.count_nonzero(~np.isnan(pseudo_values)), 1)
+            spread = self.estimate_of(pseudo_values, dataset, model, block_size)
+            error, degrees = spread.error, spread.degrees_of_freedom
+        return Estimate(mean * unit, error * unit, degrees)
 
-    def estimate_of(self, values: ArrayLike, dataset: str, model: str) -> Estimate:
+    def is_pooled(self, dataset: str, metric: str | None = None) -> bool:
+        """Whether the metric is that of several folds' predictions together on this data set."""
+        return (dataset, self._named(metric)) in self._pooled
+
+    def estimate_of(
+        self, values: ArrayLike, dataset: str, model: str, folds_per_value: float = 1
+    ) -> Estimate:
         """The mean of a value for each of `folds(dataset, model)`, less those that are NaN."""
         values = np.array(values, dtype=float)
         values = values[~np.isnan(values)]
@@ -110,7 +138,7 @@ class Scoreboard:
             return Estimate(float(values.mean()))
         folds = self.folds(dataset, model)
         test_to_train = sum(fold.n_test for fold in folds) / sum(fold.n_train for fold in folds)
-        return corrected_estimate(values, test_to_train)
+        return corrected_estimate(values, test_to_train * folds_per_value)
 
     def folds(self, dataset: str, model: str) -> list[Record]:
         """The model's record of each fold, in order; or none, unless it finished them all."""
@@ -152,6 +180,8 @@ class Scoreboard:
     def signed_means(self, metric: str | None = None) -> pd.DataFrame:
         """The means of the models that have one on every data set, signed so higher is better."""
         means = self.means(metric).dropna(how="all").dropna(axis="columns")
+        if self.manifest.noise:  # the levels of one data set are not independent evidence
+            means = means.groupby(self._without_noise, sort=False).mean()
         return means * self.column(metric).direction
 
     def ranking(self, metric: str | None = None) -> RankTest | None:
@@ -173,13 +203,20 @@ class Scoreboard:
         n_folds = self.manifest.n_folds
         return {key: folds for key, folds in groups.items() if len(folds) == n_folds[key[0]]}
 
+    @cached_property
+    def _pooled(self) -> set[tuple[str, str]]:
+        return {(record.dataset, metric) for record in self.records for metric in record.jackknife}
+
     def _values(self, dataset: str, model: str, metric: str | None) -> Floats:
-        """A score for each fold. A mean of only some folds would not compare, so it is NaN."""
+        """Each fold's score, and its pseudo-value. With only some folds they are NaN."""
         self.column(metric := self._named(metric))
         folds = self.folds(dataset, model)
         if not folds or any(metric not in fold.scores for fold in folds):
-            return np.array([np.nan])
-        return np.array([fold.scores[metric] for fold in folds], dtype=float)
+            return np.full((2, 1), np.nan)
+        return np.array([(f.scores[metric], f.jackknife.get(metric)) for f in folds], float).T
+
+    def _without_noise(self, dataset: str) -> str:
+        return dataset.removesuffix(noise_suffix(self.manifest.noise[dataset]))
 
     def _named(self, metric: str | None) -> str:
         return metric or next(iter(self.manifest.columns))

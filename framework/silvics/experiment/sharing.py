@@ -1,13 +1,14 @@
 """Work that the models of a fold share: it is done once, and charged to each that needs it."""
 
 import sys
-import time
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
+from silvics.compiler import clock
+from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.fitting import Fit, Grown, PoolSettings, grow_pool
 from silvics.estimators.ensemble import EnsembleEstimator, fit_ensemble
@@ -19,93 +20,76 @@ _T = TypeVar("_T")
 @attrs.frozen(eq=False)
 class _Work:
     value: Any
-    seconds: float
-    """Without the time of `needs`, which other work may need as well."""
+    seconds: float  #: without those of `needs`
     needs: set["_Work"]
 
 
-class Meter:
-    """Times the work that is kept for later, and notes who uses it."""
+class SharedWork:
+    """A cache that times each job as if the job had done all that it uses."""
 
-    def __init__(self, clock: Callable[[], float]) -> None:
+    def __init__(self, clock: Callable[[], float] = clock) -> None:
         self._clock = clock
+        self._done: dict[Hashable, _Work] = {}
         self._used: set[_Work] = set()
-        self._spent = 0.0
+        self._shared_seconds = 0.0
 
-    def once(self, store: dict[Hashable, Any], key: Hashable, compute: Callable[[], _T]) -> _T:
-        """`compute()`, or what it gave when `store` first met the key."""
-        if key not in store:
-            start, before = self._clock(), self._spent
-            value, needs = self._watching(compute)
-            seconds = self._clock() - start - (self._spent - before)
-            self._spent += seconds
-            store[key] = _Work(value, seconds, needs)
-        work = store[key]
+    def once(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        """`compute()`, or what it gave when the key was first met."""
+        if key not in self._done:
+            self._done[key] = self._run(compute)
+            self._shared_seconds += self._done[key].seconds
+        work = self._done[key]
         self._used.update(work.needs, [work])
-        result: _T = work.value
-        return result
+        value: _T = work.value
+        return value
 
-    def reused(self, job: Callable[[], _T]) -> tuple[_T, float]:
-        """`job()`, and the seconds of the work that it needed and found done."""
-        before = self._spent
-        value, needs = self._watching(job)
-        return value, sum(work.seconds for work in needs) - (self._spent - before)
+    def timed(self, job: Callable[[], _T]) -> tuple[_T, float]:
+        """`job()`, and the seconds that it would have taken alone."""
+        work = self._run(job)
+        return work.value, work.seconds + sum(each.seconds for each in work.needs)
 
-    def _watching(self, job: Callable[[], _T]) -> tuple[_T, set[_Work]]:
+    def _run(self, job: Callable[[], object]) -> _Work:
         outer, self._used = self._used, set()
+        start = self._clock() - self._shared_seconds
         try:
-            return job(), self._used
+            return _Work(job(), self._clock() - self._shared_seconds - start, self._used)
         finally:
             self._used = outer
 
+    def fit_ensemble(self, model: EnsembleEstimator, inputs: Inputs) -> Fit:
+        """What `model.fit` does, growing each distinct pool once. The rows must not change."""
 
-def _metered(array: Any) -> Any:
-    """A cached property tells nobody when it is read again, so it goes through `shared`."""
-    return property(lambda self: self.shared(array, lambda: array.func(self)))
+        def grow(settings: PoolSettings, table: Table, held: Table | None, n_jobs: Any) -> Grown:
+            def shared() -> tuple[Grown, object]:
+                plain, validation = grow_pool(settings, table, held, n_jobs)
+                fields = (field for field in attrs.fields(Evidence) if field.init)
+                parts = {field.alias: getattr(plain, field.name) for field in fields}
+                training = _SharedEvidence(**parts, work=self)
+                # The key may hold addresses, which must not pass to other objects.
+                return Grown(training, training.on(validation.table)), (settings, model)
 
-
-@attrs.frozen(eq=False, repr=False, slots=False)
-class MeteredEvidence(Evidence):
-    """Evidence that tells a meter what is read from it."""
-
-    meter: Meter = attrs.field(kw_only=True)
-
-    nodes = _metered(Evidence.nodes)
-    labels = _metered(Evidence.labels)
-    correct = _metered(Evidence.correct)
-    accuracy = _metered(Evidence.accuracy)
-
-    def shared(self, key: Hashable, compute: Callable[[], _T]) -> _T:
-        return self.meter.once(self._shared, key, compute)
-
-
-class SharedPools:
-    """Fits ensembles on one set of rows, growing each distinct pool once."""
-
-    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
-        self._meter = Meter(clock)
-        self._grown: dict[Hashable, Any] = {}
-
-    def fit(
-        self, model: EnsembleEstimator, X: Any, y: Any, sample_weight: Any = None, extra: Any = None
-    ) -> tuple[Fit, float]:
-        """Fit `model` as its own `fit` would. Also gives the seconds of work that it reused."""
-
-        def grow(settings: PoolSettings, *rest: Any) -> Grown:
             # Not equality, under which max_features=1 is max_features=1.0.
             with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
                 nominal = getattr(model.tree, "categorical_features", None)
                 key = repr((settings, type(settings.source), nominal))
+            return self.once(key, shared)[0]
 
-            def metered() -> tuple[Grown, object]:
-                plain, held = grow_pool(settings, *rest)
-                training = MeteredEvidence(
-                    plain.pool, plain.table, plain.seed, plain.n_jobs, meter=self._meter
-                )
-                # The key may hold addresses, which must not pass to other objects.
-                return Grown(training, training.on(held.table)), (settings, model)
+        return fit_ensemble(model, inputs, grow)
 
-            return self._meter.once(self._grown, key, metered)[0]
 
-        inputs = Inputs(X, y, sample_weight, extra=extra)
-        return self._meter.reused(lambda: fit_ensemble(model, inputs, grow))
+def _shared_property(cached: Any) -> Any:
+    """A cached property tells nobody when it is read again, so it goes through `shared`."""
+    return property(lambda self: self.shared(cached, lambda: cached.func(self)))
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class _SharedEvidence(Evidence):
+    work: SharedWork = attrs.field(kw_only=True)
+
+    nodes = _shared_property(Evidence.nodes)
+    labels = _shared_property(Evidence.labels)
+    correct = _shared_property(Evidence.correct)
+    accuracy = _shared_property(Evidence.accuracy)
+
+    def shared(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        return self.work.once((self, key), compute)

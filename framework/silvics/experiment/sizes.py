@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from silvics.experiment.parts import final_estimator
+
 
 def size_scores(model: Any) -> dict[str, float]:
     """The trees, leaves and leaf depth of a fitted tree model, ours or scikit-learn's."""
@@ -27,9 +29,8 @@ def _tree_sizes(model: Any) -> list[tuple[int, float]]:
         return [(len(depths), depths.mean())]
     if isinstance(model, list | tuple | np.ndarray):
         return [size for member in model for size in _tree_sizes(member)]
-    if hasattr(model, "steps"):
-        return _tree_sizes(model[-1])
-    for inner in ("tree_", "trees_", "best_estimator_", "estimators_"):
+    model = final_estimator(model)
+    for inner in ("tree_", "trees_", "estimators_"):
         if hasattr(model, inner):
             return _tree_sizes(getattr(model, inner))
     return []

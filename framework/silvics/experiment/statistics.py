@@ -16,6 +16,7 @@ ALPHA = 0.05
 
 # Equal scores that were summed in different orders must still tie.
 _DIGITS = 12
+_SMALL = 1e-4
 # The exact test takes time in the cube of this. Beyond it the normal approximation is close.
 _MOST_EXACT = 500
 
@@ -51,12 +52,13 @@ def corrected_estimate(values: ArrayLike, test_to_train: float) -> Estimate:
 
     On paired differences, its `p_value` is that of the corrected resampled t-test.
     """
-    folds = _rounded(values)
+    folds = np.round(np.asarray(values, dtype=float), _DIGITS)
     count = len(folds)
     if count < 2:
         return Estimate(float(folds[0]) if count else math.nan)
     variance = (1 / count + test_to_train) * folds.var(ddof=1)
-    return Estimate(float(folds.mean()), math.sqrt(variance), count - 1)
+    mean = float(folds.mean()) if round(folds.mean(), _DIGITS) else 0.0
+    return Estimate(mean, math.sqrt(variance), count - 1)
 
 
 def pooled_estimate(estimates: Sequence[Estimate]) -> Estimate:
@@ -69,7 +71,7 @@ def pooled_estimate(estimates: Sequence[Estimate]) -> Estimate:
 
 def signed_ranks(differences: ArrayLike) -> Floats:
     """The rank by size of each difference that is not zero, with its sign."""
-    values = _rounded(differences)
+    values = rounded(differences)
     values = values[values != 0]
     signed: Floats = np.sign(values) * stats.rankdata(np.abs(values))
     return signed
@@ -109,7 +111,7 @@ def datasets_needed(n_tests: int) -> int:
 
 def mean_ranks(scores: pd.DataFrame) -> pd.Series:
     """Each column's mean rank over the rows, with 1 for the highest score."""
-    return scores.round(_DIGITS).rank(axis="columns", ascending=False).mean()
+    return _rounded_rows(scores).rank(axis="columns", ascending=False).mean()
 
 
 @attrs.frozen(eq=False)
@@ -129,7 +131,7 @@ class RankTest:
     @classmethod
     def of(cls, scores: pd.DataFrame) -> "RankTest":
         """Rank the columns of a complete table, with a row per data set; higher is better."""
-        scores = scores.round(_DIGITS)
+        scores = _rounded_rows(scores)
         ranks = mean_ranks(scores).sort_values(kind="stable")
         pairs = list(combinations(ranks.index, 2))
         p_values = pd.DataFrame(1.0, index=ranks.index, columns=ranks.index)
@@ -138,6 +140,8 @@ class RankTest:
             p_values.loc[a, b] = p_values.loc[b, a] = p
             lead = signed_ranks(scores[a] - scores[b]).sum()
             leads.loc[a, b], leads.loc[b, a] = lead, -lead
+        order = leads.sum(axis="columns").sort_values(ascending=False, kind="stable").index
+        ranks = ranks[order].sort_values(kind="stable")  # in a tie, the one further ahead is first
         return cls(ranks, _friedman(scores.to_numpy()), p_values, leads, len(scores))
 
     @property
@@ -198,5 +202,18 @@ def _friedman(scores: Floats) -> float:
     return float(stats.friedmanchisquare(*scores.T).pvalue)
 
 
-def _rounded(values: ArrayLike) -> Floats:
-    return np.round(np.asarray(values, dtype=float), _DIGITS)
+def rounded(values: ArrayLike) -> Floats:
+    """The values to twelve digits of the largest, so that equal sums tie."""
+    unit = unit_of(values)
+    return np.round(np.asarray(values, dtype=float) / unit, _DIGITS) * unit
+
+
+def unit_of(values: ArrayLike) -> float:
+    """1, unless all the values are far smaller, as are errors in a target's own unit."""
+    sizes = np.abs(np.asarray(values, dtype=float))
+    largest = sizes.max(initial=0, where=np.isfinite(sizes))
+    return float(10.0 ** math.floor(math.log10(largest))) if 0 < largest < _SMALL else 1.0
+
+
+def _rounded_rows(scores: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame([rounded(row) for row in scores.to_numpy()], scores.index, scores.columns)

@@ -1,7 +1,8 @@
 """The results folder: written as folds finish, and continued by the same experiment only.
 
-`experiment.json` holds the manifest and `journal.jsonl` a record per line. `results.csv` is
-derived from them, so nothing that a spreadsheet does to it can reach later results.
+`experiment.json` holds the manifest. A line of `journal.jsonl` holds a record, or a list of records
+that must be kept all or none. `results.csv` is derived from them, so nothing that a spreadsheet
+does to it can reach later results.
 """
 
 import csv
@@ -9,20 +10,21 @@ import errno
 import io
 import json
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import attrs
 import filelock
+import numpy as np
 
 from silvics.atomic import write_text
 from silvics.experiment.metrics import CLASSIFICATION
 from silvics.experiment.records import FitKey, Manifest, Record
 from silvics.render.spreadsheet import inert
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, JOURNAL, SCORES = "experiment.json", "journal.jsonl", "results.csv"
 REPORT, MARKDOWN, LATEX = "report.html", "tables.md", "tables.tex"
 FIT_COLUMNS = ("dataset", "model", "repeat", "fold", "n_train", "n_test", "seed", "chosen")
@@ -39,17 +41,7 @@ def is_scores_file(path: Path) -> bool:
 def header(manifest: Manifest) -> list[str]:
     """The columns of results.csv."""
     chosen = ["chosen"] if manifest.tuned else []
-    return [
-        "dataset",
-        "model",
-        "repeat",
-        "fold",
-        *manifest.columns,
-        "n_train",
-        "n_test",
-        "seed",
-        *chosen,
-    ]
+    return [*FIT_COLUMNS[:4], *manifest.columns, "n_train", "n_test", "seed", *chosen]
 
 
 def score_rows(records: Iterable[Record], manifest: Manifest) -> Iterator[list[Any]]:
@@ -80,7 +72,8 @@ def read_folder(folder: Path) -> tuple[Manifest, list[Record]]:
         journal = (folder / JOURNAL).read_bytes() if (folder / JOURNAL).exists() else b""
         # What follows the last newline was cut short by a kill.
         lines = [json.loads(line) for line in journal.split(b"\n")[:-1]]
-        if version == 1:
+        lines = [each for line in lines for each in (line if isinstance(line, list) else [line])]
+        if version == 1:  # format 2 only lacks fields that have defaults
             _migrate_format_1(fields, lines)
         manifest, records = Manifest.from_dict(fields), [Record(**line) for line in lines]
         return manifest, in_order({record.key: record for record in records}.values(), manifest)
@@ -108,25 +101,22 @@ class Journal:
     records: dict[FitKey, Record]
     folder: Path | None = None
 
-    def done(self, metrics: Collection[str]) -> set[FitKey]:
-        """The fits that have all these metrics. The others have to be made again."""
-        return {key for key, each in self.records.items() if each.scores.keys() >= set(metrics)}
-
     def add(self, records: Sequence[Record]) -> None:
-        """Keep the records of a fold that has just finished."""
+        """Keep the records of a fold that has just finished, or of folds just scored together."""
         is_first_time = not any(record.key in self.records for record in records)
         records = [self._with_earlier_scores(record) for record in records]
         self.records.update({record.key: record for record in records})
         if self.folder:
             with (self.folder / JOURNAL).open("ab") as file:
-                file.write(_json_lines(records).encode())
+                file.write(_json_line(records).encode())
             if is_first_time:  # else its rows are there, and are brought up to date at the end
                 with (self.folder / SCORES).open("ab") as file:
                     file.write(_csv_lines(score_rows(records, self.manifest)).encode())
 
     def _with_earlier_scores(self, record: Record) -> Record:
         earlier = self.records.get(record.key, record)
-        return attrs.evolve(record, scores=earlier.scores | record.scores)
+        scores, jackknife = earlier.scores | record.scores, earlier.jackknife | record.jackknife
+        return attrs.evolve(record, scores=scores, jackknife=jackknife)
 
 
 @contextmanager
@@ -138,12 +128,14 @@ def open_journal(folder: Path | None, manifest: Manifest) -> Iterator[Journal]:
     with locked(folder):
         journal = _resumed(folder, manifest)
         if (folder / JOURNAL).exists():  # first, so that no record outlives its manifest
-            write_text(folder / JOURNAL, _json_lines(journal.records.values()))
+            _write_records(folder, journal)
         fields = {"format": FORMAT} | attrs.asdict(journal.manifest)
         write_text(folder / MANIFEST, json.dumps(fields, indent=2) + "\n")
         _write_scores(folder, journal)
         try:
             yield journal
+            if any(record.jackknife for record in journal.records.values()):
+                _write_records(folder, journal)  # without the outputs that have been scored
         finally:
             _write_scores(folder, journal)
 
@@ -228,8 +220,15 @@ def _write_scores(folder: Path, journal: Journal) -> None:
     write_text(folder / SCORES, _csv_lines([header(manifest), *rows]))
 
 
-def _json_lines(records: Iterable[Record]) -> str:
-    return "".join(json.dumps(attrs.asdict(record, recurse=False)) + "\n" for record in records)
+def _write_records(folder: Path, journal: Journal) -> None:
+    write_text(folder / JOURNAL, "".join(map(_json_line, journal.records.values())))
+
+
+def _json_line(records: Record | list[Record]) -> str:
+    def plain(value: Record | np.ndarray) -> object:
+        return attrs.asdict(value, recurse=False) if isinstance(value, Record) else value.tolist()
+
+    return json.dumps(records, default=plain) + "\n"
 
 
 def _csv_lines(rows: Iterable[Sequence[Any]]) -> str:

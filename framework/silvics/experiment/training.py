@@ -1,74 +1,26 @@
-"""Fit any model on some rows of a data set, and get its predictions for others, timing both."""
+"""Fit any model on some rows of a data set, and get its outputs for others, timing both."""
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from silvics.arrays import Array, Floats, Ints, as_floats, read_only
-from silvics.compiler import clock
-from silvics.data.extra import as_extra
-from silvics.data.predictions import Predictions
+from silvics.arrays import Array, Floats, Ints
+from silvics.data.encoding import Source, as_source
 from silvics.ensemble.evidence import Evidence
 from silvics.estimators.base import Estimator
 from silvics.estimators.ensemble import EnsembleEstimator
+from silvics.estimators.inputs import Inputs
+from silvics.estimators.tree import TreeEstimator
 from silvics.experiment import rivals
-from silvics.experiment.datasets import row_weights
+from silvics.experiment.datasets import row_weights, take
+from silvics.experiment.outputs import Outputs, Tested, Truth
 from silvics.experiment.parts import final_estimator, parts_of
-from silvics.experiment.sharing import SharedPools
+from silvics.experiment.sharing import SharedWork
 from silvics.files import Dataset
-
-
-@attrs.frozen(eq=False, slots=False)
-class Facts:
-    """What all folds must agree on, and so is read from the whole data set. No model sees it."""
-
-    dataset: Dataset
-
-    @cached_property
-    def classes(self) -> pd.Index:
-        """Sorted, or in the order of their category. Regression has none."""
-        if self.dataset.regression:
-            return pd.Index([])
-        return pd.Index(np.asarray(pd.factorize(self.dataset.y, sort=True)[1]))
-
-    @cached_property
-    def positive(self) -> int:
-        """The position of the class that a metric of two classes looks for."""
-        labels = self.classes.tolist()
-        if len(labels) != 2:
-            return 1
-        if set(labels) in ({0, 1}, {-1, 1}):
-            return int(labels.index(1))
-        counts = np.bincount(self.encoded(self.dataset.y), row_weights(self.dataset))
-        return int(counts[1] <= counts[0])
-
-    @cached_property
-    def has_gaps(self) -> bool:
-        return rivals.has_gaps(self.dataset.X)
-
-    def encoded(self, labels: Any) -> Array:
-        """Classes as their positions, or numbers as floats."""
-        labels = np.asarray(labels).ravel()
-        if self.dataset.regression:
-            return as_floats(labels)
-        positions: Ints = self.classes.get_indexer(labels)
-        if positions.min() < 0:
-            raise ValueError(f"it predicted {labels[positions.argmin()]!r}, which is not a class")
-        return read_only(positions)
-
-
-class Tested(NamedTuple):
-    """A model's predictions; and for a scorer, the model, with the rows as it takes them."""
-
-    predictions: Predictions
-    seconds: float
-    estimator: Any
-    X: Any
-    y: Array
 
 
 @attrs.frozen(eq=False)
@@ -76,99 +28,113 @@ class Trained:
     """A fitted estimator, with the coding that its rows and labels went through."""
 
     estimator: Any
-    facts: Facts
     coder: rivals.Coder
-    seconds: float
+    seconds: float = 0.0
     labels: Array | None = None
     """If it was taught positions in place of labels, what they stand for."""
     candidates: Evidence | None = None
     """Of one of our ensembles, the evidence that its selector saw."""
 
-    def predict(self, rows: Dataset) -> Predictions:
-        """Its predictions alone, untimed, as for the rows that it was fitted on."""
-        return self._predictions(rows, self.estimator.predict(self.coder(rows.X)))
-
-    def test(self, rows: Dataset) -> Tested:
-        start = clock()
-        X = self.coder(rows.X)
-        predicted = self.estimator.predict(X)
-        seconds = clock() - start
-        proba, y = self._proba(X), rows.y.to_numpy()
-        predictions = attrs.evolve(
-            self._predictions(rows, predicted),
-            proba=proba,
-            scores=self._margins(X) if proba is None else proba,
-            extra=as_extra(rows.extra, len(y)),
-        )
-        taught = y if self.labels is None else pd.Index(self.labels).get_indexer(y)
-        return Tested(predictions, seconds, self.estimator, X, taught)
-
-    def _predictions(self, rows: Dataset, predicted: Any) -> Predictions:
-        return Predictions(
-            y=self.facts.encoded(rows.y),
-            predicted=self._encoded(predicted),
-            weights=read_only(row_weights(rows)),
-            classes=read_only(self.facts.classes.to_numpy()),
-            positive=self.facts.positive,
-        )
-
-    def _encoded(self, said: Any) -> Array:
-        return self.facts.encoded(said if self.labels is None else self.labels[said])
-
-    def _proba(self, X: Any) -> Floats | None:
-        if not hasattr(self.estimator, "predict_proba"):
-            return None
-        return self._for_every_class(self.estimator.predict_proba(X))
-
-    def _margins(self, X: Any) -> Floats | None:
-        if not hasattr(self.estimator, "decision_function"):
-            return None
-        margins = self.estimator.decision_function(X)
-        if margins.ndim == 1:
-            return self._for_every_class(np.column_stack([-margins, margins]))
-        # Three classes make three pairs, so the shape alone does not show one against one.
-        parts = parts_of(final_estimator(self.estimator))
-        by_pairs = any(getattr(part, "decision_function_shape", "") == "ovo" for part in parts)
-        if by_pairs or margins.shape[1] != len(self.estimator.classes_):
-            return None
-        return self._for_every_class(margins)
-
-    def _for_every_class(self, columns: Floats) -> Floats:
-        """A class that the training rows lacked gets zero in every row."""
-        table = np.zeros((len(columns), len(self.facts.classes)))
-        table[:, self._encoded(self.estimator.classes_)] = columns
-        return read_only(table)
+    def decoded(self, predicted: Array) -> Array:
+        return predicted if self.labels is None else self.labels[predicted]
 
 
 class Trainer:
-    """Fits models on one set of rows. Our ensembles share their pools."""
+    """Fits models on one fold's training rows, and tests them on its test rows.
 
-    def __init__(self, rows: Dataset, facts: Facts) -> None:
-        self.rows, self.facts, self._pools = rows, facts, SharedPools(clock)
-        self._weights = None if rows.weights is None else row_weights(rows)
+    Our models share the encoded rows, and ensembles their pools.
+    """
+
+    def __init__(self, train: Dataset, truth: Truth, test_rows: Ints) -> None:
+        self.train, self.truth, self.test_rows = train, truth, test_rows
+        self.test = take(truth.dataset, test_rows)
+        self._weights = None if train.weights is None else row_weights(train)
+        self._work = SharedWork()
 
     def fit(self, estimator: Any) -> Trained:
-        start, X, y = clock(), self.rows.X, self.rows.y
-        if isinstance(estimator, EnsembleEstimator):
-            fit, reused = self._pools.fit(estimator, X, y, self._weights, self.rows.extra)
-            seconds = clock() - start + reused
-            return Trained(estimator, self.facts, rivals.as_is, seconds, candidates=fit.candidates)
+        trained, seconds = self._work.timed(lambda: self._fit(estimator))
+        return attrs.evolve(trained, seconds=seconds)
+
+    def predict_training_rows(self, trained: Trained) -> Array:
+        return trained.decoded(trained.estimator.predict(trained.coder(self.train.X)))
+
+    def predict(self, trained: Trained) -> tuple[Outputs, Tested, float]:
+        """The outputs for the test rows, what metrics see of them, and the seconds of `predict`."""
+        model = trained.estimator
+        X, coding = self._work.timed(lambda: trained.coder(self.test.X))
+        predicted, seconds = self._work.timed(lambda: model.predict(X))
+        proba = model.predict_proba(X) if hasattr(model, "predict_proba") else None
+        outputs = Outputs(
+            rows=self.test_rows,
+            predicted=self.truth.encoded(trained.decoded(predicted)),
+            proba=self._for_every_class(proba, trained),
+            margins=self._for_every_class(_margins(model, X), trained),
+        )
+        y = self.test.y.to_numpy()
+        taught = y if trained.labels is None else pd.Index(trained.labels).get_indexer(y)
+        arguments = (model, X.given if isinstance(X, Source) else X, taught)
+        return outputs, self.truth.tested([outputs])._replace(arguments=arguments), coding + seconds
+
+    def _for_every_class(self, columns: Floats | None, trained: Trained) -> Floats | None:
+        """A class that the training rows lacked gets no probability, or the lowest margin."""
+        if columns is None:
+            return None
+        table = np.full((len(columns), len(self.truth.classes)), min(columns.min(), 0), float)
+        table[:, self.truth.encoded(trained.decoded(trained.estimator.classes_))] = columns
+        return table
+
+    def _fit(self, estimator: Any) -> Trained:
+        X, y, extra = self.train.X, self.train.y, self.train.extra
+        if type(estimator).fit is EnsembleEstimator.fit:
+            rows = X if callable(estimator.scoring) else self._source(X)  # a scorer may read them
+            inputs = Inputs(rows, y, self._weights, extra=extra)
+            fit = self._work.fit_ensemble(estimator, inputs)
+            return Trained(estimator, self._source, candidates=fit.candidates)
         if isinstance(estimator, Estimator):
-            estimator.fit(X, y, self._weights, extra=self.rows.extra)
-            return Trained(estimator, self.facts, rivals.as_is, clock() - start)
+            coder = self._source if type(estimator).fit is TreeEstimator.fit else rivals.as_is
+            self._fit_with_metadata(estimator, coder(X), y)
+            return Trained(estimator, coder)
+        coder = rivals.fit_coder(estimator, X, self._has_gaps)
         try:
-            return self._fit_rival(estimator, y.to_numpy())
+            self._fit_with_metadata(estimator, coder(X), y.to_numpy())
         except ValueError:
             labels, positions = np.unique(y.to_numpy(), return_inverse=True)
-            is_settled = self.rows.regression or rivals.takes_any_labels(estimator)
+            is_settled = self.train.regression or rivals.takes_any_labels(estimator)
             if not is_settled and labels.tolist() != [*range(len(labels))]:
                 with suppress(ValueError):  # the labels were not at fault
-                    return attrs.evolve(self._fit_rival(estimator, positions), labels=labels)
+                    self._fit_with_metadata(estimator, coder(X), positions)
+                    return Trained(estimator, coder, labels=labels)
             raise
+        return Trained(estimator, coder)
 
-    def _fit_rival(self, estimator: Any, y: Array) -> Trained:
-        has_gaps, start = self.facts.has_gaps, clock()
-        coder = rivals.fit_coder(estimator, self.rows.X, has_gaps)
-        arguments = rivals.fit_arguments(estimator, self._weights, self.rows.extra)
-        estimator.fit(coder(self.rows.X), y, **arguments)
-        return Trained(estimator, self.facts, coder, clock() - start)
+    def _fit_with_metadata(self, estimator: Any, X: object, y: object) -> None:
+        groups = None if self.train.groups is None else self.train.groups.to_numpy()
+        rivals.fit(
+            estimator, X, y, sample_weight=self._weights, groups=groups, extra=self.train.extra
+        )
+
+    def _source(self, X: object) -> Source:
+        """The training or the test rows, which are then encoded once for all our models."""
+
+        def once(key: object, compute: Any) -> Any:
+            return self._work.once((id(X), key), compute)
+
+        source: Source = once("source", lambda: as_source(X))
+        return source
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return rivals.has_gaps(self.truth.whole.X)
+
+
+def _margins(model: Any, X: object) -> Floats | None:
+    """The decision function `[row, class]`, if the model has one with a column for each class."""
+    if not hasattr(model, "decision_function") or not hasattr(model, "classes_"):
+        return None
+    margins: Floats = model.decision_function(X)
+    if margins.ndim == 1:
+        return np.column_stack([-margins, margins])
+    # Three classes make three pairs, so the shape alone does not show one against one.
+    parts = parts_of(final_estimator(model))
+    by_pairs = any(getattr(part, "decision_function_shape", "") == "ovo" for part in parts)
+    return None if by_pairs or margins.shape[1] != len(model.classes_) else margins

@@ -8,13 +8,17 @@ from typing import Any
 import attrs
 import numpy as np
 from sklearn.base import clone
+from sklearn.model_selection import TimeSeriesSplit
 
 from silvics.estimators.specs import check_parameters
 from silvics.experiment.datasets import take
-from silvics.experiment.designs import CrossValidation, whole_number
+from silvics.experiment.designs import CrossValidation, Splitter, choose_design
 from silvics.experiment.metrics import standard_for
+from silvics.experiment.outputs import Truth
 from silvics.experiment.parts import seeded
+from silvics.experiment.pooling import fold_groups
 from silvics.experiment.scorers import find_scorer, metric_name
+from silvics.experiment.statistics import rounded
 from silvics.experiment.training import Trainer
 
 _MOST_CANDIDATES = 10_000
@@ -26,13 +30,19 @@ class Search:
 
     model: Any
     grid: Mapping[str, Sequence[Any]]
-    folds: int
+    folds: int | Splitter
     metric: Any
 
     @property
     def candidates(self) -> list[dict[str, Any]]:
         """Every combination of the values, with the last option's changing fastest."""
         return [dict(zip(self.grid, values)) for values in itertools.product(*self.grid.values())]
+
+    @property
+    def n_fits(self) -> int:
+        """About how many fits choose the options in one fold."""
+        n_folds = self.folds if isinstance(self.folds, int) else getattr(self.folds, "n_splits", 1)
+        return n_folds * len(self.candidates)
 
     def check(self, regression: bool) -> None:
         """Raise now for what would fail in every fold. `model` must be an estimator."""
@@ -43,20 +53,34 @@ class Search:
         for options in self.candidates:
             check_parameters(self._with(options))
 
-    def choose(self, trainer: Trainer, seed: int) -> tuple[Any, dict[str, Any]]:
-        """The unfitted best candidate, the first in a tie; and the record of the search."""
-        scorer = find_scorer(metric_name(self.metric), self.metric, trainer.rows.regression)
-        candidates, scores = self.candidates, []
-        for fold in CrossValidation(self.folds, repeats=1).split(trainer.rows, seed):
-            inner = Trainer(take(trainer.rows, fold.train), trainer.facts)
-            held = take(trainer.rows, fold.test)
-            models = (inner.fit(seeded(self._with(options), seed)) for options in candidates)
-            scores.append([scorer.score(model.test(held)) for model in models])
+    def choose(self, truth: Truth, seed: int, gap: int | None) -> tuple[Any, dict[str, Any]]:
+        """The unfitted best candidate, the first in a tie; and the record of the search.
+
+        `truth` holds the training rows. They are a series in time, unless `gap` is None.
+        """
+        rows, candidates, inner = truth.dataset, self.candidates, self.folds
+        scorer = find_scorer(metric_name(self.metric), self.metric, rows.regression)
+        if gap is not None and isinstance(inner, int):
+            inner = TimeSeriesSplit(inner, gap=gap)
+        folds = list(choose_design(inner).split(rows, seed))
+        groups = fold_groups(truth, folds) if scorer.pools else []
+        scores, outputs = [], {}
+        for fold in folds:
+            trainer = Trainer(take(rows, fold.train), truth, fold.test)
+            models = (trainer.fit(seeded(self._with(options), seed)) for options in candidates)
+            results = map(trainer.predict, models)
+            if groups:
+                outputs[fold.repeat, fold.number] = [each for each, _, _ in results]
+            else:
+                scores.append([scorer.score(tested) for _, tested, _ in results])
+        for group in groups:
+            by_candidate = zip(*(outputs[place] for place in group))
+            scores.append([scorer.score(truth.tested(each)) for each in by_candidate])
         means = np.ma.masked_invalid(np.array(scores, float)).mean(axis=0).filled(np.nan)
         if np.isnan(means).all():
-            raise ValueError(f"{metric_name(self.metric)} is undefined on every inner fold")
-        chosen = int(np.nanargmax((means * scorer.column.direction).round(12)))
-        return seeded(self._with(candidates[chosen]), seed), {
+            raise ValueError(f"{scorer.name} is undefined on every inner fold")
+        chosen = int(np.nanargmax(rounded(means * scorer.column.direction)))
+        return self._with(candidates[chosen]), {
             "metric": attrs.asdict(scorer.column),
             "candidates": [{name: _plain(v) for name, v in each.items()} for each in candidates],
             "scores": [None if math.isnan(mean) else mean for mean in means.tolist()],
@@ -67,12 +91,33 @@ class Search:
         return clone(self.model).set_params(**clone(options, safe=False))
 
 
-def tune(model: Any, /, *, folds: int = 5, metric: Any = None, **options: Any) -> Search:
-    """A model for `compare` whose `options` are chosen anew from each fold's training rows.
+def tune(model: Any, /, *, folds: int | Splitter = 5, metric: Any = None, **options: Any) -> Search:
+    """A model for `compare` whose options are chosen anew from each fold's training rows.
 
-    `model` is a spec, a criterion or an estimator. Each option is named as for `set_params`, and
-    lists its values. The combination with the best `metric` over `folds` inner folds is refitted.
-    By default that is the metric that leads the comparison.
+    Every combination of the values is cross-validated, and the best is fitted again.
+
+    Parameters
+    ----------
+    model : str, criterion or estimator
+        Whatever `compare` takes as a model.
+    folds : int or scikit-learn splitter, default=5
+        The inner folds. A count gives stratified folds that keep groups whole; or, if the outer
+        folds always test on rows after their training rows, a `TimeSeriesSplit`.
+    metric : str, scorer or function, optional
+        What the best combination is best at. By default, the metric that leads the comparison.
+    **options : list
+        The values to try for each option, which is named as for `set_params`.
+
+    Returns
+    -------
+    Search
+        To give to `compare` as a model.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> silvics.tune("gini", max_depth=[2, 4]).candidates
+    [{'max_depth': 2}, {'max_depth': 4}]
     """
     if not options:
         raise ValueError("tune(...) needs an option and its values, such as max_depth=(2, 4, 8).")
@@ -87,7 +132,10 @@ def tune(model: Any, /, *, folds: int = 5, metric: Any = None, **options: Any) -
             )
     if (count := math.prod(map(len, grid.values()))) > _MOST_CANDIDATES:
         raise ValueError(f"tune(...) tries up to {_MOST_CANDIDATES:,} combinations, not {count:,}.")
-    return Search(model, grid, whole_number("folds", folds, least=2), metric)
+    design = choose_design(folds)
+    return Search(
+        model, grid, design.folds if isinstance(design, CrossValidation) else folds, metric
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -15,12 +15,17 @@ from silvics.report.markdown import markdown
 from silvics.report.pages import html
 from silvics.report.plots.canvas import svg
 from silvics.report.plots.pool import draw_distances, draw_kappas
+from silvics.report.summary import at_each_noise
 
 TITLE = "Comparison of models"
 
 
 def comparison(results: Scoreboard, metric: str) -> list[Part]:
     """Every table and plot that the results support, led by `metric`."""
+    return at_each_noise(results, lambda level: _chapters(level, metric))
+
+
+def _chapters(results: Scoreboard, metric: str) -> list[Part]:
     measured = [name for name in results.manifest.columns if results.scores[name].notna().any()]
     others = [name for name in measured if name != metric]
     chapters: dict[str, list[Part]] = {
@@ -82,7 +87,7 @@ def score_picture(results: Scoreboard, metric: str) -> Picture:
 def ensemble_pictures(results: Scoreboard) -> list[Part]:
     """The plots of selection and diversity, if the models include ensembles."""
     parts: list[Part] = []
-    if any(record.curve for record in results.records):
+    if ensemble_tables.mean_curves(results):
         caption = (
             "Test accuracy of the trees that each selector keeps, voting as their pool does. "
             "Means over the data sets and the folds."
@@ -109,7 +114,9 @@ def _tuning(results: Scoreboard) -> list[Part]:
 def _significance(results: Scoreboard, metric: str) -> list[Part]:
     parts: list[Part] = []
     if ranking := results.ranking(metric):
-        caption = "Mean ranks; 1 is best. A bar joins models that cannot be told apart."
+        caption = (
+            "Mean ranks; 1 is best. No test separates the models that one bar marks with dots."
+        )
         parts += [ranking.describe(), picture(plots.critical_difference(results, metric), caption)]
         if ranking.n_datasets >= ranking.n_needed:
             parts.append(tables.pairwise_p_values(results, ranking))

@@ -14,6 +14,7 @@ from silvics.experiment.statistics import Estimate, pooled_estimate
 from silvics.report.document import NOTHING, Cell, Tabular, named_rows
 from silvics.report.tables import estimate_cell
 
+Series = tuple[float, ...]
 _Value = Callable[[Record], float | None]
 _CORRELATION = ScoreColumn("Correlation", decimals=2)
 
@@ -44,6 +45,20 @@ def diversity_correlations(results: Scoreboard) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "model", "measure", "correlation", "margin"])
 
 
+def mean_curves(results: Scoreboard) -> dict[str, tuple[Series, Series, Series]]:
+    """For each model that has them on every data set: sizes, and random and selected accuracy."""
+    curves = {}
+    for model in _models_with(results, "curve"):
+        sizes = _sizes(results, [model])
+        random, selected = (
+            tuple(each.mean for each in _by_size(results, model, value, sizes))
+            for value in (_random, _selected)
+        )
+        if not np.isnan(selected).all():
+            curves[model] = (tuple(sizes), random, selected)
+    return curves
+
+
 def size_table(results: Scoreboard) -> list[Tabular]:
     """A row for each size, and a column for each model and each pool's random selection."""
     if not (models := _models_with(results, "curve")):
@@ -54,8 +69,7 @@ def size_table(results: Scoreboard) -> list[Tabular]:
     pools: set[tuple[Cell, ...]] = set()  # each is known by its random selections
     for model in models:
         ours, random, leads = (
-            [_over_datasets(results, model, functools.partial(value, size)) for size in sizes]
-            for value in (_selected, _random, _lead)
+            _by_size(results, model, value, sizes) for value in (_selected, _random, _lead)
         )
         kept = _over_datasets(results, model, lambda record: record.scores.get("trees"))
         label = results.labels[model]
@@ -89,7 +103,8 @@ def correlation_tables(results: Scoreboard) -> list[Tabular]:
     note = (
         f"Spearman's correlation of mean pairwise distance with test accuracy, over {N_SUBSETS} "
         f"random ensembles of up to {SUBSET_SIZE} trees from each fold's pool. Means over the "
-        "folds, with any 95% intervals. A dash: the distance or the accuracy did not vary."
+        "folds, with any 95% intervals. A dash: the distance or the accuracy did not vary, "
+        "and the last row leaves that data set out."
     )
     return [
         Tabular(
@@ -146,6 +161,12 @@ def _correlation(results: Scoreboard, dataset: str, model: str, measure: str) ->
 def _mean_of_defined(estimates: Sequence[Estimate]) -> Estimate:
     defined = [each for each in estimates if not np.isnan(each.mean)]
     return pooled_estimate(defined) if defined else Estimate(np.nan)
+
+
+def _by_size(
+    results: Scoreboard, model: str, value: Callable[[int, Record], float], sizes: list[int]
+) -> list[Estimate]:
+    return [_over_datasets(results, model, functools.partial(value, size)) for size in sizes]
 
 
 def _over_datasets(results: Scoreboard, model: str, value: _Value) -> Estimate:

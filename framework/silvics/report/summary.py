@@ -1,12 +1,38 @@
 """What a reader wants first: the scores, the costs, the ranking, and what failed."""
 
+from collections.abc import Callable
+
+import attrs
+
+from silvics.experiment.records import noise_suffix
 from silvics.experiment.scoreboard import Scoreboard
 from silvics.report import choices, ensemble_tables, tables
-from silvics.report.document import Part
+from silvics.report.document import Heading, Part, Tabular
+
+
+def at_each_noise(results: Scoreboard, parts_of: Callable[[Scoreboard], list[Part]]) -> list[Part]:
+    """The parts for the results, or for each of their levels of label noise in turn."""
+    if not results.manifest.noise:
+        return parts_of(results)
+    parts: list[Part] = []
+    for share in sorted({results.manifest.noise[name] for name in results.datasets}):
+        suffix = noise_suffix(share)
+        for part in parts_of(results.at_noise(share)):
+            if isinstance(part, Heading):
+                parts.append(Heading(part.text + suffix))
+            elif isinstance(part, Tabular):
+                parts.append(attrs.evolve(part, title=part.title.removesuffix(suffix) + suffix))
+            else:
+                parts.append(part)
+    return parts
 
 
 def summary(results: Scoreboard, metric: str, *, totals: bool = False) -> list[Part]:
     """The main tables. `totals` gives the first its mean and rank rows, so that it stands alone."""
+    return at_each_noise(results, lambda level: _summary(level, metric, totals))
+
+
+def _summary(results: Scoreboard, metric: str, totals: bool) -> list[Part]:
     parts: list[Part] = [
         tables.by_dataset(results, metric, totals=totals),
         tables.overview(results, metric),

@@ -1,7 +1,7 @@
 """The tables of a comparison."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 
@@ -33,14 +33,21 @@ def by_dataset(results: Scoreboard, metric: str, *, totals: bool = False) -> Tab
     grid = [[cell(dataset, model) for model in results.models] for dataset in results.datasets]
     labels = list(results.labels.values())
     note = "With one set of test rows there are no intervals and no t-tests."
-    if max(results.manifest.n_folds.values()) > 1 and results.manifest.resampled:
+    if (
+        max(results.manifest.n_folds[name] for name in results.datasets) > 1
+        and results.manifest.resampled
+    ):
         note = "± gives the 95% interval."
         if len(labels) > 1:
             note += f" +/-: significantly better/worse than {labels[0]}."
+    if pooled := [name for name in results.datasets if results.is_pooled(name, metric)]:
+        note += f" On {', '.join(pooled)}, the folds' predictions are pooled."
+    note += _positives(results, [metric])
     title, names = f"{shown.title}, {results.manifest.design}", results.datasets
     n_totals = 0
     if totals and len(names) > 1:
-        rows = {"Mean": _averages(results, metric)} | _standings(results, metric)
+        mean = _counted("Mean", results, metric)
+        rows = {mean: _averages(results, metric)} | _standings(results, metric)
         if "W/T/L" in rows:
             note += f" W/T/L: each model's wins, ties and losses against {labels[0]}."
         names, grid, n_totals = [*names, *rows], [*grid, *rows.values()], len(rows)
@@ -55,17 +62,20 @@ def overview(results: Scoreboard, metric: str) -> Tabular:
     several, baseline = len(results.datasets) > 1, results.labels[results.models[0]]
     columns = _standings(results, metric) if several else {}
     others = [name for name in (*results.manifest.shown, *_COSTS) if name != metric]
-    columns |= {results.column(name).title: _averages(results, name) for name in others}
+    columns |= _mean_columns(results, others)
     filled = {title: cells for title, cells in columns.items() if set(cells) != {NOTHING}}
-    columns = {results.column(metric).title: _averages(results, metric)} | filled
+    columns = _mean_columns(results, [metric]) | filled
     note = f"W/T/L: data sets won, tied and lost against {baseline} (corrected t-test)."
+    note = (note if "W/T/L" in columns else "") + _positives(results, results.manifest.shown)
+    counts = {len(_scored(results, name)) for name in (metric, *others)} - {0}
+    title = f"Means over {len(results.datasets)} data sets"
+    if counts - {len(results.datasets)}:
+        title = "Means over the data sets that have a score"
     return Tabular(
-        f"Means over {len(results.datasets)} data sets"
-        if several
-        else f"Means on {results.datasets[0]}",
+        title if several else f"Means on {results.datasets[0]}",
         ["Model", *columns],
         named_rows(list(results.labels.values()), list(zip(*columns.values()))),
-        note if "W/T/L" in columns else "",
+        note.strip(),
         key="means",
     )
 
@@ -80,7 +90,7 @@ def league(results: Scoreboard, metric: str) -> Tabular:
         return [Cell(f"{figures[model]:.0f}") if model in figures else NOTHING for model in models]
 
     columns = {"Place": of_ranked(places), **_standings(results, metric)}
-    columns |= {results.column(name).title: _averages(results, name) for name in (metric, "leaves")}
+    columns |= _mean_columns(results, [metric, "leaves"])
     note = "Rank: the mean over the data sets; 1 is best."
     if "W/T/L" in columns:
         note += f" W/T/L: sets won, tied and lost against {results.labels[models[0]]} (t-test)."
@@ -91,6 +101,7 @@ def league(results: Scoreboard, metric: str) -> Tabular:
         columns["Beats"] = of_ranked(beats.sum(axis="columns"))
         columns["Beaten by"] = of_ranked(beats.sum(axis="index"))
         note += " The last two columns count them."
+    note += _positives(results, [metric])
     rows = dict(zip(models, named_rows(results.labels.values(), zip(*columns.values()))))
     order = [*places.index, *(model for model in models if model not in places)]
     return Tabular(
@@ -136,15 +147,18 @@ def legend(results: Scoreboard) -> list[Tabular]:
 
 
 def notes(results: Scoreboard) -> list[Tabular]:
-    """What sets some models' rows or features apart from the others', if anything does."""
+    """What a reader must know of the data sets and the models to read the scores rightly."""
     places: dict[tuple[str, str], dict[str, None]] = {}
+    for dataset in results.datasets:
+        for note in results.manifest.notes.get(dataset, ()):
+            places.setdefault(("all", note), {})[dataset] = None
     for record in results.records:
         for note in record.notes:
-            places.setdefault((record.model, note), {})[record.dataset] = None
+            places.setdefault((results.labels[record.model], note), {})[record.dataset] = None
     models: dict[tuple[str, str], list[str]] = {}
     for (model, note), datasets in places.items():
         where = "all" if len(datasets) == len(results.datasets) > 1 else ", ".join(datasets)
-        models.setdefault((where, note), []).append(results.labels[model])
+        models.setdefault((where, note), []).append(model)
     rows = [list(map(Cell, (", ".join(who), *said))) for said, who in models.items()]
     return [Tabular("Notes", ["Models", "Data", "Note"], rows, numeric=False)] if rows else []
 
@@ -194,6 +208,32 @@ def estimate_cell(
     return Cell(shown.format(estimate.mean), margin, mark, best)
 
 
+def _scored(results: Scoreboard, metric: str) -> list[str]:
+    """The data sets on which any model has the metric, which are those that its means are over."""
+    return list(results.means(metric).dropna(how="all").index)
+
+
+def _counted(heading: str, results: Scoreboard, metric: str) -> str:
+    """The heading of a mean, with the number of its data sets if it lacks some."""
+    count, total = len(_scored(results, metric)), len(results.datasets)
+    return f"{heading} ({count} of {total} sets)" if 0 < count < total else heading
+
+
+def _mean_columns(results: Scoreboard, metrics: Iterable[str]) -> dict[str, list[Cell]]:
+    return {
+        _counted(results.column(name).title, results, name): _averages(results, name)
+        for name in metrics
+    }
+
+
+def _positives(results: Scoreboard, metrics: Iterable[str]) -> str:
+    """A sentence that names each data set's positive class, if one of the metrics looks for it."""
+    known = results.manifest.positives
+    named = [f"{known[name]} in {name}" for name in results.datasets if name in known]
+    titles = [each.title for each in map(results.column, metrics) if each.uses_positive]
+    return f" Positive class ({', '.join(titles)}): {'; '.join(named)}." if named and titles else ""
+
+
 def _averages(results: Scoreboard, metric: str) -> list[Cell]:
     averages = results.averages(metric)
     return [NOTHING if math.isnan(x) else Cell(results.column(metric).format(x)) for x in averages]
@@ -203,7 +243,9 @@ def _standings(results: Scoreboard, metric: str) -> dict[str, list[Cell]]:
     """Each model's mean rank, and its record against the baseline, as far as it has them."""
     models, ranks = results.models, mean_ranks(results.signed_means(metric)).dropna()
     standings = {
-        "Rank": [Cell(f"{ranks[model]:.2f}") if model in ranks else NOTHING for model in models],
+        _counted("Rank", results, metric): [
+            Cell(f"{ranks[model]:.2f}") if model in ranks else NOTHING for model in models
+        ],
         "W/T/L": [_record(results, model, models[0], metric) for model in models],
     }
     return {

@@ -47,8 +47,9 @@ def compare(
     repeats: int | None = None,
     holdout: float | None = None,
     test: data.Data | None = None,
+    group_duplicates: bool | None = None,
     seed: int | None = None,
-    noise: float | None = None,
+    noise: float | Iterable[float] | None = None,
     metric: Any = None,
     metrics: Metrics | None = None,
     sizes: Iterable[int] | None = None,
@@ -87,7 +88,13 @@ def compare(
     measured = {"noise": noise, "metrics": metrics, "sizes": sizes, "diversity": diversity}
     design = {"folds": folds, "repeats": repeats, "holdout": holdout, "test": test, "seed": seed}
     experiment = Experiment.of(
-        datasets, models=models, unseen_by=unseen_by, **design, **measured, **reading
+        datasets,
+        models=models,
+        unseen_by=unseen_by,
+        group_duplicates=group_duplicates,
+        **design,
+        **measured,
+        **reading,
     )
     results = experiment.run(out, jobs=jobs, scheduler=scheduler)
     if out is not None:

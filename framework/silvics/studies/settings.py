@@ -10,7 +10,7 @@ from silvics.files import Dataset, ReadOptions
 from silvics.registry import load_plugin_file, suggest
 
 _READING = ("group", "extra", "regression", *ReadOptions.__annotations__)
-_DESIGN = ("folds", "repeats", "holdout", "test", "seed", "noise")
+_DESIGN = ("folds", "repeats", "holdout", "test", "group_duplicates", "seed", "noise")
 _SETTINGS = ("data", "models", "plugins", "metrics", "sizes", "diversity", *_DESIGN, *_READING)
 
 

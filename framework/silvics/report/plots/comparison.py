@@ -1,7 +1,6 @@
 """Plots of the results of a comparison."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
+from scipy.optimize import isotonic_regression
 
 from silvics.experiment.metrics import ScoreColumn
 from silvics.experiment.scoreboard import Scoreboard
 from silvics.experiment.statistics import Estimate
+from silvics.report.ensemble_tables import Series, mean_curves
 from silvics.report.plots.canvas import COLOURS, FONT_SIZE, GREY, INK, Plot, literal
 
 _ACROSS = 4
 _BAR_INCHES = 0.21
+_LEAST_GAP = 0.04  # between two models' lines, as a share of the axis
 
 
 def score_bars(results: Scoreboard, metric: str | None = None) -> Figure:
@@ -77,7 +79,7 @@ def critical_difference(results: Scoreboard, metric: str | None = None) -> Figur
     if ranking is None:
         raise ValueError("A critical-difference diagram needs two models on two data sets or more.")
     ranks, groups, count = ranking.ranks, ranking.groups(), len(ranking.ranks)
-    first_label, half = 0.8 + 0.5 * len(groups), math.ceil(count / 2)
+    first_label, half = 1.4 + 0.5 * len(groups), math.ceil(count / 2)
     figure = Plot(min(10, 6 + 0.4 * count), 0.6 + 0.24 * (first_label + half))
     axes = figure.subplots()
     axes.spines[["left", "right", "bottom"]].set_visible(False)
@@ -87,11 +89,16 @@ def critical_difference(results: Scoreboard, metric: str | None = None) -> Figur
     axes.tick_params(labelsize=FONT_SIZE)
     axes.set_xlabel(f"Mean rank over {ranking.n_datasets} data sets", size=FONT_SIZE)
     overhang = 0.03 * (count - 1)
+    # Lines of close ranks fan out, so that a bar which ends on one does not touch the next.
+    steps = min(_LEAST_GAP * (count - 1), 0.5) * np.arange(count)
+    spread = isotonic_regression(ranks.to_numpy() - steps).x + steps
+    line_of = dict(zip(ranks.index, spread.tolist()))
     for place, (model, rank) in enumerate(ranks.items()):
         left = place < half
         edge = 1 - overhang if left else count + overhang
         depth = first_label + (place if left else count - 1 - place)
-        axes.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=1, clip_on=False)
+        path = [rank, line_of[model], line_of[model], edge], [0, 0.6, depth, depth]
+        axes.plot(*path, color=GREY, linewidth=1, clip_on=False)
         axes.text(
             edge + (-overhang if left else overhang) / 3,
             depth,
@@ -101,8 +108,8 @@ def critical_difference(results: Scoreboard, metric: str | None = None) -> Figur
             size=FONT_SIZE,
         )
     for level, group in enumerate(groups, start=1):
-        ends = [ranks[group[0]] - overhang / 4, ranks[group[-1]] + overhang / 4]
-        axes.plot(ends, [0.5 * level] * 2, color=INK, linewidth=3, clip_on=False)
+        dots = [line_of[model] for model in group], [0.6 + 0.5 * level] * len(group)
+        axes.plot(*dots, color=INK, linewidth=2.5, marker="o", markersize=5, clip_on=False)
     return figure
 
 
@@ -112,7 +119,10 @@ def ensemble_size(results: Scoreboard) -> Figure:
     The kept trees vote as their pool does. Curves are means over the data sets and the folds.
     Models whose candidates are the same trees share a panel and a baseline.
     """
-    panels_curves = _curves_by_baseline(results)
+    panels_curves: dict[tuple[Series, Series], dict[Series, list[str]]] = {}
+    for model, (sizes, chance, selected) in mean_curves(results).items():
+        panel = panels_curves.setdefault((sizes, tuple(100 * each for each in chance)), {})
+        panel.setdefault(tuple(100 * each for each in selected), []).append(results.labels[model])
     if not panels_curves:
         raise ValueError("Accuracy by ensemble size needs a model that has a selector, or `sizes`.")
     count = len(panels_curves)
@@ -133,26 +143,3 @@ def ensemble_size(results: Scoreboard) -> Figure:
         axes.set_xlabel("Trees kept", size=FONT_SIZE)
         axes.set_ylabel(results.column("accuracy").title, size=FONT_SIZE)
     return figure
-
-
-_Series = tuple[float, ...]
-
-
-def _curves_by_baseline(
-    results: Scoreboard,
-) -> dict[tuple[_Series, _Series], dict[_Series, list[str]]]:
-    """(sizes, random accuracy) -> selected accuracy -> the labels of the models with that curve."""
-    folds = defaultdict(list)
-    for record in results.records:
-        if record.curve:
-            folds[record.model].append(record.curve)
-    panels: dict[tuple[_Series, _Series], dict[_Series, list[str]]] = {}
-    for model, curves in folds.items():
-        sizes = min((curve["sizes"] for curve in curves), key=len)  # boosting may stop early
-        chance, selected = (
-            tuple(100 * np.mean([np.interp(sizes, c["sizes"], c[key]) for c in curves], axis=0))
-            for key in ("random", "selected")
-        )
-        panel = panels.setdefault((tuple(sizes), chance), {})
-        panel.setdefault(selected, []).append(results.labels[model])
-    return panels
