@@ -27,6 +27,7 @@ from .estimators.random_forest import (
     RandomForestClassifier as RandomForestClassifier,
     RandomForestRegressor as RandomForestRegressor,
 )
+from .estimators.selecting import select as select
 from .estimators.shrinking import shrink as shrink
 from .estimators.storage import load as load, save as save, to_c as to_c, to_onnx as to_onnx
 from .estimators.tree import TreeClassifier as TreeClassifier, TreeRegressor as TreeRegressor

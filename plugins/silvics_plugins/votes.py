@@ -36,12 +36,13 @@ class Weighted:
 
 @attrs.frozen
 class Average:
-    """The mean of the class shares, or of the numbers, in the trees' leaves."""
+    """The mean of the members' class shares, or of their numbers."""
 
     task = "any"
 
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
-        return AdditiveRule.of(evidence.trees[tree] for tree in kept)
+        weight = 1.0 if evidence.pool.link is None else evidence.pool.weights[kept].mean()
+        return AdditiveRule(weights=np.full(len(kept), weight))
 
 
 @hookimpl

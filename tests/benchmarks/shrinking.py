@@ -49,7 +49,7 @@ def losses(name, seed, sizes=SIZES, methods=tuple(METHODS)):
             if combiner:
                 stages = stages[0], silvics.resolve("combiner", combiner)
             for small in Chooser(evidence, evidence, *stages).selections(sizes):
-                proba = silvics.Pool(small.trees, rule=small.rule).predict_proba(rows)
+                proba = small.pool.predict_proba(rows)
                 lost.append(100 * (whole - np.mean(forest.classes_[proba.argmax(1)] == y[test])))
     return np.reshape(lost, (-1, len(methods), len(sizes))).mean(axis=0).T
 

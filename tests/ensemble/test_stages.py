@@ -36,7 +36,7 @@ def blamed(kind, what):
         (lambda tree: Pool([tree, tree], [1, -1]), "none negative"),
         (lambda tree: Pool([tree], [np.nan]), "finite weights"),
         (lambda tree: Pool([attrs.evolve(tree, first_child=tree.first_child * 9)]), "child index"),
-        (lambda tree: Pool([tree], rule=AdditiveRule([tree.counts[:1]])), "one array"),
+        (lambda tree: Pool([tree.with_values(-tree.counts)]), "unless there is a link"),
     ],
 )
 def test_pools(make, what):

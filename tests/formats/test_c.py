@@ -183,7 +183,7 @@ def test_leaves_in_sixty_fourths_take_at_most_six_bits_a_class():
     X, y = numbers(n_classes=8, n_rows=2000)
     forest = ensemble(max_depth=5).fit(X, y, sample_weight=np.linspace(1, 2, len(y))).model_
     rounded = [np.diff(np.rint(64 * t.shares.cumsum(axis=1)), prepend=0) / 64 for t in forest.trees]
-    columns = columns_of(attrs.evolve(forest, rule=AdditiveRule(rounded)))
+    columns = columns_of(attrs.evolve(forest, pool=forest.pool.with_rule(AdditiveRule(rounded))))
     assert columns["count"].n_bits <= 6 * 8 * sum(tree.n_leaves for tree in forest.trees)
 
 

@@ -151,7 +151,7 @@ def test_sparse_rows_stay_sparse_in_the_model_and_predict_as_dense_ones(name, tm
     expected = model.fit(X.toarray(), y).predict_proba(X.toarray())
     silvics.save(model.fit(X, y), tmp_path / "m.silvics")
     loaded = silvics.load(tmp_path / "m.silvics")
-    assert loaded.model_.rule.state["coordinates"].size < X.nnz
+    assert loaded.model_.dynamic.state["coordinates"].size < X.nnz
     assert (loaded.predict_proba(X) == expected).all()
 
 

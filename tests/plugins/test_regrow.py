@@ -65,7 +65,7 @@ def test_the_criterion_finds_the_leaves_that_brute_force_does(width, max_leaves,
 
 def error_of(combiner, evidence, X):
     made = combiner.fit(evidence, np.arange(4))
-    pool = made if combiner.regrow else silvics.Pool(evidence.trees[:4], rule=made)
+    pool = made if combiner.regrow else silvics.Pool(evidence.trees[:4]).with_rule(made)
     rows = evidence.table.with_values(X)
     return np.square(pool.predict_proba(rows) - evidence.pool.predict_proba(rows)).mean()
 

@@ -33,7 +33,7 @@ def expected(tree, values, row, known, missing_codes, node=0):
 
 def shapley(model, row):
     """The values `[feature, output]` of one encoded row, and the base."""
-    n, rule, codes = len(row), model.rule, model.schema.missing_codes
+    n, rule, codes = len(row), model.pool.rule, model.schema.missing_codes
     members = [(t, t.normalised(v), w) for t, v, w in zip(model.trees, rule.values, rule.weights)]
     worth = {
         frozenset(known): sum(w * expected(t, v, row, known, codes) for t, v, w in members)

@@ -159,7 +159,8 @@ def test_missing_values_are_marked_unless_they_take_the_heavier_branch():
 
 def test_exports_show_the_rules_values_not_the_training_counts():
     model = TreeClassifier().fit([[0], [1]], ["cat", "dog"])
-    model._adopt(attrs.evolve(model.model_, rule=AdditiveRule([[[1, 1], [1, 3], [4, 1]]])))
+    pool = model.model_.pool.with_rule(AdditiveRule([[[1, 1], [1, 3], [4, 1]]]))
+    model._adopt(attrs.evolve(model.model_, pool=pool))
     assert model.predict([[0]]) == ["dog"]
     assert "x0 <= 0.5: dog (p=0.75, n=1)" in model.export_text()
     for form in (model.export_rules, model.export_dot, model.export_svg):

@@ -18,7 +18,7 @@ def way(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param != "walking":
             patch.setattr(router, "_LEAST_ROWS_FOR_BITSETS", 1)
-            patch.setattr(router.Router, "_hot_nodes_pay", lambda self, rows: True)
+            patch.setattr(router.Router, "_should_use_bitsets", lambda self, rows: True)
         if request.param == "some hot":
             patch.setattr(hot_nodes, "_FEW_NODES_PER_STEP", 0)
             patch.setattr(hot_nodes, "_HOT_SHARE", 0.2)
@@ -60,7 +60,7 @@ def random_rule(random, trees):
 
 def assert_as_twin(random, problem, trees, X, n_jobs=None):
     rule, table = random_rule(random, trees), table_of(problem).with_values(X)
-    pool = Pool(trees, rule=rule)
+    pool = Pool(trees).with_rule(rule)
     ends = routing.end_nodes(trees, X)
     np.testing.assert_array_equal(pool.apply(table, n_jobs), ends)
     sparse = attrs.evolve(table, matrix=scipy.sparse.csr_matrix(X))

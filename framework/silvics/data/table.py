@@ -74,6 +74,11 @@ class Table:
         return self._truth
 
     @property
+    def strata(self) -> Array:
+        """Each row's class code, or its target: what folds are to be balanced by."""
+        return self._truth
+
+    @property
     def _truth(self) -> Array:
         if self._y is None:
             raise ValueError("the true labels of the rows are needed; pass y")

@@ -8,8 +8,8 @@ import numpy as np
 
 from silvics.arrays import Ints
 from silvics.data.table import Table
+from silvics.ensemble.members import Member
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.rules import AdditiveRule
 from silvics.tree.tree import Tree
 
 
@@ -33,9 +33,19 @@ def sorted_tree(tree: Tree, order: Ints) -> Tree:
 
 
 def sorted_pool(pool: Pool, order: Ints) -> Pool:
-    trees = [sorted_tree(tree, order) for tree in pool.trees]
-    values = [
-        new.values if own is old.values else own[:, order]
-        for old, new, own in zip(pool.trees, trees, pool.rule.values)
+    members = [
+        sorted_tree(each, order) if isinstance(each, Tree) else _sorted_member(each, order)
+        for each in pool.members
     ]
-    return attrs.evolve(pool, trees=trees, rule=AdditiveRule(values, pool.rule.weights))
+    return attrs.evolve(pool, trees=members, bias=None if pool.bias is None else pool.bias[order])
+
+
+def _sorted_member(member: Member, order: Ints) -> Member:
+    """A whole model needs no change, since its classes are matched by their labels."""
+    inner, votes, out_of_sample = member.predictor, member.held_values, member.out_of_sample
+    return Member(
+        sorted_pool(inner, order) if isinstance(inner, Pool) else inner,
+        member.n_classes,
+        None if votes is None else votes[np.ix_(order, order)],
+        None if out_of_sample is None else lambda: out_of_sample()[:, order],
+    )

@@ -1,4 +1,4 @@
-"""Evidence: what each tree of a pool does on some rows. Computed once, read-only and shared."""
+"""Evidence: what each member of a pool does on some rows. Computed once, read-only and shared."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
@@ -6,16 +6,25 @@ from typing import Any, TypeVar
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from silvics.arrays import Array, Bools, Floats, Ints, as_floats, as_shares, read_only
 from silvics.data.table import Table
-from silvics.ensemble.measuring import checked_distances, needs_labels, pairwise_distances
+from silvics.ensemble.measuring import (
+    check_members,
+    checked_distances,
+    needs_labels,
+    pairwise_distances,
+)
+from silvics.ensemble.members import Member
 from silvics.ensemble.partition import LabelledPartition
 from silvics.ensemble.pool import Pool
 from silvics.ensemble.rules import AdditiveRule
+from silvics.ensemble.stored import stored_pool
 from silvics.protocols import AnyMeasure
 from silvics.registry import blaming, check_task, describe, resolve
 from silvics.threads import map_threads
+from silvics.tree.predict.links import LINKS
 from silvics.tree.tree import Tree
 
 _T = TypeVar("_T")
@@ -24,17 +33,77 @@ _R = TypeVar("_R")
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Evidence:
-    """The candidate trees and the validation rows. Classes are codes from 0."""
+    """What a selector, a combiner or a measure sees: the candidates, and the validation rows.
 
-    pool: Pool  #: the candidates
-    table: Table  #: the validation rows
-    seed: int = 0  #: for anything random that a component does
+    Classes are codes from 0. "Tree" in a name stands for a member of any kind. On the training
+    rows, a member that is no tree shows what it predicts out of sample.
+
+    Get one from `silvics.evidence`, for a fitted forest, or from `Evidence.of_predictions`.
+
+    Parameters
+    ----------
+    pool : Pool
+        The candidates.
+    table : Table
+        The validation rows.
+    seed : int
+        For anything random that a component does.
+    n_jobs : int, optional
+        The threads that a component may use.
+    training : Table, optional
+        The rows that the members were fitted to, as far as they are known. By default `table`.
+    whole : Pool, optional
+        The pool before any shortlist, under its own combiner. By default `pool`.
+    """
+
+    pool: Pool
+    table: Table
+    seed: int = 0
     n_jobs: int | None = None
-    #: The rows that the trees were grown on, as far as they are known. They may be `table`.
     training: Table = attrs.field(default=attrs.Factory(lambda self: self.table, takes_self=True))
-    #: The pool before any shortlist.
     whole: Pool = attrs.field(default=attrs.Factory(lambda self: self.pool, takes_self=True))
+    #: Where the candidates are in `whole`; None if they are all of it.
+    _positions: Ints | None = attrs.field(default=None, kw_only=True)
     _shared: dict[Hashable, Any] = attrs.field(factory=dict, init=False)
+
+    @classmethod
+    def of_predictions(
+        cls,
+        predictions: ArrayLike,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        classes: ArrayLike | None = None,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> "Evidence":
+        """The evidence of models of which only the predictions are at hand.
+
+        Parameters
+        ----------
+        predictions : array `[member, row, class]`, or `[member, row]` in regression
+            Probabilities, or numbers, for rows that the members were not fitted to.
+        y : array, optional
+            Each row's label or number. Some measures need none.
+        sample_weight : array, optional
+        classes : array, optional
+            The label of each column. By default they are the sorted labels of `y`; or, if `y`
+            lacks some, the column numbers.
+        seed : int
+        n_jobs : int, optional
+
+        Returns
+        -------
+        Evidence
+
+        Examples
+        --------
+        >>> import silvics
+        >>> proba = [[[0.9, 0.1], [0.2, 0.8]], [[0.6, 0.4], [0.7, 0.3]]]
+        >>> silvics.Evidence.of_predictions(proba, ["cat", "dog"]).accuracy
+        array([1. , 0.5])
+        """
+        return cls(*stored_pool(predictions, y, sample_weight, classes), seed, n_jobs)
 
     def __repr__(self) -> str:
         return f"Evidence({self.n_trees} trees, {self.n_rows} rows, {self.n_classes} classes)"
@@ -65,10 +134,40 @@ class Evidence:
         """Each row's weight."""
         return self.table.weights
 
+    @property
+    def positions(self) -> Ints:
+        """Where each candidate is in `whole`."""
+        return np.arange(self.n_trees) if self._positions is None else self._positions
+
     @cached_property
     def nodes(self) -> Ints:
-        """The node `[tree, row]` that each row ends in, as int32."""
-        return read_only(self.pool.apply(self.table, self.n_jobs))
+        """The node `[tree, row]` that each row ends in, as int32.
+
+        A member that has no nodes has a block for each class; in regression, for each decile.
+        """
+        if self.pool.all_trees:
+            return read_only(self.pool.apply(self.table, self.n_jobs))
+        nodes = np.empty((self.n_trees, self.n_rows), np.int32)
+        for member, own in zip(self.pool.members, nodes):
+            if isinstance(member, Member):
+                own[:] = member.blocks(self._said_by(member))
+            else:
+                own[:] = member.apply(self.table)
+        return read_only(nodes)
+
+    def _said_by(self, member: Member) -> Floats:
+        """What a member's predictor says of these rows."""
+
+        def ask() -> Floats:
+            if self.table is self.training and member.out_of_sample is not None:
+                said = member.out_of_sample()
+                if len(said) != self.n_rows:
+                    raise ValueError(f"out_of_sample has {len(said)} rows, not {self.n_rows}")
+                return read_only(said)
+            return read_only(member.ask(self.table, self.n_jobs))
+
+        key: Any = member.predictor, member.out_of_sample
+        return self.shared(key, ask)
 
     @cached_property
     def labels(self) -> Ints:
@@ -99,15 +198,31 @@ class Evidence:
         return read_only(accuracy)
 
     def shares(self, tree: int) -> Floats:
-        """One tree's class shares `[row, class]`."""
-        shares: Floats = self.trees[tree].shares[self.nodes[tree]]
-        return shares
+        """One member's class shares `[row, class]`."""
+        if self.table.is_regression:
+            raise ValueError("in regression there are no class shares; use predictions(tree)")
+        return self.predictions(tree)
 
     def predictions(self, tree: int) -> Floats:
-        """The same as `shares`; but in regression, one tree's numbers `[row, 1]`."""
-        own = self.trees[tree]
-        predictions: Floats = own.normalised(own.values).take(self.nodes[tree], axis=0)
-        return predictions
+        """One member's class shares `[row, class]`; in regression, its numbers `[row, 1]`.
+
+        Under a link, a tree predicts `link(weight × values)`; in regression the bias is added.
+        """
+        if isinstance(member := self.pool.members[tree], Member):
+            return member.predictions(self._said_by(member))
+        codes, vectors = self.coded_predictions(tree)
+        return vectors.take(codes, axis=0)
+
+    def coded_predictions(self, tree: int) -> tuple[Ints, Floats]:
+        """The same as `vectors[codes]`. A tree has a vector for each node, which saves memory."""
+        pool = self.pool
+        if isinstance(pool.members[tree], Member):
+            return np.arange(self.n_rows, dtype=np.int32), self.predictions(tree)
+        vectors = pool.node_values(tree)
+        if pool.link is not None and pool.bias is not None:
+            bias = pool.bias if self.table.is_regression else 0
+            vectors = LINKS[pool.link](bias + pool.weights[tree] * vectors)
+        return self.nodes[tree], vectors
 
     def partition(self, tree: int) -> LabelledPartition:
         """In regression, every block has the label 0."""
@@ -128,6 +243,7 @@ class Evidence:
 
     def _measure(self, measure: AnyMeasure) -> Floats:
         check_task("measure", measure, self.table.is_regression)
+        check_members("measure", measure, self.pool)
         if needs_labels(measure) and not self.table.labelled:
             name = describe("measure", measure)
             raise ValueError(f"The measure {name!r} needs true labels; pass y")
@@ -140,26 +256,26 @@ class Evidence:
         return checked_distances(measure, matrix, self.n_trees)
 
     def vote(self, say: Array) -> Floats:
-        """The shares `[row, class]` of a vote in which each tree has a say, `[row, tree]`."""
+        """The shares `[row, class]` of a vote in which each tree has a weight `[row, tree]`."""
         say = np.broadcast_to(np.asarray(say, float), (self.n_rows, self.n_trees))
         cells = self.labels.T + np.arange(self.n_rows)[:, None] * self.n_classes
         votes = np.bincount(cells.ravel(), say.ravel(), self.n_rows * self.n_classes)
         return as_shares(votes.reshape(self.n_rows, self.n_classes))
 
-    def proba(self, rule: AdditiveRule, kept: Ints) -> Floats:
-        """The probabilities, or the numbers, of these rows under a rule for the trees `kept`."""
-        trees = [self.trees[tree] for tree in kept]
-        if any(
-            tree.missing_spreads is not None for tree in trees
-        ):  # `nodes` is not the whole story
-            return Pool(trees, rule=rule).predict_proba(self.table, self.n_jobs)
-        sums = np.zeros((self.n_rows, max(self.n_classes, 1)))
-        for tree, values, weight in zip(kept, rule.values, rule.weights, strict=True):
-            if values.shape != self.trees[tree].values.shape:
-                raise ValueError(f"the values of tree {tree} have the shape {values.shape}")
-            sums += (weight * self.trees[tree].normalised(values)).take(self.nodes[tree], axis=0)
-        sums /= rule.weights.sum()
-        return sums
+    def proba(self, rule: AdditiveRule | Pool, kept: Ints) -> Floats:
+        """What the members `kept` predict for these rows under a rule; or a pool in their place."""
+        pool = rule if isinstance(rule, Pool) else self.pool.only(kept).with_rule(rule)
+
+        def term(position: int, candidate: int) -> Floats:
+            member, old = pool.members[position], self.pool.members[candidate]
+            if isinstance(member, Member):
+                return member.predictions(self._said_by(member))
+            has_same_splits = isinstance(old, Tree) and member.has_splits_of(old)
+            if has_same_splits and member.missing_spreads is None:
+                return as_floats(pool.node_values(position).take(self.nodes[candidate], axis=0))
+            return pool.term(position, self.table)
+
+        return pool.combined(map(term, range(len(pool)), kept))
 
     def shared(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         """`compute()`, done once for each key, however many sizes and models ask for it."""
@@ -178,4 +294,9 @@ class Evidence:
 
     def only(self, kept: Ints) -> "Evidence":
         """Some of the trees on the same rows."""
-        return attrs.evolve(self, pool=self.pool.only(kept))
+        return attrs.evolve(self, pool=self.pool.only(kept), positions=self.positions[kept])
+
+    def as_in_whole(self, kept: Ints) -> Pool:
+        """Some of the candidates, with the values and weights that they have in the whole pool."""
+        pool = self.whole.only(self.positions[kept])
+        return pool if pool.weights.any() else attrs.evolve(pool, weights=np.ones(len(pool)))

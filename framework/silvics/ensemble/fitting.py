@@ -14,10 +14,12 @@ from silvics.data.ranking import has_many_values, rank_many_values
 from silvics.data.table import Table
 from silvics.ensemble.class_order import sorted_pool, sorted_table, sorted_tree, sorting_order
 from silvics.ensemble.class_weights import weigh_classes
+from silvics.ensemble.cross_fitting import with_out_of_sample
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.model import Model
-from silvics.ensemble.selection import Chooser, Score, hold_out, is_search, sizes_for
-from silvics.ensemble.stages import generate_pool
+from silvics.ensemble.pool import Pool
+from silvics.ensemble.selection import Chooser, Score, hold_out
+from silvics.ensemble.stages import as_it_predicts, generate_pool
 from silvics.protocols import (
     AnyCriterion,
     AnySelector,
@@ -109,20 +111,32 @@ def fit_tree(settings: TreeSettings, table: Table, seed: int | None = None) -> M
 def grow_pool(
     settings: PoolSettings, table: Table, validation: Table | None, n_jobs: int | None
 ) -> Grown:
-    if isinstance(settings.source, Model):
-        pool = settings.source.pool
-    else:
-        if settings.held_out:
-            table, validation = hold_out(table, settings.held_out, settings.seed)
+    source, seed = settings.source, settings.seed
+    if isinstance(source, Model):
+        training = Evidence(source.pool, table, seed, n_jobs)
+        return Grown(training, training if validation is None else training.on(validation))
+    if settings.held_out:
+        table, validation = hold_out(table, settings.held_out, seed)
+    grows_trees = declared(source, "grows_trees", True)
+    if grows_trees:
         table = settings.tree.encoded(table)
         validation = None if validation is None else validation.recoded(table.schema)
-        weighed = weigh_classes(table, settings.tree.class_weight)
-        grower = settings.tree.grower(weighed, n_jobs)
-        pool = generate_pool(settings.source, weighed, grower, settings.seed)
-        if (order := sorting_order(table)) is not None:
-            pool, table = sorted_pool(pool, order), sorted_table(table, order)
-            validation = None if validation is None else sorted_table(validation, order)
-    training = Evidence(pool, table, settings.seed, n_jobs)
+
+    def generate(rows: Table) -> Pool:
+        grower: Any = settings.tree.grower(rows, n_jobs) if grows_trees else None
+        return generate_pool(source, rows, grower, seed)
+
+    weighed = weigh_classes(table, settings.tree.class_weight)
+    pool = generate(weighed)
+    if not pool.all_trees:
+        pool = with_out_of_sample(pool, generate, weighed, seed)
+        table = table if len(table) == len(weighed) else weighed  # the rows that were predicted
+    whole = as_it_predicts(source, Evidence(pool, weighed, seed, n_jobs))
+    if (order := sorting_order(table)) is not None:
+        pool, whole = sorted_pool(pool, order), sorted_pool(whole, order)
+        table = sorted_table(table, order)
+        validation = None if validation is None else sorted_table(validation, order)
+    training = Evidence(pool, table, seed, n_jobs, whole=whole)
     return Grown(training, training if validation is None else training.on(validation))
 
 
@@ -136,12 +150,8 @@ def select_and_combine(
     evidence = grown.validation if settings.on_validation else grown.training
     chooser = Chooser(evidence, grown.validation, settings.selector, settings.combiner)
     chooser = chooser.shortlisted(settings.shortlist)
-    sizes = sizes_for(settings.keep, len(chooser.positions))
-    if settings.selector is not None and is_search(settings.keep):
-        selection, scores = chooser.best(sizes, settings.score)
-    else:
-        selection, scores = next(chooser.selections(sizes)), {}
+    selection, scores = chooser.choose(settings.keep, settings.score)
     schema, classes = evidence.table.schema, evidence.table.classes
-    model = Model(schema, classes, selection.trees, selection.rule, notation)
+    model = Model(schema, classes, selection.pool, selection.dynamic, notation)
     model.pool.share_router(evidence.pool)
     return Fit(model, selection.kept, scores, chooser.evidence)

@@ -1,6 +1,5 @@
 """Run a diversity measure over pairs of trees, and check the distances that one returns."""
 
-import inspect
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -9,9 +8,21 @@ import numpy as np
 
 from silvics.arrays import Floats, read_only
 from silvics.data.table import Table
+from silvics.ensemble.members import Member
 from silvics.ensemble.partition import LabelledPartition
+from silvics.ensemble.pool import Pool
 from silvics.protocols import AnyMeasure
-from silvics.registry import declared, fault
+from silvics.registry import declared, describe, fault, signature_of
+
+
+def check_members(kind: str, component: object, pool: Pool) -> None:
+    """Refuse a component that reads the insides of trees, if some member is no tree."""
+    if not pool.all_trees and declared(component, "needs_trees"):
+        name = next(each.name for each in pool.members if isinstance(each, Member))
+        raise ValueError(
+            f"The {kind} {describe(kind, component)!r} needs trees, and this pool holds a {name}. "
+            f"Use a {kind} that reads only predictions; `silvics plugins` shows which need trees"
+        )
 
 
 def needs_labels(measure: Any) -> bool:
@@ -20,7 +31,7 @@ def needs_labels(measure: Any) -> bool:
         return True
     if hasattr(measure, "matrix"):
         return False
-    return "y" in inspect.signature(getattr(measure, "distance", measure)).parameters
+    return "y" in signature_of(getattr(measure, "distance", measure)).parameters
 
 
 def pairwise_distances(

@@ -10,7 +10,6 @@ from silvics.arrays import Floats, Ints
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.fitting import PoolSettings, grow_pool
-from silvics.threads import map_threads, thread_count
 
 N_FOLDS = 10
 
@@ -53,36 +52,26 @@ class Samples:
 
 def out_of_bag(training: Evidence, samples: Samples) -> Floats:
     """The outputs `[row, class]` of the trees that did not draw each row; NaN if all did."""
-    pool, table = training.pool, training.table
-    sums, say = np.zeros((len(table), max(table.n_classes, 1))), np.zeros((len(table), 1))
+    table = training.table
 
-    def vote(position: int) -> tuple[Ints, Floats]:
-        tree, is_out = pool.trees[position], np.ones(len(table), bool)
-        is_out[samples.in_table(position)[0]] = False
-        rows, values = np.flatnonzero(is_out), tree.normalised(pool.rule.values[position])
-        if not len(rows):
-            return rows, values[:0]
-        return rows, tree.ends(table.take(rows)).matrix(len(rows), tree.n_nodes) @ values
+    def times_drawn(position: int) -> Ints:
+        rows, times = samples.in_table(position)
+        return np.bincount(rows, times, len(table)).astype(np.intp)
 
-    step = thread_count(training.n_jobs)  # a few trees at a time bound the memory
-    for first in range(0, len(pool), step):
-        positions = range(len(pool))[first : first + step]
-        for position, (rows, outputs) in zip(positions, map_threads(vote, positions, step)):
-            sums[rows] += pool.rule.weights[position] * outputs
-            say[rows] += pool.rule.weights[position]
-    return np.divide(sums, say, out=np.full_like(sums, np.nan), where=say > 0)
+    pool = attrs.evolve(training.whole, times_drawn=times_drawn)
+    return pool.out_of_bag(table, training.n_jobs)
 
 
 def out_of_fold(settings: PoolSettings, table: Table, n_jobs: int | None) -> Floats:
     """The outputs `[row, class]` of pools that are grown, ranks and all, without each row's fold.
 
-    This stands in for `out_of_bag` where features are ranked by the target. All the rows gave the
-    order that every tree cuts, so no tree is innocent of any row, even with cross-fitted ranks.
+    This stands in for `out_of_bag` where features are ranked by the target. The encoding leaks
+    labels into out-of-bag rows: all the rows gave the order that every tree cuts.
     """
     folds = np.random.default_rng(settings.seed).permutation(len(table)) % N_FOLDS
     outputs = np.empty((len(table), max(table.n_classes, 1)))
     for fold in np.unique(folds):
         held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         judge = grow_pool(settings, table.take(rest), table.take(held), n_jobs).validation
-        outputs[held] = judge.pool.predict_proba(judge.table, n_jobs)
+        outputs[held] = judge.whole.predict_proba(judge.table, n_jobs)
     return outputs

@@ -11,22 +11,33 @@ import numpy as np
 from silvics.arrays import Floats, Ints
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
-from silvics.ensemble.rules import DynamicRule, Rule
-from silvics.ensemble.stages import combine, is_dynamic, judged_proba, select_trees
+from silvics.ensemble.pool import Pool
+from silvics.ensemble.rules import DynamicRule
+from silvics.ensemble.stages import Combined, combine, is_dynamic, judged_proba, select_trees
 from silvics.protocols import TIE, AnySelector, Combiner
-from silvics.tree.tree import Tree
 
 #: The shares of the candidates that `keep="auto"` tries.
 AUTO_SHARES = np.arange(2, 13) / 20
 
 
 class Selection(NamedTuple):
-    """The kept trees' positions in the pool, their rule, and its score where one was needed."""
+    """The kept members, where they were in the whole pool, and their score if one was needed."""
 
     kept: Ints
-    trees: tuple[Tree, ...]  #: those trees, unless the combiner has put others in their places
-    rule: Rule
+    pool: Pool  #: with the combiner's values and weights; or the trees that it put in their places
+    dynamic: DynamicRule | None = None
     score: float = math.nan
+
+    @classmethod
+    def of(cls, kept: Ints, combined: Combined) -> "Selection":
+        """What a model is to hold: no member of weight 0, and nothing of the evidence."""
+        pool, rule = combined
+        if rule is not None:
+            rule = attrs.evolve(rule, rehearsal=None)
+        elif not pool.weights.all():
+            weighted = np.flatnonzero(pool.weights)
+            kept, pool = kept[weighted], pool.only(weighted)
+        return cls(kept, pool.without_training_rows(), rule)
 
 
 #: Judges a selection, given what it predicts for the rows of a table. Higher is better.
@@ -82,11 +93,6 @@ class Chooser:
     judge: Evidence
     selector: AnySelector | None  #: None keeps every candidate
     combiner: Combiner | None  #: None keeps the pool's rule
-    positions: Ints = attrs.field()  #: of the candidates, in the whole pool
-
-    @positions.default
-    def _all(self) -> Ints:
-        return np.arange(self.evidence.n_trees)
 
     def shortlisted(self, size: int | None) -> "Chooser":
         """The same choice among the most accurate trees only."""
@@ -98,7 +104,7 @@ class Chooser:
             return evidence.shared(("shortlist", best.tobytes()), lambda: evidence.only(best))
 
         evidence, judge = narrowed(self.evidence), narrowed(self.judge)
-        return Chooser(evidence, judge, self.selector, self.combiner, self.positions[best])
+        return Chooser(evidence, judge, self.selector, self.combiner)
 
     def chosen(self, sizes: Sequence[int]) -> list[Ints]:
         """For each size, the positions among the candidates of the trees to keep."""
@@ -110,25 +116,29 @@ class Chooser:
         """The selection of each size. Each rule is fitted, and scored, only when it is reached."""
         shown = self.judge if is_dynamic(self.combiner) else self.evidence
         for kept in self.chosen(sizes):
-            trees, rule = combine(self.combiner, shown, kept)
-            # A rehearsal would keep the evidence alive.
-            lasting = attrs.evolve(rule, rehearsal=None) if isinstance(rule, DynamicRule) else rule
-            selection = Selection(self.positions[kept], trees, lasting)
+            combined = combine(self.combiner, shown, kept)
+            selection = Selection.of(shown.positions[kept], combined)
             if score is not None:
-                predicted = judged_proba(trees, rule, self.judge, kept)
+                predicted = judged_proba(combined, self.judge, kept)
                 selection = selection._replace(score=score(selection, predicted, self.judge.table))
             yield selection
 
     def best(self, sizes: Sequence[int], score: Score) -> tuple[Selection, dict[int, float]]:
         """The selection that scores best, the smallest in a tie, and the score of each size."""
-        scores: dict[int, float] = {}
         selections = self.selections(sizes, score)
         best = next(selections)
-        scores[len(best.kept)] = best.score
-        for selection in selections:
-            scores[len(selection.kept)] = selection.score
+        scores = {sizes[0]: best.score}
+        for size, selection in zip(sizes[1:], selections):
+            scores[size] = selection.score
             best = selection if selection.score > best.score + TIE else best
         return best, scores
+
+    def choose(self, keep: Any, score: Score) -> tuple[Selection, dict[int, float]]:
+        """The selection that `keep` asks for, and the score of each size if they were searched."""
+        sizes = sizes_for(keep, self.evidence.n_trees)
+        if self.selector is not None and is_search(keep):
+            return self.best(sizes, score)
+        return next(self.selections(sizes)), {}
 
 
 def hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:
@@ -140,8 +150,7 @@ def hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:
 def hold_out_rows(table: Table, share: float, seed: int) -> tuple[Ints, Ints]:
     """The positions of those rows."""
     order = np.random.default_rng(seed).permutation(len(table))
-    strata = table.target if table.is_regression else table.y
-    order = order[np.argsort(strata[order], kind="stable")]
+    order = order[np.argsort(table.strata[order], kind="stable")]
     held = np.diff(np.floor(np.arange(len(table) + 1) * share + 0.5)) > 0
     groups = np.zeros(len(table)) if table.is_regression else table.y
     classes, first_rows = np.unique(groups[order], return_index=True)

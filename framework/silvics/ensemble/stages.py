@@ -1,7 +1,7 @@
-"""Call a pool generator, a selector or a combiner, and blame it by name for what is wrong."""
+"""Call a pool generator, a selector or a combiner, and name it in the error if it is at fault."""
 
-from collections.abc import Mapping, Sequence
-from typing import TypeGuard
+from collections.abc import Sequence
+from typing import NamedTuple, TypeGuard
 
 import attrs
 import numpy as np
@@ -9,18 +9,26 @@ import numpy as np
 from silvics.arrays import Floats, Ints
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.measuring import check_members
+from silvics.ensemble.members import Member, WholeModel
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
+from silvics.ensemble.rules import AdditiveRule, DynamicRule
+from silvics.ensemble.validity import check_dynamic_rule, check_new_values, check_pool
 from silvics.protocols import AnySelector, Combiner, DynamicCombiner, PoolGenerator
 from silvics.registry import blaming, declared, defaults, fault, resolve
 from silvics.tree.grow.grower import Grower
 from silvics.tree.tree import Tree
-from silvics.tree.validity import check_tree, check_values, first_unsound
 
 
-def own_combiner(generator: PoolGenerator) -> Combiner | None:
-    """The combiner that a pool generator declares. None keeps the rule of its pool."""
-    combiner = declared(generator, "combiner", defaults.COMBINER)
+class Combined(NamedTuple):
+    """What a combiner has made of the kept members. Those of weight 0 are still there."""
+
+    pool: Pool
+    dynamic: DynamicRule | None = None
+
+
+def declared_combiner(generator: PoolGenerator) -> Combiner | None:
+    combiner = declared(generator, "combiner")
     return None if combiner is None else resolve("combiner", combiner)
 
 
@@ -29,28 +37,55 @@ def is_dynamic(combiner: Combiner | None) -> TypeGuard[DynamicCombiner]:
 
 
 def generate_pool(generator: PoolGenerator, table: Table, grower: Grower, seed: int) -> Pool:
-    """The generator's pool, with the rule of its own combiner."""
+    """The generator's pool, once it is checked."""
     with blaming("pool", generator):
         pool = generator.generate(table, grower, seed)
     try:
-        if not isinstance(pool, Pool) or not pool.trees:
-            raise ValueError(f"it is {pool!r}, not a Pool with at least one tree")
-        for tree in pool.trees:
-            if tree not in grower.grown:
-                check_tree(tree, table.schema, table.n_classes)
-        _check_weights(pool.weights, len(pool))
-        check_rule(pool.rule, pool.trees)
+        if isinstance(pool, Pool) and not pool.all_trees:
+            pool = _with_labels(pool, table)
+        check_pool(pool, table.schema, table.n_classes, getattr(grower, "grown", ()))
     except ValueError as error:
         raise fault("pool", generator, f"returned an unsound pool: {error}") from None
-    combiner = own_combiner(generator)
-    if is_dynamic(combiner):
+    return pool
+
+
+def _with_labels(pool: Pool, table: Table) -> Pool:
+    """An estimator that a plugin has fitted knows its classes as codes, and may lack some."""
+
+    def labelled(member: Tree | Member) -> Tree | Member:
+        if not isinstance(member, Member):
+            return member
+        inner = member.predictor
+        if isinstance(inner, Pool) and inner.trees and not inner.all_trees:
+            inner = _with_labels(inner, table)
+        elif isinstance(inner, WholeModel) and not inner.takes_source and len(inner.classes):
+            if not np.isin(inner.classes, np.arange(table.n_classes)).all():
+                raise ValueError(f"a {member.name} was not fitted on the class codes, table.y")
+            inner = attrs.evolve(inner, classes=table.classes[inner.classes.astype(np.intp)])
+        else:
+            return member
+        return attrs.evolve(member, predictor=inner, n_classes=table.n_classes)
+
+    return attrs.evolve(pool, trees=map(labelled, pool.members))
+
+
+def as_it_predicts(generator: PoolGenerator, evidence: Evidence) -> Pool:
+    """The whole pool under its generator's own combiner.
+
+    A pool that declares none is averaged, unless it has a link.
+    """
+    pool = evidence.pool
+    name = declared(generator, "combiner", defaults.COMBINER if pool.link is None else None)
+    combiner = None if name is None else resolve("combiner", name)
+    if combiner is None or is_dynamic(combiner):
         return pool
-    trees, rule = combine(combiner, Evidence(pool, table, seed), np.arange(len(pool)))
-    return attrs.evolve(pool, trees=trees, rule=rule) if isinstance(rule, AdditiveRule) else pool
+    combined = combine(combiner, evidence, np.arange(len(pool))).pool
+    return attrs.evolve(combined, times_drawn=pool.times_drawn)
 
 
 def select_trees(selector: AnySelector, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
-    """For each size, the ascending positions of the trees to keep."""
+    """For each size, the ascending positions of the members to keep."""
+    check_members("selector", selector, evidence.pool)
     with blaming("selector", selector):
         if hasattr(selector, "select"):
             chosen = [np.asarray(each) for each in selector.select(evidence, list(sizes))]
@@ -68,44 +103,44 @@ def select_trees(selector: AnySelector, evidence: Evidence, sizes: Sequence[int]
     return [np.sort(kept).astype(np.intp) for kept in chosen]
 
 
-def combine(
-    combiner: Combiner | None, evidence: Evidence, kept: Ints
-) -> tuple[tuple[Tree, ...], Rule]:
-    """The kept trees, or those that the combiner puts in their places, and its rule for them.
-
-    With no combiner they keep their pool's rule.
-    """
+def combine(combiner: Combiner | None, evidence: Evidence, kept: Ints) -> Combined:
+    """The kept members under the combiner's rule. With none they predict as in their pool."""
     if combiner is None:
-        return tuple(evidence.trees[tree] for tree in kept), evidence.pool.rule.only(kept)
+        return Combined(evidence.as_in_whole(kept))
+    check_members("combiner", combiner, evidence.pool)
     with blaming("combiner", combiner):
-        rule = combiner.fit(evidence, kept.copy())
-    return checked_result(combiner, rule, evidence, kept)
+        answer = combiner.fit(evidence, kept.copy())
+    return checked_result(combiner, answer, evidence, kept)
 
 
 def checked_result(
-    combiner: Combiner, rule: Rule | Pool, evidence: Evidence, kept: Ints
-) -> tuple[tuple[Tree, ...], Rule]:
-    """The trees and the rule that a combiner's answer stands for, if it is sound."""
-    trees = tuple(evidence.trees[tree] for tree in kept)
+    combiner: Combiner, answer: AdditiveRule | DynamicRule | Pool, evidence: Evidence, kept: Ints
+) -> Combined:
+    """What a combiner's answer stands for, if it is sound."""
+    before = evidence.pool.only(kept)
     try:
-        if isinstance(rule, Pool):
-            if len(rule) != len(kept):
-                raise ValueError(f"it is a Pool of {len(rule)} trees, in place of {len(kept)}")
-            for tree in rule.trees:
-                check_tree(tree, evidence.table.schema, evidence.n_classes)
-            trees, rule = rule.trees, rule.rule
-        check_rule(rule, trees)
+        if isinstance(answer, DynamicRule):
+            check_dynamic_rule(answer)
+            return Combined(before if before.link else Pool(before.trees), answer)
+        if isinstance(answer, AdditiveRule):
+            pool = before.with_rule(answer)
+            check_new_values(pool, before, evidence.n_classes)
+            return Combined(pool)
+        if not isinstance(answer, Pool):
+            raise ValueError(f"it is {answer!r}, not an AdditiveRule or a DynamicRule")
+        if len(answer) != len(kept):
+            raise ValueError(f"it is a Pool of {len(answer)} trees, in place of {len(kept)}")
+        check_pool(answer, evidence.table.schema, evidence.n_classes)
+        return Combined(answer)
     except ValueError as error:
         raise fault("combiner", combiner, f"returned an unsound rule: {error}") from None
-    return trees, rule
 
 
-def judged_proba(trees: Sequence[Tree], rule: Rule, evidence: Evidence, kept: Ints) -> Floats:
+def judged_proba(combined: Combined, evidence: Evidence, kept: Ints) -> Floats:
     """The probabilities of the evidence's own rows, by which a rule fitted on them is judged."""
-    if isinstance(rule, AdditiveRule):
-        if all(tree is evidence.trees[position] for tree, position in zip(trees, kept)):
-            return evidence.proba(rule, kept)
-        return Pool(trees, rule=rule).predict_proba(evidence.table, evidence.n_jobs)
+    pool, rule = combined
+    if rule is None:
+        return evidence.proba(pool, kept)
     if rule.rehearsal is None:
         return dynamic_proba(rule, evidence.only(kept))
     with blaming("combiner", rule.combiner):
@@ -118,43 +153,6 @@ def dynamic_proba(rule: DynamicRule, query: Evidence) -> Floats:
     with blaming("combiner", rule.combiner):
         proba = np.asarray(rule.combiner.predict_proba(rule.state, query), dtype=float)
     return _checked_proba(rule, proba, query)
-
-
-def check_rule(rule: Rule, trees: Sequence[Tree]) -> None:
-    """Raise a ValueError that says what is wrong, unless the rule suits the trees."""
-    if isinstance(rule, DynamicRule):
-        if not is_dynamic(rule.combiner):
-            raise ValueError("a DynamicRule's combiner needs a method predict_proba")
-        if not isinstance(rule.state, Mapping) or not all(
-            isinstance(name, str) and isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
-            for name, array in rule.state.items()
-        ):
-            raise ValueError("a DynamicRule's state must map names to arrays of numbers")
-        if rule.rehearsal is not None and not callable(rule.rehearsal):
-            raise ValueError("a DynamicRule's rehearsal must be a function of no arguments")
-        return
-    if not isinstance(rule, AdditiveRule):
-        raise ValueError(f"it is {rule!r}, not an AdditiveRule or a DynamicRule")
-    needs = f"it needs one array [node, class] for each of the {len(trees)} trees"
-    if len(rule.values) != len(trees):
-        raise ValueError(needs)
-    _check_weights(rule.weights, len(trees))
-    for position, tree in enumerate(trees):
-        if rule.values.held[position] is not tree.held_values:
-            values = rule.values[position]
-            if values.shape != tree.values.shape:
-                raise ValueError(needs)
-            try:
-                check_values(tree, values)
-            except ValueError as error:
-                raise ValueError(f"in tree {position}, {error}") from None
-
-
-def _check_weights(weights: Floats, n_trees: int) -> None:
-    if weights.shape != (n_trees,) or first_unsound(weights[None]) >= 0:
-        raise ValueError(
-            f"it needs {n_trees} finite weights, none negative and not all zero, but has {weights}"
-        )
 
 
 def _checked_proba(rule: DynamicRule, proba: Floats, query: Evidence) -> Floats:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import AdditiveRule
 from silvics.estimators.base import Estimator
 from silvics.estimators.ensemble import EnsembleEstimator
 from silvics.estimators.fitted import last_step, model_of
@@ -29,6 +28,7 @@ def to_sklearn(model: Any) -> Any:
     fitted = model_of(estimator)
     if not isinstance(estimator, Estimator):
         return in_place_of_last(model, copy.deepcopy(estimator))
+    fitted.require("scikit-learn's forest")
     try:
         _check_vote(fitted)
         trees = numeric_trees(fitted)
@@ -40,10 +40,10 @@ def to_sklearn(model: Any) -> Any:
 
 
 def _check_vote(model: Model) -> None:
-    if not isinstance(model.rule, AdditiveRule):
-        name = describe("combiner", model.rule.combiner)
+    if model.dynamic is not None:
+        name = describe("combiner", model.dynamic.combiner)
         raise ValueError(f"its combiner {name!r} looks at each row anew. Fit it with a fixed vote")
-    if np.ptp(model.rule.weights) > 0:
+    if np.ptp(model.pool.weights) > 0:
         raise ValueError("it weighs its trees unequally. Fit it with a combiner that does not")
     if any(map(spreads, model.trees)):
         raise ValueError(

@@ -21,7 +21,8 @@ from silvics.ensemble.fitting import (
 )
 from silvics.ensemble.model import Model
 from silvics.ensemble.selection import Score, Selection, check_keep, hold_out_rows, is_search
-from silvics.ensemble.stages import is_dynamic, own_combiner
+from silvics.ensemble.stages import declared_combiner, is_dynamic
+from silvics.errors import ComponentError
 from silvics.estimators.base import (
     Classifier,
     Estimator,
@@ -29,6 +30,7 @@ from silvics.estimators.base import (
     check_both_or_neither,
     draw_seed,
 )
+from silvics.estimators.estimator_pool import EstimatorPool, FittedElsewhereError, holds_estimators
 from silvics.estimators.fitted import dynamic_combiner_of, is_unfitted_forest, model_of
 from silvics.estimators.inputs import Inputs
 from silvics.estimators.scoring import make_score, reads_rows, score_on_rows
@@ -129,8 +131,12 @@ class EnsembleEstimator(Estimator):
         tree, source, selector = self._template()._settings(), self._source(), self._selector()
         combiner = self._combiner(source)
         estimates = (selector is not None and is_search(self.keep)) or is_dynamic(combiner)
+        is_fitted = isinstance(source, Model)
+        if isinstance(source, EstimatorPool):  # whose evidence is out of sample already
+            is_fitted = source.any_fitted
+            estimates = estimates and is_fitted
         held_out = 0.0 if has_validation else self._held_out(estimates)
-        if held_out and isinstance(source, Model):
+        if held_out and is_fitted:
             raise ValueError(
                 "This pool was fitted elsewhere, so it is not known which rows it saw, and none "
                 "can be held out to estimate accuracy. Pass X_val and y_val to fit; or, if the "
@@ -138,11 +144,17 @@ class EnsembleEstimator(Estimator):
                 "combiner"
             )
         score, on_validation = make_score(self.scoring), has_validation or self.validation != "auto"
+        keeps_all = selector is None and self.shortlist is None and not on_validation
+        if keeps_all and not is_dynamic(combiner) and combiner == _own_combiner(source):
+            combiner = None  # the whole pool has that rule already
         return PoolSettings(tree, source, held_out, seed), SelectionSettings(
             selector, combiner, self.keep, score, self.shortlist, on_validation
         )
 
     def _source(self) -> PoolGenerator | Model:
+        if holds_estimators(self.pool):
+            in_sample = self.validation == "training"
+            return EstimatorPool.checked(self.pool, self._regression, in_sample)
         if not hasattr(self.pool, "fit"):
             return self._suited("pool", resolve("pool", self.pool))
         if is_regressor(self.pool) != self._regression:
@@ -167,7 +179,7 @@ class EnsembleEstimator(Estimator):
             return self._suited("combiner", resolve("combiner", self.combiner))
         if (inner := self._unfitted_pool()) is not None:
             return inner._combiner(source)
-        return dynamic_combiner_of(self.pool) if isinstance(source, Model) else own_combiner(source)
+        return dynamic_combiner_of(self.pool) or _own_combiner(source)
 
     def _held_out(self, estimates: bool) -> float:
         if self.validation == "training":
@@ -192,11 +204,13 @@ class EnsembleEstimator(Estimator):
     def trees_(self) -> tuple[Tree, ...]:
         return self._fitted.trees
 
+    @property
+    def weights_(self) -> Floats:
+        return self._fitted.pool.weights
+
     def get_tree(self, index: int) -> TreeEstimator:
         """One of the kept trees, as a fitted estimator to print, draw or predict with."""
-        model = self._fitted
-        alone = Model.of_tree(model.schema, model.classes, model.trees[index])
-        alone = attrs.evolve(alone, notation=model.notation)
+        alone = self._fitted.one_tree(index)
         return self._tree_type(**self._template().get_params(deep=False))._adopt(alone)
 
     def apply(self, X: Any) -> Ints:
@@ -284,6 +298,10 @@ class EnsembleRegressor(EnsembleEstimator, Regressor):
         )
 
 
+def _own_combiner(source: PoolGenerator | Model) -> Combiner | None:
+    return None if isinstance(source, Model) else declared_combiner(source)
+
+
 def fit_ensemble(estimator: EnsembleEstimator, inputs: Inputs, grow: GrowPool = grow_pool) -> Fit:
     """What `estimator.fit` does, for a caller who shares pools or wants the selector's evidence."""
     check_both_or_neither(inputs.X_val, inputs.y_val)
@@ -300,7 +318,12 @@ def fit_ensemble(estimator: EnsembleEstimator, inputs: Inputs, grow: GrowPool = 
             estimator, _validation_rows(inputs, table, pool), grown.training.table
         )
         selection = attrs.evolve(selection, score=score)
-    fit = select_and_combine(selection, grown, notation)
+    try:
+        fit = select_and_combine(selection, grown, notation)
+    except ComponentError as error:
+        if isinstance(error.__cause__, FittedElsewhereError):
+            raise error.__cause__ from None
+        raise
     estimator.selected_, estimator.keep_scores_ = fit.selected, fit.keep_scores
     estimator._adopt(fit.model)
     return fit
@@ -321,7 +344,7 @@ def _validation_rows(inputs: Inputs, table: Table, pool: PoolSettings) -> tuple[
 
 def _score_on_rows(estimator: EnsembleEstimator, rows: tuple[Any, Any], like: Table) -> Score:
     def estimator_of(selection: Selection) -> EnsembleEstimator:
-        model = Model(like.schema, like.classes, selection.trees, selection.rule)
+        model = Model(like.schema, like.classes, selection.pool, selection.dynamic)
         candidate = copy.copy(estimator)
         candidate.selected_, candidate.keep_scores_ = selection.kept, {}
         return candidate._adopt(model)

@@ -5,7 +5,6 @@ from typing import Any
 
 from silvics.arrays import Floats
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import DynamicRule
 from silvics.estimators.fitted import last_step, model_of
 from silvics.explaining.edges import Layout, lay_out
 from silvics.explaining.tree_shap import shap_values
@@ -33,9 +32,10 @@ def explain(model: Any, X: Any, *, n_jobs: int | None = None) -> tuple[Floats, F
     """
     estimator, X = last_step(model, X)
     fitted = model_of(estimator)
-    if isinstance(fitted.rule, DynamicRule):
+    fitted.require("explain")
+    if fitted.dynamic is not None:
         raise ValueError(
-            f"The combiner {describe('combiner', fitted.rule.combiner)!r} weighs the trees anew "
+            f"The combiner {describe('combiner', fitted.dynamic.combiner)!r} weighs the trees anew "
             "for each row, so their SHAP values do not add up to its prediction. Explain a model "
             "with a fixed vote, or see `tree_weights(X)` for the trees that decide each row"
         )

@@ -8,7 +8,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import DynamicRule
 from silvics.estimators.base import Estimator
 from silvics.formats.sklearn_import import FORESTS, TREES, import_forest, import_tree, not_fitted
 from silvics.protocols import DynamicCombiner
@@ -61,8 +60,8 @@ def model_of(estimator: Any) -> Model:
 def dynamic_combiner_of(estimator: Any) -> DynamicCombiner | None:
     """The combiner of a fitted ensemble whose rule is dynamic, which a new fit has to run again."""
     model = getattr(thawed(estimator), "model_", None)
-    if isinstance(model, Model) and isinstance(model.rule, DynamicRule):
-        return model.rule.combiner
+    if isinstance(model, Model) and model.dynamic is not None:
+        return model.dynamic.combiner
     return None
 
 

@@ -217,15 +217,8 @@ class RandomForest(EnsembleEstimator):
     @cached_property
     def _members(self) -> tuple[TreeEstimator, ...]:
         model, parameters = self._fitted, self.tree.get_params(deep=False)
-        trees = (
-            attrs.evolve(tree, values=values)
-            for tree, values in zip(model.trees, model.pool.rule.values)
-        )
-        models = (Model.of_tree(model.schema, model.classes, tree) for tree in trees)
-        return tuple(
-            self._tree_type(**parameters)._adopt(attrs.evolve(alone, notation=model.notation))
-            for alone in models
-        )
+        alone = map(model.one_tree, range(len(model.trees)))
+        return tuple(self._tree_type(**parameters)._adopt(each) for each in alone)
 
     @property
     def estimators_samples_(self) -> list[Ints]:

@@ -11,7 +11,6 @@ from sklearn.metrics import average_precision_score, check_scoring, get_scorer
 
 from silvics.arrays import Array, Floats
 from silvics.data.table import Table
-from silvics.ensemble.rules import DynamicRule
 from silvics.ensemble.selection import Score, Selection
 
 #: A class is rare if it has less than this part of an even share of the rows.
@@ -80,7 +79,7 @@ def score_on_rows(scoring: Any, X: Any, y: Any, estimator_of: Callable[[Selectio
 
     def score(selection: Selection, proba: Floats, table: Table) -> float:
         estimator = estimator_of(selection)
-        if isinstance(selection.rule, DynamicRule):  # it remembers these rows; `proba` does not
+        if selection.dynamic is not None:  # it remembers these rows; `proba` does not
             estimator = _Known(X, proba, table.classes, estimator)
         is_weighed = takes_weights and (table.weights != 1).any()
         weights = {"sample_weight": table.weights} if is_weighed else {}

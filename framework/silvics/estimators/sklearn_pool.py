@@ -44,9 +44,9 @@ class SklearnForest:
             return wide
 
         trees = []
-        for tree, values in zip(model.trees, model.pool.rule.values):
+        for tree in model.trees:
             counts = with_every_class(tree.counts)
-            own = {} if values is tree.counts else {"values": with_every_class(values)}
+            own = {} if tree.values is tree.counts else {"values": with_every_class(tree.values)}
             tree = attrs.evolve(tree.with_counts(counts), n_rows=tree.n_rows, **own)
             trees.append(_with_nominal_nodes(tree, table))
         return Pool(trees, model.pool.weights)

@@ -97,7 +97,7 @@ def _vote_accuracy(candidates: Evidence, test: Dataset) -> Callable[[Ints], floa
     truth = pd.Index(table.classes).get_indexer(test.y.to_numpy())
 
     def accuracy(kept: Ints) -> float:
-        votes = query.proba(candidates.pool.rule.only(kept), kept)
+        votes = query.proba(candidates.as_in_whole(kept), kept)
         return float(np.average(votes.argmax(axis=1) == truth, weights=weights))
 
     return accuracy
@@ -112,13 +112,13 @@ def pool_diversity(
     table, measure = candidates.table, measure_of(model) or defaults.MEASURE
     known = take(test, np.flatnonzero(test.y.isin(table.classes)))
     rows = encode_table(known.X, table.schema, table.classes, known.y, row_weights(known))
-    query, kept = candidates.on(rows), set(map(id, model.trees_))
+    query = candidates.on(rows)
     return {
         "measure": describe("measure", resolve("measure", measure)),
         "distances": candidates.distances(measure).round(6).tolist(),
         "kappas": pairwise_kappas(query).round(3).tolist(),
         "errors": (1 - query.accuracy).round(4).tolist(),
-        "kept": [number for number, tree in enumerate(candidates.trees) if id(tree) in kept],
+        "kept": np.flatnonzero(np.isin(candidates.positions, model.selected_)).tolist(),
     }
 
 

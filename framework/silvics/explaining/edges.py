@@ -65,11 +65,11 @@ class Layout(NamedTuple):
 
 
 def lay_out(model: Model) -> Layout:
-    trees, rule = model.trees, model.pool.rule
+    trees, weights = model.trees, model.pool.weights
     implied = NO_OUTPUT if model.is_regression else int(trees[0].counts[0].argmax())
     base, parts, extents = np.zeros(trees[0].values.shape[1]), [], []
-    for tree, own, weight in zip(trees, rule.values, rule.weights / rule.weights.sum()):
-        values = tree.normalised(own)
+    for tree, weight in zip(trees, weights / weights.sum()):
+        values = tree.normalised(tree.values)
         shares, ending = _shares_of_cover(tree.routing, tree.cover)
         mean = ending @ values
         base += weight * mean

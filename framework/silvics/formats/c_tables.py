@@ -29,7 +29,7 @@ def columns_of(model: Model) -> Columns:
     refuse_spreading(model, "C")
     each, leaves = zip(*map(splits.of_tree, model.trees))
     tests = Tests(*map(np.concatenate, zip(*each)))
-    values = [own[nodes] for own, nodes in zip(rule.values, leaves)]
+    values = [tree.values[nodes] for tree, nodes in zip(model.trees, leaves)]
     return {
         "first_test": _starts([len(own.feature) for own in each]),
         "weight": Column.of_floats(rule.weights / rule.weights.max()),

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from silvics.arrays import Array, Bools, Floats
+from silvics.arrays import Array
 from silvics.data.schema import Schema
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import AdditiveRule, DynamicRule, Rule
-from silvics.ensemble.stages import check_rule, is_dynamic
+from silvics.ensemble.pool import Pool
+from silvics.ensemble.rules import AdditiveRule, DynamicRule
+from silvics.ensemble.stages import is_dynamic
+from silvics.ensemble.validity import check_dynamic_rule, check_new_values
 from silvics.formats.container import MAX_NUMBERS, UnsoundError, pack, require
 from silvics.formats.feature_fields import decode_feature, encode_feature
 from silvics.formats.tree_arrays import join_trees, pieces, split_trees
@@ -33,12 +35,13 @@ _MALFORMED = (
 
 def encode(model: Model, estimator: dict[str, Any]) -> bytes:
     """The file's bytes. `estimator` is what the owner of the model wants kept beside it."""
+    model.require("A model file")
     try:
         header = {
             "features": list(map(encode_feature, model.schema.features)),
             "named": model.schema.named,
             "classes": _encode_classes(model.classes),
-            "combiner": _combiner_spec(model.rule),
+            "combiner": _combiner_spec(model.dynamic),
             "notation": model.notation,
             "estimator": estimator,
         }
@@ -61,28 +64,17 @@ def _encode_classes(classes: Array) -> dict[str, Any]:
     return {"type": {"U": "str", "T": "object"}.get(kind, classes.dtype.name), "values": labels}
 
 
-def _combiner_spec(rule: Rule) -> str | None:
+def _combiner_spec(rule: DynamicRule | None) -> str | None:
     try:
-        return spec_of("combiner", rule.combiner) if isinstance(rule, DynamicRule) else None
+        return None if rule is None else spec_of("combiner", rule.combiner)
     except ValueError as error:
         raise UnsoundError(f"a file holds no code, only its combiner's name, and {error}") from None
 
 
 def _rule_arrays(model: Model) -> dict[str, Array]:
-    rule = model.rule
-    if isinstance(rule, DynamicRule):
+    if (rule := model.dynamic) is not None:
         return {_STATE + name: rule.state[name] for name in sorted(rule.state)}
-    if all(values is tree.held_values for tree, values in zip(model.trees, rule.values.held)):
-        return {"weights": rule.weights}
-    # A combiner leaves most nodes as they were, and those take no room.
-    changed = np.concatenate([*map(_differ, model.trees, rule.values)])
-    values = np.concatenate(rule.values)[changed]
-    return {"weights": rule.weights, "changed": changed, "changed_values": values}
-
-
-def _differ(tree: Tree, values: Floats) -> Bools:
-    differ: Bools = (tree.normalised(values) != tree.normalised(tree.values)).any(axis=1)
-    return differ
+    return {"weights": model.pool.weights}
 
 
 @contextmanager
@@ -106,10 +98,15 @@ def decode(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
         with _damage(f"tree {position}"):
             check_tree(tree, schema, len(classes))
     rule = _decode_rule(header["combiner"], arrays, trees)
+    pool, dynamic = Pool(trees), None
     with _damage("its rule"):
-        check_rule(rule, trees)
+        if isinstance(rule, DynamicRule):
+            check_dynamic_rule(dynamic := rule)
+        else:
+            plain, pool = pool, pool.with_rule(rule)
+            check_new_values(pool, plain, len(classes))
     require(isinstance(header["notation"], dict | None), "its notation is damaged")
-    return Model(schema, classes, trees, rule, header["notation"])
+    return Model(schema, classes, pool, dynamic, header["notation"])
 
 
 @contextmanager
@@ -132,7 +129,9 @@ def _decode_classes(type: str, values: list[Any]) -> Array:
     )
 
 
-def _decode_rule(spec: str | None, arrays: dict[str, Array], trees: list[Tree]) -> Rule:
+def _decode_rule(
+    spec: str | None, arrays: dict[str, Array], trees: list[Tree]
+) -> AdditiveRule | DynamicRule:
     if spec is None:
         if "changed" not in arrays:
             return AdditiveRule.of(trees, arrays["weights"])

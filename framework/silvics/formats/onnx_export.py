@@ -28,10 +28,7 @@ def as_onnx(model: Model, dtype: DTypeLike) -> Any:
         raise ValueError(f"dtype is the type of the inputs, 'float64' or 'float32'; got {dtype!r}")
     rule, graph = fixed_rule(model, "ONNX"), Graph()
     refuse_spreading(model, "ONNX")
-    votes = [
-        weight * tree.normalised(values)
-        for tree, values, weight in zip(model.trees, rule.values, rule.weights)
-    ]
+    votes = [weight * model.pool.node_values(at) for at, weight in enumerate(rule.weights)]
     sums = _sums(graph, _rows(graph, model.schema, dtype), model.trees, votes)
     total = graph.constant(rule.weights.cumsum()[-1])  # added one by one, as in prediction
     if model.is_regression:

@@ -14,7 +14,6 @@ from sklearn.utils import check_random_state
 
 from silvics.arrays import Array, Floats, Ints
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import AdditiveRule
 from silvics.ensemble.selection import Selection
 from silvics.formats.sklearn_import import member_classes, member_columns, node_order
 from silvics.formats.sklearn_splits import NumericTree
@@ -75,23 +74,25 @@ def cut_forest(forest: Any, model: Model, selection: Selection) -> Any:
 
     Raises a ValueError that says why, if that type cannot hold the rule.
     """
-    kept, rule = selection.kept, selection.rule
-    if not isinstance(rule, AdditiveRule):
+    kept, pool = selection.kept, selection.pool
+    if selection.dynamic is not None:
         raise ValueError("its rule looks at each query row")
-    if _holds_leaf_values(forest) and np.ptp(rule.weights) > 0:
+    if pool.link is not None or pool.has_projections or not pool.all_trees:
+        raise ValueError("it is no plain mean of axis-parallel trees")
+    if _holds_leaf_values(forest) and np.ptp(pool.weights) > 0:
         raise ValueError("its rule weighs the trees unequally")
     small, is_refitted = _only(forest, kept), False
     if not _holds_leaf_values(forest):
-        small.estimator_weights_ = rule.weights.copy()
-    for position, (tree, values) in enumerate(zip(selection.trees, rule.values)):
+        small.estimator_weights_ = pool.weights.copy()
+    for position, tree in enumerate(pool.trees):
         member, old = small.estimators_[position], model.trees[kept[position]]
-        if tree is old and values is model.pool.rule.values[kept[position]]:
+        if tree is old:
             continue
         is_refitted = True
-        values = tree.normalised(values)
+        values = pool.node_values(position)
         if _holds_leaf_values(forest):
             values = _with_inner_means(tree, values)
-        if tree is not old:
+        if not tree.has_splits_of(old):
             _set_splits(member, tree, _columns_for(small, position, tree))
             values = values[node_order(member)]
         if tree.is_regression:
@@ -118,8 +119,8 @@ def new_estimator(
     own = {name: getattr(forest, name) for name in forest.estimator_params}
     template = forest.estimators_[0].set_params(**own)
     forest.estimators_ = [copy.copy(template) for _ in trees]
-    for member, numeric, values in zip(forest.estimators_, trees, model.pool.rule.values):
-        _set_tree(member, numeric, values)
+    for member, numeric, tree in zip(forest.estimators_, trees, model.trees):
+        _set_tree(member, numeric, tree.values)
     made = forest if is_forest else forest.estimators_[0]
     if not model.is_regression:
         made.classes_ = model.classes.copy()

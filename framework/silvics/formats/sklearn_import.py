@@ -20,7 +20,7 @@ from silvics.arrays import Array, Floats, Ints
 from silvics.compiler import kernel
 from silvics.data.schema import Schema
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import AdditiveRule
+from silvics.ensemble.pool import Pool
 from silvics.tree.tree import Tree
 
 TREES = (DecisionTreeClassifier, DecisionTreeRegressor)
@@ -36,12 +36,12 @@ def import_forest(forest: Any) -> Model:
     """The model of a RandomForest, ExtraTrees or Bagging of trees, or of an AdaBoostClassifier."""
     _check_forest(forest)
     trees = [_import_member(forest, position) for position in range(len(forest.estimators_))]
-    rule = AdditiveRule.of(trees)
+    pool = Pool(trees)
     if isinstance(forest, AdaBoostClassifier):
         votes = np.eye(len(forest.classes_))
         weights = forest.estimator_weights_[: len(trees)]
-        rule = AdditiveRule([votes[tree.labels] for tree in trees], weights)
-    return Model(_schema(forest), _classes(forest), trees, rule)
+        pool = Pool([tree.with_values(votes[tree.labels]) for tree in trees], weights)
+    return Model(_schema(forest), _classes(forest), pool)
 
 
 def import_tree(tree: Any) -> Model:

@@ -16,6 +16,8 @@ SKLEARN_ENTROPY = ("entropy", "log_loss")
 COMBINER = "average"
 #: For `shrink`, and for an ensemble that is given `keep` alone.
 SELECTOR = "mimic"
+#: For `select` that is given `keep` alone: stored predictions exist for no other rows.
+SELECTOR_BY_LABELS = "greedy"
 SHRINK_COMBINER = "distil(regrow=true, sweeps=4)"
 #: For `shrink` with another selector, whose trees keep their splits.
 LEAF_COMBINER = "distil"

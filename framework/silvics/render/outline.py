@@ -22,13 +22,14 @@ from silvics.tree.tree import Tree
 
 def fixed_rule(model: Model, form: str) -> AdditiveRule:
     """The rule of a model that can be written out whole."""
-    if not isinstance(model.rule, AdditiveRule):
+    model.require(f"The {form} form")
+    if model.dynamic is not None:
         raise ValueError(
-            f"The combiner {describe('combiner', model.rule.combiner)!r} looks at each row "
+            f"The combiner {describe('combiner', model.dynamic.combiner)!r} looks at each row "
             f"anew, so this model has no {form} form. Save it as a model file, or fit it "
             "with a combiner whose votes are fixed"
         )
-    return model.rule
+    return model.pool.rule
 
 
 def refuse_spreading(model: Model, form: str) -> None:
@@ -80,11 +81,8 @@ class Outline:
 
     @cached_property
     def values(self) -> Floats:
-        """Each node's class shares, or its number. A combiner may have changed the tree's own."""
-        rule = self.model.rule
-        if isinstance(rule, AdditiveRule):
-            return self.tree.normalised(rule.values[self.position])
-        return self.tree.normalised(self.tree.values)
+        """Each node's class shares, or its number."""
+        return self.model.pool.node_values(self.position)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -141,10 +139,10 @@ class Outline:
     @property
     def heading(self) -> str:
         """Which tree of an ensemble this is; nothing for a lone tree."""
-        n_trees, rule = len(self.model.trees), self.model.rule
+        n_trees = len(self.model.trees)
         heading = f"Tree {self.position} of {n_trees}"
-        if isinstance(rule, AdditiveRule):
-            heading += f", weight {float(rule.weights[self.position])!r}"
+        if self.model.dynamic is None:
+            heading += f", weight {float(self.model.pool.weights[self.position])!r}"
         return heading if n_trees > 1 else ""
 
     @cached_property

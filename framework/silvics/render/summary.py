@@ -6,7 +6,6 @@ import numpy as np
 
 from silvics.data.schema import FEW_VALUES, Bins
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import DynamicRule
 from silvics.registry import describe
 from silvics.render.wording import counted, quoted
 
@@ -39,8 +38,8 @@ def summary(model: Model) -> list[str]:
         lines.append(f"Over {FEW_VALUES} values, so ranked by the target: {_listed(ranked)}")
     if binned:
         lines.append(f"Cut into intervals: {_listed(binned)}")
-    if isinstance(model.rule, DynamicRule):
-        name = describe("combiner", model.rule.combiner)
+    if model.dynamic is not None:
+        name = describe("combiner", model.dynamic.combiner)
         lines.append(f"The combiner {name} weighs the trees anew for each row.")
     return lines
 

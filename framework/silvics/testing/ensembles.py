@@ -12,15 +12,15 @@ from silvics.arrays import Floats, Ints
 from silvics.data.schema import Feature, Schema
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
-from silvics.ensemble.pool import Pool
-from silvics.ensemble.rules import DynamicRule, Rule
+from silvics.ensemble.rules import DynamicRule
 from silvics.ensemble.stages import (
+    as_it_predicts,
     combine,
+    declared_combiner,
     dynamic_proba,
     generate_pool,
     is_dynamic,
     judged_proba,
-    own_combiner,
     select_trees,
 )
 from silvics.registry import blaming, declared
@@ -34,7 +34,7 @@ from silvics.tree.grow.settings import Settings
 def pool_laws(generator: Any, regression: bool) -> Iterator[Law]:
     cases = _training_sets(regression)
     if combiner := declared(generator, "combiner"):
-        yield Law(f"declared combiner: {combiner} exists", own_combiner, basic=True)
+        yield Law(f"declared combiner: {combiner} exists", declared_combiner, basic=True)
     yield from basic_laws("returns sound trees, each with a weight", _pool, cases)
     yield Law("grows the same pool on two threads", _threads_agree, cases)
 
@@ -54,7 +54,8 @@ def _learnable(table: Table) -> Table:
 
 def _pool(generator: Any, table: Table, seed: int, n_jobs: int = 1) -> Case:
     grower = Grower(table, growing.plain_criterion(table), None, Settings(), n_jobs)
-    return {"pool": generate_pool(generator, table, grower, seed)}
+    pool = generate_pool(generator, table, grower, seed)
+    return {"pool": as_it_predicts(generator, Evidence(pool, table, seed))}
 
 
 def _threads_agree(generator: Any, **case: Any) -> None:
@@ -97,16 +98,16 @@ def _queries(draw: st.DrawFn, regression: bool) -> Case:
     return {"evidence": evidence, "kept": kept, "query": draw(strategies.queries(evidence.table))}
 
 
-def _fitted(combiner: Any, evidence: Evidence, kept: Ints, query: Table) -> tuple[Rule, Evidence]:
+def _fitted(
+    combiner: Any, evidence: Evidence, kept: Ints, query: Table
+) -> tuple[DynamicRule | None, Evidence]:
     """The rule, and what the kept trees do on the query's rows."""
-    trees, rule = combine(combiner, evidence, kept)
-    return rule, Evidence(Pool(trees, evidence.pool.weights[kept]), query)
+    pool, rule = combine(combiner, evidence, kept)
+    return rule, Evidence(pool, query)
 
 
-def _proba(rule: Rule, query: Evidence) -> Floats:
-    if isinstance(rule, DynamicRule):
-        return dynamic_proba(rule, query)
-    return query.proba(rule, np.arange(query.n_trees))
+def _proba(rule: DynamicRule | None, query: Evidence) -> Floats:
+    return query.pool.predict_proba(query.table) if rule is None else dynamic_proba(rule, query)
 
 
 def _predictions(combiner: Any, **case: Any) -> Case:
@@ -123,7 +124,7 @@ def _row_by_row(combiner: Any, **case: Any) -> None:
 
 
 def _rehearses(combiner: Any, evidence: Evidence, kept: Ints, query: Table) -> None:
-    judged_proba(*combine(combiner, evidence, kept), evidence, kept)
+    judged_proba(combine(combiner, evidence, kept), evidence, kept)
 
 
 def _weighs(combiner: Any, **case: Any) -> None:

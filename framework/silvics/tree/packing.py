@@ -29,6 +29,10 @@ class Packed:
         self._parts = shape, places, cells
         self._dense: weakref.ref[Floats] | None = None
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._parts[0]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Packed, self._parts
 

@@ -1,8 +1,9 @@
 """Where a row goes at one node, in a form that any kernel can use."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from silvics.arrays import Array, Floats
+from silvics.arrays import Array, Bools, Floats
+from silvics.tree.projections import Projections
 
 
 class Routing(NamedTuple):
@@ -16,6 +17,19 @@ class Routing(NamedTuple):
     level_start: Array
     levels: Array
     level_branch: Array
+
+
+class Routable(Protocol):
+    """What the predictor needs of a tree."""
+
+    @property
+    def routing(self) -> Routing: ...
+    @property
+    def cover(self) -> Floats: ...
+    @property
+    def missing_spreads(self) -> Bools | None: ...
+    @property
+    def projections(self) -> Projections | None: ...
 
 
 def next_node(routing: Routing, node: int, row: Floats) -> int:

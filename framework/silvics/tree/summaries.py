@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from silvics.arrays import Floats, Ints, read_only
+from silvics.arrays import Floats, Ints, as_floats, read_only
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
@@ -16,6 +16,17 @@ def add_to_parents(sums: Floats, parents: Ints) -> None:
     for node in range(len(sums) - 1, 0, -1):
         for column in range(sums.shape[1]):
             sums[parents[node], column] += sums[node, column]
+
+
+def node_summaries(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str, Floats]:
+    """The `counts` and `values` of a `Tree`, and in regression its `variance`."""
+    if not table.labelled:
+        return {}
+    if table.is_regression:
+        counts, mean, variance = target_moments(parents, ends, table.target, weights)
+        return {"counts": counts, "values": mean, "variance": variance}
+    counts = as_floats(class_counts(parents, ends, table, weights))
+    return {"counts": counts, "values": counts}
 
 
 def class_counts(parents: Ints, ends: Ends, table: Table, weights: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The flat tree: read-only arrays with one entry for each node."""
 
+import operator
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,11 +12,13 @@ from numpy.typing import ArrayLike
 from silvics.arrays import Array, Bools, Floats, Ints, as_floats, as_shares, read_only
 from silvics.compiler import kernel
 from silvics.data.table import Table
+from silvics.tree.building import NestedSplits, routing_of
 from silvics.tree.packing import Packed, packed, unpacked
 from silvics.tree.predict.router import Router
 from silvics.tree.predict.spreading import Ends, spread
+from silvics.tree.projections import Projections
 from silvics.tree.routing import Routing
-from silvics.tree.summaries import add_to_parents
+from silvics.tree.summaries import add_to_parents, node_summaries
 
 _THE_COUNTS = attrs.Factory(lambda tree: tree._counts, takes_self=True)
 
@@ -26,6 +29,10 @@ def _as_ints(given: ArrayLike) -> Ints:
 
 def _as_bools(given: ArrayLike) -> Bools:
     return read_only(np.ascontiguousarray(given, bool))
+
+
+def _as_projections(given: Projections) -> Projections:
+    return Projections.of(*given)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -60,6 +67,49 @@ class Tree:
     missing_spreads: Bools | None = attrs.field(
         default=None, converter=optional(_as_bools), kw_only=True
     )
+    #: The linear combinations that the tree splits on, as the features after the table's; or None.
+    projections: Projections | None = attrs.field(
+        default=None, converter=optional(_as_projections), kw_only=True
+    )
+
+    @classmethod
+    def of_splits(cls, table: Table, splits: NestedSplits) -> "Tree":
+        """A tree with the splits that you give, and with the counts and values of a table's rows.
+
+        Parameters
+        ----------
+        table : Table
+        splits : tuple or None
+            `(feature, threshold, left, right)`, where `left` and `right` are splits again and None
+            is a leaf. A feature is a position or a name, and `x <= threshold` goes left. For a
+            nominal feature, give the positions of the levels that go left. A missing number takes
+            the side that more of the table's weight takes.
+
+        Returns
+        -------
+        Tree
+            A node that no row reaches predicts what its parent does.
+
+        Examples
+        --------
+        >>> import silvics
+        >>> schema, rows = silvics.Schema((silvics.Feature("x"),)), np.array([[1.0], [2], [3]])
+        >>> table = silvics.Table(schema, rows, np.array(["no", "yes"]), np.array([0, 0, 1]))
+        >>> silvics.Tree.of_splits(table, ("x", 2.5, None, None)).counts[1:]
+        array([[2., 0.],
+               [0., 1.]])
+        """
+        routing = routing_of(splits, table.schema)
+        n_nodes, is_numeric = len(routing.feature), ~np.isnan(routing.threshold)
+        tree = cls(*routing, np.ones((n_nodes, 1)))
+        if table.has_missing and is_numeric.any():  # at first a missing number stops at its node
+            stops = attrs.evolve(tree, missing_spreads=is_numeric).apply(table)
+            known = tree.subtree_sums(np.bincount(stops, table.weights, n_nodes))
+        else:
+            known = tree.node_sums(tree.ends(table), table.weights)
+        left = routing.first_child
+        goes_left = is_numeric & (known[left] >= known[np.minimum(left + 1, n_nodes - 1)])
+        return attrs.evolve(tree, missing_go_to_left=goes_left).recounted(table)
 
     @classmethod
     def numeric(cls, *, counts: Floats, **arrays: Any) -> "Tree":
@@ -176,6 +226,12 @@ class Tree:
         add_to_parents(sums.reshape(self.n_nodes, -1), self.parents)
         return sums
 
+    def has_splits_of(self, other: "Tree") -> bool:
+        """Whether this is that tree or a copy with other values, told without reading a node."""
+        return all(map(operator.is_, self.routing, other.routing)) and (
+            (self.projections is None) == (other.projections is None)
+        )
+
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
 
@@ -186,7 +242,8 @@ class Tree:
 
     def apply(self, table: Table) -> Ints:
         """The node that each row ends in. Its class is then `tree.labels[tree.apply(table)]`."""
-        if self.feature.max() >= table.n_features:
+        n_projections = 0 if self.projections is None else self.projections.n_projections
+        if self.feature.max() >= table.n_features + n_projections:
             raise ValueError(f"the tree splits on feature {self.feature.max()}, but got {table}")
         nodes: Ints = Router([self]).apply(table)[0]
         return nodes
@@ -204,7 +261,10 @@ class Tree:
         cover, impurity, parents = self.cover, self.impurity, self.parents[1:]
         # Rows that stop at an inner node stay as impure as they were.
         falls = cover[1:] * (impurity[parents] - impurity[1:])
-        totals = np.bincount(self.feature[parents], falls, n_features).clip(0).astype(float)
+        projections = self.projections
+        n_columns = n_features + (0 if projections is None else projections.n_projections)
+        totals = np.bincount(self.feature[parents], falls, n_columns).clip(0).astype(float)
+        totals = totals if projections is None else projections.shared_out(totals)
         noise = 1e-12 * cover[0] * impurity[0]
         return totals / totals.sum() if totals.sum() > noise else np.zeros(n_features)
 
@@ -234,7 +294,7 @@ class Tree:
             for name in ("counts", "sums", "values", "variance", *(() if raised else ["n_rows"]))
             if getattr(self, name) is not None and name not in self._names_of_counts[1:]
         }
-        return Tree(
+        smaller = Tree(
             feature=np.where(inner, self.feature[kept], -1),
             threshold=np.where(inner, self.threshold[kept], np.nan),
             missing_go_to_left=inner & self.missing_go_to_left[kept],
@@ -246,6 +306,79 @@ class Tree:
             missing_spreads=None if spreads is None else inner & spreads[kept],
             **per_node,
         )
+        return smaller if self.projections is None else smaller.with_projections(self.projections)
+
+    def with_projections(self, projections: Projections) -> "Tree":
+        """A copy that carries those of the projections that its splits use, numbered afresh."""
+        n_features = projections.n_features
+        is_projected = self.feature >= n_features
+        used, position = np.unique(self.feature[is_projected], return_inverse=True)
+        feature = self.feature.copy()
+        feature[is_projected] = n_features + position
+        kept = projections.only(used - n_features) if len(used) else None
+        return attrs.evolve(self, feature=feature, projections=kept)
+
+    def with_values(self, values: ArrayLike | Packed) -> "Tree":
+        """A copy whose nodes predict other values.
+
+        Parameters
+        ----------
+        values : array `[node, class]`, or `[node, 1]` in regression
+            In a pool without a link, a class vector is used divided by its sum, so none of it may
+            be negative. With a link the values are added as they are.
+
+        Returns
+        -------
+        Tree
+
+        Examples
+        --------
+        >>> import silvics
+        >>> tree = silvics.TreeRegressor().fit([[0], [1]], [0.0, 2.0]).tree_
+        >>> tree.with_values(tree.values / 2).values.ravel()
+        array([0.5, 0. , 1. ])
+        """
+        values = packed(values)
+        if values.shape != self._values.shape:
+            raise ValueError(
+                f"the values must be an array [node, class] of the shape {self._values.shape}, "
+                f"not {values.shape}"
+            )
+        return attrs.evolve(self, values=values)
+
+    def recounted(self, table: Table) -> "Tree":
+        """A copy with the same splits, whose counts and values are those of a table's rows.
+
+        Parameters
+        ----------
+        table : Table
+            Labelled rows of the same features. Those of weight 0 do not count.
+
+        Returns
+        -------
+        Tree
+            A node predicts its class shares or its mean target; one that no row reaches predicts
+            what its parent does. `Grower.recount` gives a criterion's own values instead.
+        """
+        ends, weights, spreads = self.ends(table), table.weights, self.missing_spreads
+        if not (table.labelled and weights.any()):
+            raise ValueError("a tree is counted on labelled rows, of which some have weight")
+        facts = node_summaries(self.parents, ends, table, weights)
+        n_rows = self.node_sums(ends, (weights > 0).astype(float)).round()
+        is_empty: Bools = facts["counts"].sum(axis=1) == 0
+        if is_empty.any():
+            facts["values"] = facts["values"][self.nearest_ancestors(~is_empty)]
+            if spreads is not None:  # a missing value is shared out by the children's weights
+                spreads = spreads & ~np.isin(np.arange(self.n_nodes), self.parents[is_empty])
+        facts["sums"] = facts["counts"]
+        return attrs.evolve(self, n_rows=n_rows, missing_spreads=spreads, **facts)
+
+    def nearest_ancestors(self, is_marked: Bools) -> Ints:
+        """For each node, itself if it is marked; else its nearest marked ancestor, or the root."""
+        nearest = np.where(is_marked, np.arange(self.n_nodes), self.parents.clip(0))
+        while not np.array_equal(further := nearest[nearest], nearest):
+            nearest = further
+        return nearest
 
     def with_counts(self, counts: Floats) -> "Tree":
         """A copy with another cover. Sums and values that were the counts still are."""

@@ -14,38 +14,42 @@ def _require(holds: ArrayLike, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
-def check_tree(tree: Tree, schema: Schema, n_classes: int) -> None:
+def check_tree(tree: Tree, schema: Schema, n_classes: int, signed: bool = False) -> None:
     """Raise a ValueError that says what is wrong, unless `tree` is a sound tree for the schema.
 
-    With no classes, it must be a regression tree.
+    With no classes, it must be a regression tree. Under a link its values may be `signed`.
     """
     _require(isinstance(tree, Tree), f"it is a {type(tree).__name__}, not a Tree")
     _check_shapes(tree, n_classes)
     _check_links(tree)
     inner = ~tree.is_leaf
     features = tree.feature[inner]
-    _require((features >= 0) & (features < len(schema.features)), "a feature is out of range")
+    is_nominal = schema.nominal
+    if tree.projections is not None:
+        tree.projections.check(schema)
+        is_nominal = np.append(is_nominal, np.zeros(tree.projections.n_projections, bool))
+    _require((features >= 0) & (features < len(is_nominal)), "a feature is out of range")
     _require(tree.feature[~inner] == -1, "a leaf has a feature")
     nominal = np.zeros(tree.n_nodes, dtype=bool)
-    nominal[inner] = schema.nominal[features]
+    nominal[inner] = is_nominal[features]
     numeric = inner & ~nominal
     _require(tree.n_children[numeric] == 2, "a numeric node does not have two children")
     _require(~np.isnan(tree.threshold[numeric]), "a numeric node has no threshold")
     _check_levels(tree, schema, nominal)
     with np.errstate(over="ignore", invalid="ignore"):
         _check_cover(tree)
-        check_values(tree, tree.values)
+        check_values(tree, tree.values, signed)
 
 
-def check_values(tree: Tree, values: Floats) -> None:
+def check_values(tree: Tree, values: Floats, signed: bool = False) -> None:
     """Raise a ValueError unless these are values that the tree's nodes can predict."""
     _require(values.shape == tree.counts.shape, f"its values have the shape {values.shape}")
-    if tree.is_regression:
+    if tree.is_regression or signed:
         _require(np.isfinite(values), "a node predicts NaN or infinity")
     elif (node := first_unsound(values)) >= 0:
         raise ValueError(
             f"node {node} has the class vector {values[node]}; "
-            "each needs finite values, none negative and not all zero"
+            "each needs finite values, none negative and not all zero, unless there is a link"
         )
 
 

@@ -60,21 +60,22 @@ class _Shares:
     def of(cls, evidence: Evidence, offset: float, scale: float) -> "_Shares":
         weights, vectors = weight_shares(evidence), [np.eye(evidence.n_classes or 1)]
         node_codes, squares, n_codes = [], [], len(vectors[0])
-        for tree, nodes in zip(evidence.trees, evidence.nodes):
-            sizes = np.bincount(nodes, weights, tree.n_nodes)
+        for tree in range(evidence.n_trees):
+            nodes, predictions = evidence.coded_predictions(tree)
+            sizes = np.bincount(nodes, weights, len(predictions))
             reached = np.flatnonzero(sizes)
-            shares = (tree.normalised(tree.values[reached]) - offset) / scale
-            code = np.zeros(tree.n_nodes, np.uint32)
-            mixed = (shares.max(axis=1) < 1) | tree.is_regression
+            shares = (predictions[reached].astype(float) - offset) / scale
+            code = np.zeros(len(predictions), np.uint32)
+            mixed = (shares.max(axis=1) < 1) | evidence.table.is_regression
             code[reached] = np.where(mixed, n_codes + np.cumsum(mixed) - 1, shares.argmax(axis=1))
             n_codes += int(mixed.sum())
             vectors.append(shares[mixed])
-            node_codes.append(code)
+            node_codes.append((code, nodes))
             squares.append((sizes[reached] * np.square(shares).sum(axis=1)).sum())
         codes = np.empty((evidence.n_rows, evidence.n_trees), np.uint32)
         for start in range(0, evidence.n_rows, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            by_tree = [code.take(nodes) for code, nodes in zip(node_codes, evidence.nodes[:, rows])]
+            by_tree = [code.take(nodes[rows]) for code, nodes in node_codes]
             codes[rows] = np.array(by_tree).T
         return cls(evidence, np.concatenate(vectors), codes, np.array(squares), weights)
 

@@ -78,6 +78,7 @@ class Distil:
     """
 
     task = "any"
+    needs_trees = True
 
     sweeps: int = attrs.field(default=10, validator=attrs.validators.ge(0))
     pull: float = attrs.field(default=1.0, validator=attrs.validators.gt(0))

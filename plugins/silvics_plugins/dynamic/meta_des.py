@@ -115,6 +115,8 @@ class MetaDes:
         "META-DES: a dynamic ensemble selection framework using meta-learning"
     )
 
+    needs_trees = True  # the validation rows' outputs are kept as the nodes that they end in
+
     k: int = attrs.field(default=7, validator=attrs.validators.ge(1))
     kp: int = attrs.field(default=5, validator=attrs.validators.ge(1))
     scale: bool = True

@@ -80,6 +80,8 @@ class Vote(NamedTuple):
 
 def _precedence(tree: Tree) -> tuple[int | bytes, ...]:
     """Smaller trees first, and those of one size in an order that only their nodes decide."""
+    if not isinstance(tree, Tree):
+        return (tree.n_nodes,)
     return tree.n_nodes, *(each.tobytes() for each in (*tree.routing, tree.labels))
 
 

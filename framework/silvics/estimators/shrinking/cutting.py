@@ -28,7 +28,7 @@ def cut(forest: Any, model: Model, selection: Selection, combiner: Combiner | No
     if hasattr(small.pool, "fit"):  # or the small model would carry the whole fitted forest
         small.pool = defaults.POOL
     return copy.deepcopy(
-        small._adopt(attrs.evolve(model, trees=selection.trees, rule=selection.rule))
+        small._adopt(attrs.evolve(model, pool=selection.pool, dynamic=selection.dynamic))
     )
 
 

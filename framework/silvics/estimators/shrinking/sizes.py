@@ -25,7 +25,7 @@ _TRIES_TO_FILL = 3
 
 
 def everything(model: Model) -> Selection:
-    return Selection(np.arange(len(model.trees)), model.trees, model.rule)
+    return Selection(np.arange(len(model.trees)), model.pool, model.dynamic)
 
 
 def worst_change(scores: Sequence[Score], model: Model, predicted: Floats, table: Table) -> Score:
@@ -68,7 +68,7 @@ class Budget:
         if self.max_nodes is not None:
             shares.append(_n_nodes(selection) / self.max_nodes)
         if self.max_bytes is not None:
-            model = attrs.evolve(self.model, trees=selection.trees, rule=selection.rule)
+            model = attrs.evolve(self.model, pool=selection.pool, dynamic=selection.dynamic)
             shares.append(table_bytes(model) / self.max_bytes)
         return max(shares)
 
@@ -76,14 +76,14 @@ class Budget:
         limits = {"max_nodes": self.max_nodes, "max_bytes": self.max_bytes}
         given = " and ".join(f"{name}={limit}" for name, limit in limits.items() if limit)
         return ValueError(
-            f"Nothing fits {given}: the smallest result, {len(least.trees)} tree(s) of "
+            f"Nothing fits {given}: the smallest result, {len(least.pool)} tree(s) of "
             f"{_n_nodes(least)} node(s) in all, takes {self.used(least):.3g} times as much. Raise "
             "the limit. Only the default combiner makes trees smaller, where the forest can hold it"
         )
 
 
 def _n_nodes(selection: Selection) -> int:
-    return sum(tree.n_nodes for tree in selection.trees)
+    return sum(tree.n_nodes for tree in selection.pool.trees)
 
 
 def most_within(chooser: Chooser, budget: Budget, n_trees: int | None) -> Selection:
@@ -126,7 +126,7 @@ def _fill(fit: Callable[[int], Selection], budget: Budget) -> Selection:
         is_done = used <= 1 and (used >= _FULL or has_no_use_for_more)
         if best is not None and (is_done or n_tries >= _TRIES_TO_FILL):
             return best
-        if used > 1 and n_nodes == len(selection.trees) and (n_nodes == 1 or n_nodes > max_nodes):
+        if used > 1 and n_nodes == len(selection.pool) and (n_nodes == 1 or n_nodes > max_nodes):
             raise budget.too_small(selection)
         max_nodes = max(int(_AIM * n_nodes / used), 1)
 
@@ -142,7 +142,7 @@ def _within(
     max_nodes = max(max_nodes, n_trees)
     with blaming("combiner", combiner):
         pool = combiner.fit_within(evidence, kept.copy(), max_nodes)
-    selection = Selection(kept, *checked_result(combiner, pool, evidence, kept))
+    selection = Selection.of(kept, checked_result(combiner, pool, evidence, kept))
     if _n_nodes(selection) > max_nodes:
         what = f"gave {_n_nodes(selection)} nodes, where it was allowed {max_nodes}"
         raise fault("combiner", combiner, what)

@@ -1,5 +1,6 @@
 """Rank-code each feature once, so that growing compares small whole numbers and never floats."""
 
+import copy
 import math
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -79,6 +80,21 @@ class Codes:
                 None in table.schema.features[feature].levels[-1:]
             )
         self.uncommon, self._matrix = self._mark_uncommon(len(table)), table.matrix
+
+    def joined(self, further: "Codes", matrix: Any) -> "Codes":
+        """These codes followed by those of further numeric columns; `matrix` holds both."""
+        both, added = copy.copy(self), further.columns.copy()
+        added["common"] = added["bit"] = -1
+        added["first_value"] += self.columns["missing_code"][self.columns["n_levels"] == 0].sum()
+        both.columns, both._matrix = np.concatenate([self.columns, added], dtype=_COLUMN), matrix
+        both._arrays = self._arrays | dict(enumerate(further._arrays_in_order, len(self.columns)))
+        for cached in ("distinct", "n_missing"):
+            vars(both).pop(cached, None)
+        return both
+
+    @property
+    def _arrays_in_order(self) -> list[Array]:
+        return [self._arrays[feature] for feature in sorted(self._arrays)]
 
     @cached_property
     def distinct(self) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats, Ints, as_floats
+from silvics.arrays import Array, Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import read_only_view, unsigned
 from silvics.data.table import Table
@@ -15,7 +15,7 @@ from silvics.tree.grow.workspace import PartialTree
 from silvics.tree.packing import Packed, packed, unpacked
 from silvics.tree.predict.spreading import Ends
 from silvics.tree.routing import Routing
-from silvics.tree.summaries import class_counts, target_moments
+from silvics.tree.summaries import node_summaries
 from silvics.tree.tree import Tree
 
 
@@ -58,7 +58,7 @@ def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table, weights
     else:
         if statistics is not None and grown.parents_and_ends is not None:
             facts["sums"] = sums = unpacked(sums)[:, : statistics.rows.shape[1]]
-            facts |= _truth(*grown.parents_and_ends, table, weights)
+            facts |= node_summaries(*grown.parents_and_ends, table, weights)
         if criterion.values is not None:
             facts["values"] = criterion.values(unpacked(sums), table)
         tree = Tree(*routing, **facts)
@@ -68,25 +68,17 @@ def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table, weights
 def recounted(tree: Tree, criterion: Criterion, table: Table) -> Tree:
     """The tree with what is known of its nodes worked out from the rows that reach them."""
     ends, weights = tree.ends(table), table.weights
-    facts: dict[str, Any] = {"n_rows": tree.node_sums(ends, (weights > 0).astype(float)).round()}
+    n_rows = tree.node_sums(ends, (weights > 0).astype(float))
+    facts: dict[str, Any] = {"n_rows": n_rows.round()}
     if criterion.statistics is not None:
         facts["sums"] = tree.node_sums(ends, weights[:, None] * criterion.statistics.rows)
-        facts |= _truth(tree.parents, ends, table, weights)
+        facts |= node_summaries(tree.parents, ends, table, weights)
+    reached = tree.nearest_ancestors(n_rows > 0)
     if criterion.values is not None:
-        facts["values"] = criterion.values(facts.get("sums", tree.counts), table)
+        facts["values"] = criterion.values(facts.get("sums", tree.counts)[reached], table)
+    elif "values" in facts and not n_rows.all():
+        facts["values"] = facts["values"][reached]
     return attrs.evolve(tree, **facts)
-
-
-def _truth(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str, Floats]:
-    """What a criterion's own statistics need not tell: the nodes' classes, or their target."""
-    if not table.labelled:
-        return {}
-    if table.is_regression:
-        counts, mean, variance = target_moments(parents, ends, table.target, weights)
-        return {"counts": counts, "values": mean, "variance": variance}
-    return dict.fromkeys(
-        ["counts", "values"], as_floats(class_counts(parents, ends, table, weights))
-    )
 
 
 @kernel

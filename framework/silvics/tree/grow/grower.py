@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import inspect
 import threading
 import weakref
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from silvics.compiler import kernel
 from silvics.data.labels import as_weights
 from silvics.data.table import Table
 from silvics.protocols import AnyCriterion, TreePruner
-from silvics.registry import blaming, fault, resolve
+from silvics.registry import blaming, fault, resolve, signature_of
 from silvics.threads import map_threads, thread_count
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.grow.codes import Codes
@@ -24,8 +23,10 @@ from silvics.tree.grow.driver import Driver, Job
 from silvics.tree.grow.finishing import finish, recounted
 from silvics.tree.grow.nominal import LEVEL_BITS
 from silvics.tree.grow.planning import Plan, make_plan
+from silvics.tree.grow.projecting import feature_scales, projected, side_by_side
 from silvics.tree.grow.quantising import total_weight
 from silvics.tree.grow.settings import Settings
+from silvics.tree.projections import Projections
 from silvics.tree.tree import Tree
 from silvics.tree.validity import check_tree
 
@@ -38,6 +39,9 @@ _CELLS_PER_BATCH, _CELLS_PER_ROW = 1 << 20, 8
 
 #: The positions of the features that a tree may use, or a function that draws them; None is all.
 Features: TypeAlias = "ArrayLike | Callable[[np.random.Generator], ArrayLike] | None"
+#: A dense or sparse matrix `[projection, feature]`.
+Matrix: TypeAlias = Any
+DrawProjections: TypeAlias = Callable[[np.random.Generator, Floats], Matrix]
 
 
 class Grower:
@@ -62,6 +66,9 @@ class Grower:
         self._codes, self._n_jobs = Codes(table, n_jobs), n_jobs
         self._every_feature = np.arange(table.n_features)
         self._drivers = threading.local()
+        self._scales = functools.cache(functools.partial(feature_scales, table))
+        #: Those that the table's last columns hold, in a grower that `_projecting` has made.
+        self._projections: Projections | None = None
         #: The trees grown here, which need no check.
         self.grown: weakref.WeakSet[Tree] = weakref.WeakSet()
 
@@ -72,16 +79,37 @@ class Grower:
         return other
 
     def grow(
-        self, weights: Floats, seed: int | None = None, features: Features = None, **defaults: Any
+        self,
+        weights: Floats,
+        seed: int | None = None,
+        features: Features = None,
+        *,
+        projections: Matrix = None,
+        **defaults: Any,
     ) -> Tree:
-        """One tree from a weight for each row; 0 leaves a row out.
+        """One tree.
 
-        `seed` orders the features, and so breaks ties between them; without one the first wins.
-        `defaults` are settings, such as `max_features`, for where the user's tree has none.
+        Parameters
+        ----------
+        weights : array `[row]`
+            0 leaves a row out.
+        seed : int, optional
+            Orders the features, and so breaks ties between them. Without it the first wins.
+        features : positions, or a function `features(random)` that draws them, optional
+            The features and projections that the tree may use. By default it may use all.
+        projections : dense or sparse matrix `[projection, feature]`, optional
+            Linear combinations of numeric features. Projection k is feature `n_features + k`.
+        **defaults
+            Settings, such as `max_depth`, for where the user's tree has none.
+
+        Returns
+        -------
+        Tree
         """
-        planner = self._planner(defaults, shuffle=seed is not None)
-        job = self._job(planner, weights, features, np.random.default_rng(seed or 0))
-        return self._grow([job], threading.Event())[0]
+        grower = self._projecting(projections)
+        planner = grower._planner(defaults, shuffle=seed is not None)
+        job = grower._job(planner, weights, features, np.random.default_rng(seed or 0))
+        return grower._grow([job], threading.Event())[0]
 
     def grow_many(
         self,
@@ -89,23 +117,92 @@ class Grower:
         draw_weights: Callable[[np.random.Generator], Floats],
         seed: int,
         features: Features = None,
+        *,
+        projections: DrawProjections | Matrix = None,
+        first: int = 0,
         **defaults: Any,
     ) -> list[Tree]:
-        """Trees grown on threads. Each has a generator of its own, whatever their number."""
-        planner, stop = self._planner(defaults, shuffle=True), threading.Event()
-        n_jobs = self._n_jobs if self._criterion.compiled else None  # Python holds the GIL
+        """Trees grown on threads. The result does not depend on the number of threads.
+
+        Parameters
+        ----------
+        n_trees : int
+        draw_weights : function
+            `draw_weights(random)` gives one tree's row weights. The tree at a position is handed
+            `np.random.default_rng((seed, position))`.
+        seed : int
+        features, **defaults
+            As for `grow`.
+        projections : matrix or function, optional
+            As for `grow`; or `projections(random, weights)`, which draws one tree's matrix.
+        first : int
+            The position of the first tree, to add to trees that were grown before.
+
+        Returns
+        -------
+        list of Tree
+        """
+        stop, n_jobs, positions = threading.Event(), self._n_jobs, range(first, first + n_trees)
+        if not self._criterion.compiled:  # Python holds the GIL
+            n_jobs = None
+        if callable(projections):
+
+            def grow_projected(position: int) -> Tree:
+                random = np.random.default_rng((seed, position))
+                weights = draw_weights(random)
+                own = self._projecting(projections(random, weights))
+                job = own._job(own._planner(defaults, shuffle=True), weights, features, random)
+                return own._grow([job], stop)[0]
+
+            return map_threads(grow_projected, positions, n_jobs, stop)
+        grower = self._projecting(projections)
+        planner = grower._planner(defaults, shuffle=True)
         most = min(_TREES_PER_BATCH, n_trees // (_BATCHES_PER_THREAD * thread_count(n_jobs)))
         cells = len(self._table) * (_CELLS_PER_ROW + self._table.n_classes)
         size = max(min(_CELLS_PER_BATCH // cells, most), 1)
 
-        def grow_batch(first: int) -> list[Tree]:
-            positions = range(first, min(first + size, n_trees))
-            randoms = [np.random.default_rng((seed, position)) for position in positions]
-            jobs = [self._job(planner, draw_weights(each), features, each) for each in randoms]
-            return self._grow(jobs, stop)
+        def grow_batch(start: int) -> list[Tree]:
+            randoms = [np.random.default_rng((seed, at)) for at in positions[start : start + size]]
+            jobs = [grower._job(planner, draw_weights(each), features, each) for each in randoms]
+            return grower._grow(jobs, stop)
 
         batches = map_threads(grow_batch, range(0, n_trees, size), n_jobs, stop)
         return [tree for batch in batches for tree in batch]
+
+    def recount(self, tree: Tree, weights: Floats) -> Tree:
+        """A copy of a tree with the same splits, and the criterion's values for other weights.
+
+        Parameters
+        ----------
+        tree : Tree
+        weights : array `[row]`
+            For an honest tree, those of the rows that it was not grown on.
+
+        Returns
+        -------
+        Tree
+            A node that no row reaches predicts what its parent does.
+        """
+        table = self._table.with_weights(self._checked(weights))
+        if tree not in self.grown:
+            check_tree(tree, table.schema, table.n_classes, signed=True)
+        tree = tree.recounted(table)
+        if self._criterion.statistics is None and self._criterion.values is None:
+            return tree
+        return recounted(tree, self._criterion, table)
+
+    def _projecting(self, matrix: Matrix) -> "Grower":
+        """A grower whose table has a further column for each row of the matrix."""
+        if matrix is None:
+            return self
+        projections = Projections.of_matrix(matrix, self._table.schema, self._scales())
+        if not projections.n_projections:
+            return self
+        other, further = copy.copy(self), projected(self._table, projections)
+        other._table, other._projections = side_by_side(self._table, further), projections
+        other._codes = self._codes.joined(Codes(further, None), other._table.matrix)
+        other._every_feature, other._drivers = np.arange(other._table.n_features), threading.local()
+        return other
 
     def _planner(self, defaults: dict[str, Any], shuffle: bool) -> Callable[[int], Plan]:
         """The plan for a tree that may use so many features."""
@@ -130,6 +227,8 @@ class Grower:
         trees = self._unpruned(jobs, stop)
         if self._pruner is not None:
             trees = [self._prune(self._pruner, tree, job, stop) for tree, job in zip(trees, jobs)]
+        if self._projections is not None:
+            trees = [tree.with_projections(self._projections) for tree in trees]
         self.grown.update(trees)
         return trees
 
@@ -177,7 +276,7 @@ class Grower:
             return self._unpruned([job._replace(weights=self._checked(weights))], stop)[0]
 
         table = self._table.with_weights(job.weights)
-        wanted = {"grow": grow} if "grow" in inspect.signature(pruner.prune).parameters else {}
+        wanted = {"grow": grow} if "grow" in signature_of(pruner.prune).parameters else {}
         with blaming("pruner", pruner):
             pruned = pruner.prune(tree, table, **wanted)
         try:

@@ -7,20 +7,15 @@ of the subtree's two outer boundaries. In a Gray code one bit flips at each boun
 the boundaries at which a bit flips is that bit of every row's exit.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from silvics.arrays import Array, Bools, Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import trailing_zeros
-from silvics.tree.routing import Routing
-
-if TYPE_CHECKING:
-    from silvics.tree.tree import Tree
+from silvics.tree.routing import Routable, Routing
 
 #: An instruction's `missing` is its column plus 1 if missing values pass, and else 0. The next
 #: three are registers. `plane` is the bit of the Gray code that flips at its boundary.
@@ -60,7 +55,7 @@ class HotNodes(NamedTuple):
     n_steps: float  #: that the programs spare a row, on average
 
 
-def find_hot_nodes(trees: Sequence[Tree], roots: Ints) -> HotNodes:
+def find_hot_nodes(trees: Sequence[Routable], roots: Ints) -> HotNodes:
     instructions, keys, values, exits, are_whole, n_steps = zip(*map(_program_of, trees, roots))
     # Each distinct pair of a column and a value is one test, and each column ends in a NaN.
     columns, column = np.unique(np.concatenate(keys), return_inverse=True)
@@ -83,21 +78,23 @@ def find_hot_nodes(trees: Sequence[Tree], roots: Ints) -> HotNodes:
     return HotNodes(programs, np.flatnonzero(np.logical_not(are_whole)), sum(n_steps))
 
 
-def _program_of(tree: Tree, root: int) -> tuple[Array, Ints, Floats, Array, bool, float]:
-    cover, n_groups = tree.cover, int(tree.levels.max(initial=0)) // LEVELS_PER_SET + 1
-    n_tests = np.diff(tree.level_start).clip(1, tree.n_children.clip(1) * n_groups)  # at most
-    is_inner = tree.n_children > 0
+def _program_of(tree: Routable, root: int) -> tuple[Array, Ints, Floats, Array, bool, float]:
+    cover, routing = tree.cover, tree.routing
+    n_groups = int(routing.levels.max(initial=0)) // LEVELS_PER_SET + 1
+    n_levels = np.diff(routing.level_start)
+    n_tests = n_levels.clip(1, routing.n_children.clip(1) * n_groups)  # at most
+    is_inner = routing.n_children > 0
     is_hot = is_inner.copy()
     if n_tests.sum() * cover[0] > _FEW_NODES_PER_STEP * (cover @ is_inner):
         is_hot &= cover >= _HOT_SHARE * cover[0] * n_tests
     if tree.missing_spreads is not None:
-        is_hot &= ~tree.missing_spreads | (np.diff(tree.level_start) > 0)
+        is_hot &= ~tree.missing_spreads | (n_levels > 0)
     is_hot &= np.cumsum(n_tests * is_hot) <= MOST_INSTRUCTIONS
     room = int(n_tests @ is_hot)
     instructions, keys = np.empty(room, _INSTRUCTION), np.empty(room, np.int64)
     values, exits = np.empty(room + 1), np.empty(room + 1, np.int64)
     n_used, n_exits = _write_program(
-        tree.routing, is_hot, instructions, keys, values, exits, np.empty((room + 1, 5), np.int64)
+        routing, is_hot, instructions, keys, values, exits, np.empty((room + 1, 5), np.int64)
     )
     codes = np.arange(n_exits) ^ np.arange(n_exits) >> 1
     by_code = np.zeros(1 << (n_exits - 1).bit_length(), np.uint32)

@@ -1,10 +1,8 @@
 """Send rows down many trees at once: past the hot nodes as bitsets, and from there by walking."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +13,8 @@ from silvics.tree.predict.bitsets import ROWS_PER_BITSET, pass_hot_nodes
 from silvics.tree.predict.hot_nodes import HotNodes, find_hot_nodes
 from silvics.tree.predict.steps import lay_out_trees
 from silvics.tree.predict.walking import walk
-
-if TYPE_CHECKING:
-    from silvics.tree.tree import Tree
+from silvics.tree.projections import Projections
+from silvics.tree.routing import Routable
 
 _CELLS_PER_BLOCK = 1 << 21
 _NODES_PER_BLOCK, _NODES_PER_THREAD = 1 << 18, 1 << 14
@@ -31,8 +28,10 @@ _STEPS_PER_COLUMN, _STEPS_PER_SPARSE_COLUMN = 3.0, 0.25
 class Router:
     """Some trees, laid out for prediction."""
 
-    def __init__(self, trees: Sequence[Tree]) -> None:
+    def __init__(self, trees: Sequence[Routable]) -> None:
         self.layout, self._trees = lay_out_trees(trees), trees
+        projections = [tree.projections for tree in trees if tree.projections is not None]
+        self._projections = Projections.joined(projections) if projections else None
         self._every_tree: Ints = np.arange(len(trees))
         self._rows_until_hot = max(_ROWS_UNTIL_HOT, WALKS_UNTIL_HOT // len(trees))
 
@@ -53,11 +52,11 @@ class Router:
         The rows are a block of a table, or a CSR matrix.
         """
         nodes, chosen = np.empty((len(self._trees), rows.shape[0]), np.uint32), self._every_tree
-        if started := rows.shape[0] >= _LEAST_ROWS_FOR_BITSETS and self._hot_nodes_pay(rows):
+        if started := rows.shape[0] >= _LEAST_ROWS_FOR_BITSETS and self._should_use_bitsets(rows):
             pass_hot_nodes(self._hot.programs, rows, nodes)
             chosen = self._hot.unfinished
         if len(chosen):
-            walk(self.layout, chosen, rows, nodes, started)
+            walk(self.layout, chosen, rows, nodes, started, self._projections)
         return nodes
 
     def route_blocks(
@@ -68,7 +67,7 @@ class Router:
         is_dense = isinstance(table.matrix, np.ndarray)
         if n_rows >= _LEAST_ROWS_FOR_BITSETS:
             self._rows_until_hot -= n_rows
-            self._hot_nodes_pay(table.matrix)  # so that only one thread finds them
+            self._should_use_bitsets(table.matrix)  # so that only one thread finds them
         share = max(-(-n_rows // thread_count(n_jobs)), _NODES_PER_THREAD // n_trees)
         size = min(share, _NODES_PER_BLOCK // n_trees) + ROWS_PER_BITSET
         size -= size % ROWS_PER_BITSET
@@ -80,9 +79,9 @@ class Router:
 
         map_threads(route_block, [slice(at, at + size) for at in range(0, n_rows, size)], n_jobs)
 
-    def _hot_nodes_pay(self, rows: Any) -> bool:
-        """Whether they are worth finding by now, and spare more than their columns cost."""
-        if self._rows_until_hot > 0:
+    def _should_use_bitsets(self, rows: Any) -> bool:
+        """Whether hot nodes are worth finding by now, and spare more than their columns cost."""
+        if self._rows_until_hot > 0 or self._projections is not None:
             return False
         cost = _STEPS_PER_COLUMN if isinstance(rows, np.ndarray) else _STEPS_PER_SPARSE_COLUMN
         return self._hot.n_steps > cost * len(self._hot.programs.features)

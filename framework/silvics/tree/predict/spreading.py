@@ -1,20 +1,15 @@
 """Rows whose value is missing where a node spreads them go on down all its branches."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from silvics.arrays import Array, Bools, Floats, Ints
+from silvics.arrays import Array, Bools, Floats, Ints, as_floats
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import signed
 from silvics.data.table import Table
-from silvics.tree.routing import Routing, next_node
-
-if TYPE_CHECKING:
-    from silvics.tree.tree import Tree
+from silvics.tree.routing import Routable, Routing, next_node
 
 _CELLS_AT_ONCE = 1 << 21
 
@@ -31,18 +26,23 @@ class Ends(NamedTuple):
         return scipy.sparse.csr_array((self.shares, (self.rows, self.nodes)), (n_rows, n_nodes))
 
 
-def spread(tree: Tree, table: Table, stops: Ints) -> Ends:
+def spread(tree: Routable, table: Table, stops: Ints) -> Ends:
     """The ends of rows that went whole as far as the nodes `stops`."""
     rows, stops = np.arange(len(table)), stops.astype(np.int64)
     if tree.missing_spreads is None:
         return Ends(rows, stops, np.ones(len(table)))
     goes_on = tree.missing_spreads[stops]
     parts = [(rows[~goes_on], stops[~goes_on], np.ones(np.count_nonzero(~goes_on)))]
-    forks = (tree.missing_spreads, table.schema.missing_codes, tree.cover)
-    rows, step = rows[goes_on], max(_CELLS_AT_ONCE // table.n_features, 1)
+    missing_codes, projections = table.schema.missing_codes, tree.projections
+    if projections is not None:
+        missing_codes = as_floats(np.append(missing_codes, [np.nan] * projections.n_projections))
+    forks = (tree.missing_spreads, missing_codes, tree.cover)
+    rows, step = rows[goes_on], max(_CELLS_AT_ONCE // len(missing_codes), 1)
     for start in range(0, len(rows), step):
         some = rows[start : start + step]
-        positions, nodes, shares = _spread(tree.routing, forks, table.block(some), stops[some])
+        block = table.block(some)
+        block = block if projections is None else projections.appended_to(block)
+        positions, nodes, shares = _spread(tree.routing, forks, block, stops[some])
         parts.append((some[positions], nodes, shares))
     return Ends(*map(np.concatenate, zip(*parts)))
 

@@ -3,20 +3,15 @@
 A row that has ended steps in place.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from silvics.arrays import Array, Bools, Floats
+from silvics.arrays import Array, Bools, Floats, read_only
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import signed, unsigned
-from silvics.tree.routing import Routing, find_level
-
-if TYPE_CHECKING:
-    from silvics.tree.tree import Tree
+from silvics.tree.routing import Routable, Routing, find_level
 
 #: For a number, `target` is the first child. For a nominal value it is a place in `Layout.jumps`,
 #: and `threshold` is the length of what lies there.
@@ -41,11 +36,18 @@ class Layout(NamedTuple):
     mode: int  #: what a walk has to cope with, even if no value is missing
 
 
-def lay_out_trees(trees: Sequence[Tree]) -> Layout:
-    roots = np.cumsum([0] + [tree.n_nodes for tree in trees])
+def lay_out_trees(trees: Sequence[Routable]) -> Layout:
+    """The trees' projections are numbered through too, after the features."""
+    routings, n_projections = [tree.routing for tree in trees], 0
+    roots = np.cumsum([0] + [len(routing.feature) for routing in routings])
     steps, jumps, n_jumps = np.empty(roots[-1], _STEP), [np.zeros(1, np.uint32)], 1
-    for tree, root in zip(trees, roots):
-        jumps.append(_lay_out(tree.routing, tree.missing_spreads, steps, root, n_jumps))
+    for tree, routing, root in zip(trees, routings, roots):
+        if tree.projections is not None:
+            is_projected = routing.feature >= tree.projections.n_features
+            feature = routing.feature + is_projected * np.int32(n_projections)
+            routing = routing._replace(feature=read_only(feature))
+            n_projections += tree.projections.n_projections
+        jumps.append(_lay_out(routing, tree.missing_spreads, steps, root, n_jumps))
         n_jumps += len(jumps[-1])
     if max(roots[-1], n_jumps) >= 1 << 32:
         raise ValueError(f"These trees have {roots[-1]:,} nodes; the limit is 2**32")

@@ -20,6 +20,7 @@ from silvics.tree.predict.steps import (
     is_leaf,
     take_step,
 )
+from silvics.tree.projections import Projections
 
 _WALKERS = 1024
 _CELLS_IN_CACHE = 1 << 15  # of the rows that go through every tree before the next rows start
@@ -29,15 +30,26 @@ _SCRATCH_SHAPE = 3, 2 * _WALKERS + 200
 _CELLS_MADE_DENSE = 1 << 18
 
 
-def walk(trees: Layout, chosen: Ints, rows: Any, nodes: Array, started: bool) -> None:
+def walk(
+    trees: Layout,
+    chosen: Ints,
+    rows: Any,
+    nodes: Array,
+    started: bool,
+    projections: Projections | None = None,
+) -> None:
     """Take `nodes[tree, row]` to the ends of the chosen trees; unless started, from the roots."""
     scratch = np.empty(_SCRATCH_SHAPE, np.uint32)
-    if isinstance(rows, np.ndarray):
+    if isinstance(rows, np.ndarray) and projections is None:
         _walk_rows(trees, chosen, rows, nodes, 0, started, scratch)
         return
-    step = max(_CELLS_MADE_DENSE // rows.shape[1], 1)
+    n_columns = rows.shape[1] + (0 if projections is None else projections.n_projections)
+    step = max(_CELLS_MADE_DENSE // n_columns, 1)
     for at in range(0, rows.shape[0], step):
-        dense = as_floats(rows[at : at + step].toarray())
+        some = rows[at : at + step]
+        dense = some if isinstance(some, np.ndarray) else as_floats(some.toarray())
+        if projections is not None:
+            dense = projections.appended_to(dense)
         _walk_rows(trees, chosen, dense, nodes, at, started, scratch)
 
 

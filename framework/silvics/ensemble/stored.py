@@ -1,0 +1,64 @@
+"""A pool and a table that stand for stored predictions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from silvics.arrays import Array, read_only
+from silvics.data.encoding import without_weightless
+from silvics.data.given import GivenRows
+from silvics.data.labels import as_labels, as_target, encode_labels, find_classes
+from silvics.data.schema import Schema
+from silvics.data.table import Table
+from silvics.ensemble.members import Member, StoredPredictions, check_predictions
+from silvics.ensemble.pool import Pool
+
+
+def stored_pool(
+    given: ArrayLike, y: Any, sample_weight: Any, classes: ArrayLike | None
+) -> tuple[Pool, Table]:
+    """The table has one constant feature. A large array of floats is not copied."""
+    predictions = np.asarray(given)
+    if predictions.dtype not in (np.float32, np.float64):
+        predictions = predictions.astype(float)
+    if predictions.ndim not in (2, 3) or not predictions.size:
+        raise ValueError(
+            "predictions must be probabilities [member, row, class], or in regression numbers "
+            f"[member, row]; got the shape {predictions.shape}"
+        )
+    if predictions.ndim == 2:
+        predictions = predictions[..., None]
+    n_rows, n_columns = predictions.shape[1:]
+    is_regression = n_columns == 1 and classes is None
+    check_predictions(predictions, is_regression, "the predictions")
+    if y is not None and len(y) != n_rows:
+        raise ValueError(f"y has {len(y)} rows, but predictions[member, row] has {n_rows}")
+    labels = None if y is None else as_labels(y, n_rows)
+    known = np.empty(0) if is_regression else _classes(classes, labels, n_columns)
+    if labels is not None:
+        labels = as_target(labels) if is_regression else encode_labels(labels, known)
+    source = GivenRows(None, n_rows)
+    table = Table(Schema.of_numbers(1), np.zeros((n_rows, 1)), known, labels, source=source)
+    if sample_weight is not None:
+        table = without_weightless(table, sample_weight)
+    return Pool(Member(StoredPredictions(own), len(known)) for own in read_only(predictions)), table
+
+
+def _classes(given: ArrayLike | None, labels: Array | None, n_columns: int) -> Array:
+    if given is not None:
+        classes = np.asarray(given)
+        if classes.shape != (n_columns,) or len(set(classes.tolist())) != n_columns:
+            raise ValueError(f"classes must be {n_columns} distinct labels, one for each column")
+        return classes
+    numbers = np.arange(n_columns)
+    if labels is None:
+        return numbers
+    if len(present := find_classes(labels)) == n_columns:
+        return present
+    if present.dtype.kind in "iu" and np.isin(present, numbers).all():
+        return numbers
+    raise ValueError(
+        f"y has {len(present)} classes, and the probabilities {n_columns} columns; "
+        "give the label of each column in classes="
+    )

@@ -1,0 +1,79 @@
+"""Check a pool or a rule that came from a plugin or a file, before any kernel trusts it."""
+
+from collections.abc import Container, Mapping
+
+import numpy as np
+
+from silvics.data.schema import Schema
+from silvics.ensemble.members import Member
+from silvics.ensemble.pool import Pool
+from silvics.ensemble.rules import DynamicRule
+from silvics.tree.predict.links import check_link
+from silvics.tree.tree import Tree
+from silvics.tree.validity import check_tree, check_values, first_unsound
+
+#: Pools inside pools, which are predicted by recursion.
+MAX_NESTING = 20
+
+
+def check_pool(
+    pool: Pool, schema: Schema, n_classes: int, sound: Container[Tree] = (), depth: int = 0
+) -> None:
+    """Raise a ValueError that says what is wrong. The trees in `sound` need no check."""
+    if not isinstance(pool, Pool) or not pool.trees:
+        raise ValueError(f"it is {pool!r}, not a Pool with at least one tree")
+    if depth > MAX_NESTING:
+        raise ValueError(f"its pools are nested more than {MAX_NESTING} deep")
+    for member in pool.members:
+        if not isinstance(member, Member):
+            if not isinstance(member, Tree) or member not in sound:
+                check_tree(member, schema, n_classes, signed=pool.link is not None)
+        elif member.n_classes != n_classes:
+            raise ValueError(f"a {member.name} has {member.n_classes} classes, not {n_classes}")
+        elif member.held_values is not None and not _are_votes(member, n_classes):
+            raise ValueError(f"the votes of a {member.name} are {member.held_values}")
+        elif isinstance(member.predictor, Pool):
+            check_pool(member.predictor, schema, n_classes, sound, depth + 1)
+    _check_vote(pool, n_classes)
+
+
+def check_new_values(pool: Pool, before: Pool, n_classes: int) -> None:
+    """The same, for a pool that has the splits of a sound one."""
+    may_be_signed = before.link is not None and pool.link is None
+    for position, (member, old) in enumerate(zip(pool.members, before.members)):
+        if isinstance(member, Member):
+            if member.held_values is not None and not _are_votes(member, n_classes):
+                raise ValueError(f"the votes of a {member.name} are {member.held_values}")
+        elif member is not old or may_be_signed:
+            try:
+                check_values(member, member.values, signed=pool.link is not None)
+            except ValueError as error:
+                raise ValueError(f"in tree {position}, {error}") from None
+    _check_vote(pool, n_classes)
+
+
+def check_dynamic_rule(rule: DynamicRule) -> None:
+    if not hasattr(rule.combiner, "predict_proba"):
+        raise ValueError("a DynamicRule's combiner needs a method predict_proba")
+    if not isinstance(rule.state, Mapping) or not all(
+        isinstance(name, str) and isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
+        for name, array in rule.state.items()
+    ):
+        raise ValueError("a DynamicRule's state must map names to arrays of numbers")
+    if rule.rehearsal is not None and not callable(rule.rehearsal):
+        raise ValueError("a DynamicRule's rehearsal must be a function of no arguments")
+
+
+def _are_votes(member: Member, n_classes: int) -> bool:
+    votes = member.held_values
+    return votes is not None and votes.shape == (n_classes,) * 2 and first_unsound(votes) < 0
+
+
+def _check_vote(pool: Pool, n_classes: int) -> None:
+    weights = pool.weights
+    if weights.shape != (len(pool),) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise ValueError(
+            f"it needs {len(pool)} finite weights, none negative and not all zero, "
+            f"but has {weights}"
+        )
+    check_link(pool.link, pool.bias, n_classes)

@@ -1,0 +1,81 @@
+"""The arrays of a tree whose splits are given as nested tuples."""
+
+import numbers
+from collections.abc import Collection
+from typing import TypeAlias
+
+import numpy as np
+
+from silvics.data.schema import Schema
+from silvics.tree.routing import Routing
+
+#: `(feature, threshold, left, right)`, or None for a leaf.
+NestedSplits: TypeAlias = (
+    "tuple[int | str, float | Collection[int], NestedSplits, NestedSplits] | None"
+)
+#: Tuples that share their subtrees could stand for any number of nodes.
+MAX_NODES = 10_000_000
+
+
+def routing_of(splits: NestedSplits, schema: Schema) -> Routing:
+    """Nodes are numbered breadth first. Missing numbers go left."""
+    nodes = [splits]
+    features, thresholds, first_children, level_start = [], [], [], [0]
+    levels: list[int] = []
+    branches: list[bool] = []
+    for node in nodes:  # which grows as children are found
+        feature, threshold, first_child = -1, np.nan, 0
+        if node is not None:
+            if not (isinstance(node, tuple | list) and len(node) == 4):
+                raise ValueError(
+                    f"A split is (feature, threshold, left, right) and a leaf None, not {node!r}"
+                )
+            feature, first_child = _position(node[0], schema), len(nodes)
+            if schema.nominal[feature]:
+                goes_right = _goes_right(node[1], feature, schema)
+                levels += range(len(goes_right))
+                branches += goes_right
+            elif isinstance(node[1], numbers.Real) and not np.isnan(float(node[1])):
+                threshold = float(node[1])
+            else:
+                name = schema.names[feature]
+                raise ValueError(f"The threshold of {name!r} must be a number, not {node[1]!r}")
+            nodes += node[2:]
+        if len(nodes) > MAX_NODES:
+            raise ValueError(f"A tree that is given by its splits has up to {MAX_NODES:,} nodes")
+        features.append(feature)
+        thresholds.append(threshold)
+        first_children.append(first_child)
+        level_start.append(len(levels))
+    return Routing(
+        feature=np.array(features),
+        threshold=np.array(thresholds),
+        missing_go_to_left=~np.isnan(thresholds),
+        first_child=np.array(first_children),
+        n_children=2 * (np.array(features) >= 0),
+        level_start=np.array(level_start),
+        levels=np.array(levels),
+        level_branch=np.array(branches),
+    )
+
+
+def _position(feature: int | str, schema: Schema) -> int:
+    if isinstance(feature, str) and feature in schema.names:
+        return schema.names.index(feature)
+    if isinstance(feature, numbers.Integral) and 0 <= int(feature) < len(schema.features):
+        return int(feature)
+    last = len(schema.features) - 1
+    raise ValueError(f"A feature is a name or a position from 0 to {last}, not {feature!r}")
+
+
+def _goes_right(test: object, feature: int, schema: Schema) -> list[bool]:
+    """For each level. A number is a threshold on their positions, as `table.values` holds them."""
+    positions = range(len(schema.features[feature].levels))
+    if isinstance(test, numbers.Real):
+        return [position > float(test) for position in positions]
+    if not (isinstance(test, Collection) and set(test) <= set(positions)):
+        raise ValueError(
+            f"{schema.names[feature]!r} is nominal, so its split takes the positions, from 0 to "
+            f"{positions[-1]}, of the levels that go left; got {test!r}"
+        )
+    return [position not in test for position in positions]
