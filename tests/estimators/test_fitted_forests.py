@@ -15,7 +15,6 @@ from sklearn.ensemble import (
     GradientBoostingClassifier,
     RandomForestClassifier,
 )
-from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -112,7 +111,6 @@ def test_diversity_is_that_of_the_members_own_leaves_and_labels_even_behind_a_pi
     [
         (AdaBoostRegressor(n_estimators=2), CODES, "AdaBoostRegressor cannot serve as a pool"),
         (GradientBoostingClassifier(n_estimators=2), CODES, "GradientBoostingClassifier cannot"),
-        (BaggingClassifier(GaussianNB(), 2), CODES % 2, "made of GaussianNB"),
         (RandomForestClassifier(2), np.column_stack([CODES, CODES]), "predicts 2 targets"),
     ],
 )

@@ -15,6 +15,7 @@ from silvics import (
     AdditiveRule,
     EnsembleClassifier,
     EnsembleRegressor,
+    Pool,
     TreeClassifier,
     TreeRegressor,
     explain,
@@ -74,9 +75,7 @@ def test_values_are_shapleys_with_empty_nodes_stopped_cover_and_other_values(see
     tree = attrs.evolve(tree, counts=tree.subtree_sums(ending))
     assert (tree.cover[~tree.is_leaf] == 0).any()
     rule = AdditiveRule(random.random((2, *tree.values.shape)), [1, 3])
-    estimator._adopt(
-        attrs.evolve(estimator.model_, pool=silvics.Pool([tree, tree]).with_rule(rule))
-    )
+    estimator._adopt(attrs.evolve(estimator.model_, pool=Pool([tree, tree]).with_rule(rule)))
     assert_is_shapleys(estimator, samples.queries(estimator)[::100])
 
 

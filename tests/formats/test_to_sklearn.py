@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import silvics
 from silvics import (
     EnsembleClassifier,
+    Pool,
     RandomForestClassifier,
     RandomForestRegressor,
     TreeClassifier,
@@ -94,7 +95,7 @@ def test_a_boolean_that_may_be_missing_splits_as_a_number(labels, swap):
     model = TreeClassifier(nominal_split="binary").fit(rows, labels)
     if swap:
         other = attrs.evolve(model.tree_, level_branch=1 - model.tree_.level_branch)
-        model._adopt(attrs.evolve(model.model_, trees=[other]))
+        model._adopt(attrs.evolve(model.model_, pool=Pool([other])))
     np.testing.assert_array_equal(to_sklearn(model).predict(rows), model.predict(rows))
 
 

@@ -48,7 +48,8 @@ def test_packing_changes_nothing_also_through_a_file_or_a_pickle(
         np.testing.assert_array_equal(each.predict_proba(data[0]), dense.predict_proba(data[0]))
         for tree, twin in zip(each.trees_, dense.trees_, strict=True):
             np.testing.assert_array_equal(tree.counts, twin.counts)
-            assert tree.counts is tree.values is tree.sums
+            assert tree.counts is tree.sums
+            assert (tree.values is tree.counts) == (combiner != "majority")
             assert not tree.counts.flags.writeable
 
 

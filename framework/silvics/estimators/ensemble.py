@@ -166,13 +166,11 @@ class EnsembleEstimator(Estimator):
         return SklearnForest(self.pool) if is_unfitted_forest(self.pool) else model_of(self.pool)
 
     def _selector(self) -> AnySelector | None:
-        if self.selector is not None:
-            return self._suited("selector", resolve("selector", self.selector))
-        return (
-            None
-            if self.keep == "auto"
-            else self._suited("selector", resolve("selector", defaults.SELECTOR))
-        )
+        selector = self.selector
+        if selector is None and self.keep != "auto":
+            is_mixed = holds_estimators(self.pool)
+            selector = defaults.SELECTOR_BY_LABELS if is_mixed else defaults.SELECTOR
+        return None if selector is None else self._suited("selector", resolve("selector", selector))
 
     def _combiner(self, source: PoolGenerator | Model) -> Combiner | None:
         if self.combiner is not None:

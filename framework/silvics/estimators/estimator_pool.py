@@ -16,6 +16,8 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from silvics.arrays import Array, Floats, Ints
 from silvics.data.decoding import rows_like, template_of
+from silvics.data.encoding import as_source, encode_table, learn_schema
+from silvics.data.labels import find_classes
 from silvics.data.table import Table
 from silvics.ensemble.cross_fitting import out_of_fold
 from silvics.ensemble.members import Member, WholeModel, in_columns_of
@@ -104,6 +106,18 @@ class EstimatorPool:
                 for each in members
             ]
         return Pool(members)
+
+
+def pool_of_fitted(given: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Pool, Table]:
+    """The pool of fitted estimators, and the table of rows on which the user has it judged."""
+    estimators = given if isinstance(given, list | tuple) else [given]
+    if not (estimators and all(map(is_fitted, estimators))):
+        raise NotFittedError("Evidence is that of fitted estimators; call fit on each first")
+    known = [np.asarray(each.classes_) for each in estimators if hasattr(each, "classes_")]
+    classes, source = find_classes(*known) if known else np.empty(0), as_source(X)
+    table = encode_table(source, learn_schema(source), classes, y, sample_weight)
+    generator = EstimatorPool.checked(given, table.is_regression, in_sample=True)
+    return generator.generate(table, None, seed=0), table
 
 
 def _member(estimator: Any, table: Table, seed: int) -> Member:

@@ -16,7 +16,7 @@ SKLEARN_ENTROPY = ("entropy", "log_loss")
 COMBINER = "average"
 #: For `shrink`, and for an ensemble that is given `keep` alone.
 SELECTOR = "mimic"
-#: For `select` that is given `keep` alone: stored predictions exist for no other rows.
+#: The same for `select`, and for a pool of whole estimators, some of which may be poor.
 SELECTOR_BY_LABELS = "greedy"
 SHRINK_COMBINER = "distil(regrow=true, sweeps=4)"
 #: For `shrink` with another selector, whose trees keep their splits.

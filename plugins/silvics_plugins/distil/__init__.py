@@ -48,6 +48,11 @@ class Mimic:
     task = "any"
 
     def select(self, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
+        if not evidence.pool.all_trees:  # stored predictions, for one, exist for no other rows
+            everyone = np.arange(evidence.n_trees)
+            target = evidence.proba(evidence.as_in_whole(everyone), everyone)
+            order = order_by_brier(evidence, target, max(sizes))
+            return [order[:size] for size in sizes]
         evidence = narrowed(evidence).evidence
         transfer = transfer_set(evidence)
         rows, weights = transfer.sample(_ROWS_TO_SELECT_ON, np.random.default_rng(evidence.seed))

@@ -5,13 +5,13 @@ probabilities for their true classes, its accuracy there, its hits on the rows w
 are nearest, and its confidence. A row's output profile is all the trees' class shares for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from silvics import Array, Bools, DynamicRule, Evidence, Floats, Ints, Tree
+from silvics import Array, Bools, DynamicRule, Evidence, Floats, Ints
 from silvics_plugins._shared.neighbours.candidates import Metric
 from silvics_plugins._shared.neighbours.search import Search, batches
 from silvics_plugins.dynamic.state import (
@@ -30,6 +30,9 @@ _TENTHS = np.linspace(0.1, 1, 10)
 _PAIRS_AT_ONCE = 1 << 16  # of a row and a tree
 _TINY = 1e-300  # stands for 0 in a logarithm
 
+#: For each tree, its class shares on some rows as `vectors[codes]`.
+Coded = Sequence[tuple[Ints, Floats]]
+
 
 class _Outputs(NamedTuple):
     """What the trees say of some rows."""
@@ -38,13 +41,13 @@ class _Outputs(NamedTuple):
     confidence: Floats  #: each tree's largest class share, `[row, tree]`
 
     @classmethod
-    def of(cls, trees: tuple[Tree, ...], nodes: Ints) -> "_Outputs":
+    def of(cls, coded: Coded) -> "_Outputs":
         from scipy import sparse
 
         profiles, confidence = [], []
-        for tree, ends in zip(trees, nodes):
-            reached, position = np.unique(ends, return_inverse=True)
-            shares = tree.shares[reached]
+        for codes, vectors in coded:
+            reached, position = np.unique(codes, return_inverse=True)
+            shares = vectors[reached].astype(float)
             confidence.append(shares.max(axis=1)[position])
             if shares.shape[1] == 2:  # one share tells the other
                 shares = shares[:, :1]
@@ -60,9 +63,9 @@ class _Validation(NamedTuple):
     by_profile: Search
 
     @classmethod
-    def of(cls, trees: tuple[Tree, ...], nodes: Ints, y: Ints, profiles: Any) -> "_Validation":
-        hits = [tree.labels[ends] == y for tree, ends in zip(trees, nodes)]
-        support = [tree.shares[ends, y] for tree, ends in zip(trees, nodes)]
+    def of(cls, coded: Coded, y: Ints, profiles: Any) -> "_Validation":
+        hits = [vectors.argmax(axis=1)[codes] == y for codes, vectors in coded]
+        support = [vectors[codes, y] for codes, vectors in coded]
         search = Search(profiles, Metric.euclidean(profiles.shape[1]))
         return cls(np.stack(hits, axis=1), np.stack(support, axis=1), search)
 
@@ -115,16 +118,14 @@ class MetaDes:
         "META-DES: a dynamic ensemble selection framework using meta-learning"
     )
 
-    needs_trees = True  # the validation rows' outputs are kept as the nodes that they end in
-
     k: int = attrs.field(default=7, validator=attrs.validators.ge(1))
     kp: int = attrs.field(default=5, validator=attrs.validators.ge(1))
     scale: bool = True
 
     def fit(self, evidence: Evidence, kept: Ints) -> DynamicRule:
-        trees, nodes = tuple(evidence.trees[tree] for tree in kept), evidence.nodes[kept]
-        outputs = _Outputs.of(trees, nodes)
-        validation = _Validation.of(trees, nodes, evidence.y, outputs.profiles)
+        coded, nodes = [evidence.coded_predictions(tree) for tree in kept], evidence.nodes[kept]
+        outputs = _Outputs.of(coded)
+        validation = _Validation.of(coded, evidence.y, outputs.profiles)
         k, kp = self._sizes(evidence.n_rows)
         near = nearest_others(evidence, k, self.scale)
         alike = validation.by_profile.nearest_others(outputs.profiles, kp, evidence.map)
@@ -134,6 +135,8 @@ class MetaDes:
 
         learned = _naive_bayes(features(), validation.hits, evidence.weights)
         state = {**rows_as_state(evidence, self.scale), **learned, "y": evidence.y, "nodes": nodes}
+        if not evidence.pool.only(kept).all_trees:  # a block does not tell the probabilities
+            state["shares"] = np.array([evidence.shares(tree) for tree in kept], float)
         cached(nodes, nodes.shape, lambda: validation)
 
         def rehearsal() -> Floats:
@@ -142,7 +145,7 @@ class MetaDes:
         return DynamicRule(self, state, rehearsal)
 
     def weigh(self, state: State, query: Evidence) -> Bools:
-        validation, outputs = _restored(state, query), _Outputs.of(query.trees, query.nodes)
+        validation, outputs = _restored(state, query), _Outputs.of(_coded(query))
         k, kp = self._sizes(len(validation.hits))
         alike = validation.by_profile.nearest(outputs.profiles, kp, query.map)
         features = validation.meta_features(nearest(state, query, k), alike, outputs.confidence)
@@ -156,6 +159,10 @@ class MetaDes:
         return min(self.k, n_rows - 1), min(self.kp, n_rows - 1)
 
 
+def _coded(query: Evidence) -> Coded:
+    return [query.coded_predictions(tree) for tree in range(query.n_trees)]
+
+
 def _restored(state: State, query: Evidence) -> _Validation:
     y = stored(state, "y", (n_rows_in(state),), np.int64, below=query.n_classes)
     nodes = stored(state, "nodes", (query.n_trees, len(y)), np.int32)
@@ -163,6 +170,11 @@ def _restored(state: State, query: Evidence) -> _Validation:
     def build() -> _Validation:
         if nodes.min() < 0 or (nodes.max(axis=1) >= [tree.n_nodes for tree in query.trees]).any():
             raise damaged("nodes")
-        return _Validation.of(query.trees, nodes, y, _Outputs.of(query.trees, nodes).profiles)
+        if query.pool.all_trees:
+            coded = [(own, vectors) for own, (_, vectors) in zip(nodes, _coded(query))]
+        else:
+            shares = stored(state, "shares", (*nodes.shape, query.n_classes), float)
+            coded = [(np.arange(len(y)), own) for own in shares]
+        return _Validation.of(coded, y, _Outputs.of(coded).profiles)
 
     return cached(state["nodes"], nodes.shape, build)
