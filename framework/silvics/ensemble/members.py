@@ -119,7 +119,7 @@ class Member:
     def blocks(self, own: Floats) -> Ints:
         """Each row's block, given what the predictor says."""
         if not self.is_regression:
-            return own.argmax(axis=1)
+            return np.asarray(own.argmax(axis=1))
         edges = np.quantile(own, np.arange(1, N_REGRESSION_BLOCKS) / N_REGRESSION_BLOCKS)
         return np.asarray(np.searchsorted(edges, own[:, 0]))
 

@@ -45,10 +45,10 @@ class SklearnForest:
 
         trees = []
         for tree in model.trees:
-            counts = with_every_class(tree.counts)
-            own = {} if tree.values is tree.counts else {"values": with_every_class(tree.values)}
-            tree = attrs.evolve(tree.with_counts(counts), n_rows=tree.n_rows, **own)
-            trees.append(_with_nominal_nodes(tree, table))
+            wide = attrs.evolve(tree.with_counts(with_every_class(tree.counts)), n_rows=tree.n_rows)
+            if tree.values is not tree.counts:
+                wide = attrs.evolve(wide, values=with_every_class(tree.values))
+            trees.append(_with_nominal_nodes(wide, table))
         return Pool(trees, model.pool.weights)
 
 

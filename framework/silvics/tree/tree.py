@@ -363,7 +363,7 @@ class Tree:
         ends, weights, spreads = self.ends(table), table.weights, self.missing_spreads
         if not (table.labelled and weights.any()):
             raise ValueError("a tree is counted on labelled rows, of which some have weight")
-        facts = node_summaries(self.parents, ends, table, weights)
+        facts: dict[str, Any] = node_summaries(self.parents, ends, table, weights)
         n_rows = self.node_sums(ends, (weights > 0).astype(float)).round()
         is_empty: Bools = facts["counts"].sum(axis=1) == 0
         if is_empty.any():
@@ -383,7 +383,8 @@ class Tree:
     def with_counts(self, counts: Floats) -> "Tree":
         """A copy with another cover. Sums and values that were the counts still are."""
         counts = as_floats(counts)
-        return attrs.evolve(self, n_rows=None, **dict.fromkeys(self._names_of_counts, counts))
+        changes: dict[str, Any] = dict.fromkeys(self._names_of_counts, counts)
+        return attrs.evolve(self, n_rows=None, **changes)
 
     @property
     def _names_of_counts(self) -> list[str]:
