@@ -2,7 +2,7 @@
 
 import collections
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -30,6 +30,8 @@ class Source(NamedTuple):
     #: Whether someone chose them: pandas' own 0, 1, 2, ... are no names.
     named: bool = False
     given: Any = None  #: the X that this was made from
+    #: `once(key, compute)`, by which several fits or predictions may share the work of encoding.
+    once: Callable[[Hashable, Callable[[], Any]], Any] | None = None
 
     @property
     def is_matrix(self) -> bool:
@@ -111,6 +113,9 @@ def _from_array(X: Any) -> Source:
 
 def learn_schema(source: Source, categorical_features: Any = None) -> Schema:
     """Decide each feature's kind. `categorical_features` marks further ones as nominal."""
+    if source.once and categorical_features is None:
+        schema: Schema = source.once("schema", lambda: learn_schema(source._replace(once=None)))
+        return schema
     n_features, own_names = source.shape[1], source.names if source.named else None
     if source.is_matrix and categorical_features is None:
         return Schema.of_numbers(n_features, own_names)
@@ -148,6 +153,8 @@ def _marked(given: Any, names: list[str]) -> Bools:
 def encode_rows(X: Any, schema: Schema, owner: str = "the model") -> Any:
     """The matrix for X under a schema. A frame's columns are matched by name."""
     source = as_source(X)
+    if source.once:
+        return source.once(schema, lambda: encode_rows(source._replace(once=None), schema, owner))
     positions = _match_columns(source, schema, owner)
     if source.is_matrix and schema.all_numbers:
         return source.data if positions is None else source.data[:, positions]
