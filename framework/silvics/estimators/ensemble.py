@@ -44,10 +44,53 @@ from silvics.tree.tree import Tree
 HELD_OUT = 0.2
 
 
-class EnsembleEstimator(Estimator):
-    """What `EnsembleClassifier` and `EnsembleRegressor` have in common."""
+class EnsembleBase(Estimator):
+    """What the ensembles share with the forests that have scikit-learn's parameters."""
 
     _tree_type: ClassVar[type[TreeEstimator]]
+    n_jobs: int | None
+    selected_: Ints
+    keep_scores_: dict[int, float]
+
+    def _template(self) -> TreeEstimator:
+        """An unfitted tree with the parameters that each tree is grown by."""
+        raise NotImplementedError
+
+    def _source(self) -> PoolGenerator | Model:
+        raise NotImplementedError
+
+    def _selector(self) -> AnySelector | None:
+        return None
+
+    def _combiner(self, source: PoolGenerator | Model) -> Combiner | None:
+        return _own_combiner(source)
+
+    @property
+    def trees_(self) -> tuple[Tree, ...]:
+        return self._fitted.trees
+
+    @property
+    def weights_(self) -> Floats:
+        return self._fitted.pool.weights
+
+    def get_tree(self, index: int) -> TreeEstimator:
+        """One of the kept trees, as a fitted estimator to print, draw or predict with."""
+        alone = self._fitted.one_tree(index)
+        return self._tree_type(**self._template().get_params(deep=False))._adopt(alone)
+
+    def apply(self, X: Any) -> Ints:
+        """The node `[row, tree]` that each row ends in."""
+        model = self._fitted
+        return model.pool.apply(model.table_of(X, type(self).__name__), self.n_jobs).T
+
+    def tree_weights(self, X: Any) -> Floats:
+        """Which trees decide each row: each kept tree's share of the say, `[row, tree]`."""
+        return self._fitted.tree_weights(X, self.n_jobs)
+
+
+class EnsembleEstimator(EnsembleBase):
+    """What `EnsembleClassifier` and `EnsembleRegressor` have in common."""
+
     _components: ClassVar[dict[str, str]] = {
         kind: kind for kind in ("pool", "selector", "combiner")
     }
@@ -109,10 +152,10 @@ class EnsembleEstimator(Estimator):
             )
         return self.tree if isinstance(self.tree, self._tree_type) else self._tree_type(self.tree)
 
-    def _unfitted_pool(self) -> "EnsembleEstimator | None":
+    def _unfitted_pool(self) -> EnsembleBase | None:
         """The pool if it is an ensemble that is yet to be grown, as cross-validation leaves one."""
         inner = self.pool
-        if not isinstance(inner, EnsembleEstimator) or hasattr(inner, "model_"):
+        if not isinstance(inner, EnsembleBase) or hasattr(inner, "model_"):
             return None
         if inner._selector() is not None:
             raise ValueError(
@@ -197,28 +240,6 @@ class EnsembleEstimator(Estimator):
             isinstance(self.shortlist, numbers.Integral) and self.shortlist > 0
         ):
             raise ValueError(f"shortlist must be None or a number of trees, not {self.shortlist!r}")
-
-    @property
-    def trees_(self) -> tuple[Tree, ...]:
-        return self._fitted.trees
-
-    @property
-    def weights_(self) -> Floats:
-        return self._fitted.pool.weights
-
-    def get_tree(self, index: int) -> TreeEstimator:
-        """One of the kept trees, as a fitted estimator to print, draw or predict with."""
-        alone = self._fitted.one_tree(index)
-        return self._tree_type(**self._template().get_params(deep=False))._adopt(alone)
-
-    def apply(self, X: Any) -> Ints:
-        """The node `[row, tree]` that each row ends in."""
-        model = self._fitted
-        return model.pool.apply(model.table_of(X, type(self).__name__), self.n_jobs).T
-
-    def tree_weights(self, X: Any) -> Floats:
-        """Which trees decide each row: each kept tree's share of the say, `[row, tree]`."""
-        return self._fitted.tree_weights(X, self.n_jobs)
 
 
 class EnsembleClassifier(EnsembleEstimator, Classifier):

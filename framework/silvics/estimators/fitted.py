@@ -42,7 +42,8 @@ def learns_from_y(estimator: Any) -> bool:
 
 def is_unfitted_forest(estimator: Any) -> bool:
     """Whether this is one of scikit-learn's forests, and yet to be grown."""
-    return isinstance(estimator, FORESTS) and not hasattr(estimator, "estimators_")
+    is_theirs = isinstance(estimator, FORESTS) and not isinstance(estimator, Estimator)
+    return is_theirs and not hasattr(estimator, "estimators_")
 
 
 def model_of(estimator: Any) -> Model:
@@ -54,6 +55,8 @@ def model_of(estimator: Any) -> Model:
         return import_forest(estimator)
     if not hasattr(estimator, "model_"):
         raise not_fitted(estimator)
+    if hasattr(estimator, "_refuse_export"):  # it predicts something else than its model does
+        estimator._refuse_export()
     return estimator.model_
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from silvics.data.schema import FEW_VALUES
 from silvics.estimators.base import Estimator
-from silvics.estimators.ensemble import EnsembleEstimator, held_out_share
+from silvics.estimators.ensemble import EnsembleBase, EnsembleEstimator, held_out_share
 from silvics.estimators.tree import TreeEstimator, pruner_of
 from silvics.experiment.parts import final_estimator
 from silvics.registry import declared
@@ -19,7 +19,7 @@ def notes_on(fitted: Any) -> list[str]:
             f"Learns from {1 - share:.0%} of each fold's training rows, "
             "and holds out the rest to validate on."
         )
-    tree = estimator.get_tree(0) if isinstance(estimator, EnsembleEstimator) else estimator
+    tree = estimator.get_tree(0) if isinstance(estimator, EnsembleBase) else estimator
     if isinstance(tree, TreeEstimator) and (share := declared(pruner_of(tree), "held_out")):
         notes.append(f"Grows each tree on {1 - share:.0%} of its rows, and prunes it on the rest.")
     if isinstance(estimator, Estimator) and (ranked := estimator.model_.schema.ranked):

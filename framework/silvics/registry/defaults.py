@@ -4,6 +4,8 @@ CRITERION = "gini"
 REGRESSION_CRITERION = "squared_error"
 MEASURE = "wjd"
 POOL = "random_forest"
+#: The pool of `ExtraTreesClassifier` and `ExtraTreesRegressor`.
+EXTRA_TREES = "extra_trees"
 #: What scikit-learn's `ccp_alpha` and `min_impurity_decrease` ask for.
 IMPURITY_PRUNER = "cost_complexity"
 #: The criteria that this pruner measures by their own impurity, and not by Gini's or the variance.
