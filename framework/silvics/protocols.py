@@ -143,21 +143,31 @@ DiversityMeasure = PairMeasure | MatrixMeasure
 
 
 class PoolGenerator(Protocol):
-    """Grows the trees of an ensemble. It may declare its default `combiner = "name"`."""
+    """Grows the members of an ensemble.
+
+    It may declare its default `combiner = "name"`, or `combiner = None` to keep the pool's own
+    weights. Without a declaration the members are averaged, unless the pool has a link.
+    """
 
     def generate(self, table: Table, grower: Grower, seed: int, /) -> Pool:
-        """The trees, and the weight of each one's vote."""
+        """The members, the weight of each one's vote, and perhaps a bias and a link."""
 
 
 class Selector(Protocol):
-    """Picks the trees to keep. As a plain function: `select(evidence, size)`, for one size."""
+    """Picks the members to keep. As a plain function: `select(evidence, size)`, for one size.
+
+    One that reads the insides of trees declares `needs_trees = True`.
+    """
 
     def select(self, evidence: Evidence, sizes: Sequence[int], /) -> Sequence[Ints]:
         """For each size, that many distinct positions in `evidence.trees`."""
 
 
 class Combiner(Protocol):
-    """Fits the rule that turns the kept trees into class probabilities."""
+    """Fits the rule that turns the kept members into one prediction.
+
+    One that reads the insides of trees declares `needs_trees = True`.
+    """
 
     def fit(self, evidence: Evidence, kept: Ints, /) -> AdditiveRule | DynamicRule | Pool:
         """The rule for the trees at the positions `kept` in `evidence.trees`.
@@ -180,7 +190,7 @@ class BudgetCombiner(Combiner, Protocol):
 class DynamicCombiner(Combiner, Protocol):
     """A combiner whose rule looks at each query row.
 
-    It may also have `weigh(state, query)`, which gives each tree's say in each row, as an array
+    It may also have `weigh(state, query)`, which gives each tree's weight in each row, as an array
     `[row, tree]`, so that users can see which trees decided.
     """
 

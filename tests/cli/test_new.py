@@ -16,7 +16,10 @@ from silvics.testing.conformance import LAWS
 pytest_plugins = ["tests.testing.fixtures"]
 
 
-@pytest.mark.parametrize("kind", [*LAWS, "statistics-criterion", "regression-criterion"])
+FORMS = ["statistics-criterion", "regression-criterion", "projection-pool", "boosting-pool"]
+
+
+@pytest.mark.parametrize("kind", [*LAWS, *FORMS, "weights-combiner", "model"])
 def test_a_new_package_passes_its_tests_and_its_models_learn(kind, cli, workplace, monkeypatch):
     name = f"My-{kind}"
     assert cli("new", name, "--kind", kind).status == 0
@@ -38,6 +41,9 @@ def test_a_new_package_passes_its_tests_and_its_models_learn(kind, cli, workplac
     compare = shlex.split(next(line for line in readme if line.startswith("silvics compare")))
     if kind == "metric":
         assert cli(*compare[1:], "--model", "gini", "--folds", 2).out.startswith(f"{name} (%)")
+        return
+    if kind == "model":
+        assert name in cli("compare", "--model", "gini", *compare[4:], "--folds", 2).out
         return
     specs, regression = compare[3:6:2], "--regression" in compare
     baseline, model = (build_model(each.partition("=")[2], regression=regression) for each in specs)

@@ -40,7 +40,9 @@ def failure_of(kind, wrong, statement):
 @pytest.mark.parametrize(("kind", "name"), BUNDLED)
 def test_every_bundled_component_conforms(kind, name):
     few_trees = "(n_trees=4)" if "n_trees" in options_of(silvics.resolve(kind, name)) else ""
-    assert_conforms(kind, name + few_trees, examples=max(settings.default.max_examples, 100))
+    report = check(kind, name + few_trees, examples=max(settings.default.max_examples, 100))
+    assert not report.failures, report
+    assert "declare needs_trees" not in str(report)
 
 
 def scribble(counts):
@@ -86,6 +88,10 @@ def stump(tree, table):
 
 def one_tree(table, grower, seed):
     return Pool([grower.grow(table.weights)])
+
+
+def overflowing(table, grower, seed):
+    return Pool([grower.grow(table.weights)], bias=1e4, link="exp")
 
 
 def by_thread(table, grower, seed):
@@ -192,6 +198,7 @@ WRONG = {
             "same answer",
             "asked again",
         ),
+        (component(generate=overflowing, task="regression"), "soundly", "not a finite number"),
         (component(generate=by_thread), "two threads", "on two threads"),
         (component(generate=one_tree, combiner="nowhere"), "declared combiner", "no combiner"),
     ],
@@ -244,6 +251,17 @@ def test_cases_that_were_drawn_for_one_component_catch_another_and_are_shrunk():
     (failure,) = check("selector", lambda evidence, size: [0] * size).failures
     assert "gave [0 0]" in failure.detail
     assert "tree 2" not in failure.detail
+
+
+def test_a_component_that_reads_nodes_passes_with_advice_to_declare_it():
+    def smallest(evidence, size):
+        return np.argsort([tree.n_leaves for tree in evidence.trees], kind="stable")[:size]
+
+    report = check("selector", smallest, examples=3)
+    assert not report.failures
+    assert "declare needs_trees" in str(report)
+    smallest.needs_trees = True
+    assert "needs_trees" not in str(check("selector", smallest, examples=3))
 
 
 def test_a_pruner_that_adds_nodes_is_caught():

@@ -16,7 +16,8 @@ def new(
             "--kind",
             metavar="KIND",
             help="criterion, statistics-criterion, regression-criterion, pruner, discretiser, "
-            "measure, pool, selector, combiner or metric.",
+            "measure, pool, projection-pool, boosting-pool, selector, combiner, weights-combiner, "
+            "metric or model.",
         ),
     ] = "criterion",
 ) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from silvics import Study
 
 #: The version of the names that plugins rely on. A plugin states its own as `SILVICS_API`.
-API_VERSION = 2
+API_VERSION = 3
 #: The oldest version whose plugins all still work. It goes up only when a change breaks them.
 OLDEST_API_VERSION = 1
 
@@ -53,8 +53,10 @@ KINDS = {
         may_be_function=True,
     ),
     "pool": Kind("silvics_pools", (protocols.PoolGenerator,), ("combiner", "task")),
-    "selector": Kind("silvics_selectors", (protocols.Selector,), ("task",), may_be_function=True),
-    "combiner": Kind("silvics_combiners", (protocols.Combiner,), ("task",)),
+    "selector": Kind(
+        "silvics_selectors", (protocols.Selector,), ("needs_trees", "task"), may_be_function=True
+    ),
+    "combiner": Kind("silvics_combiners", (protocols.Combiner,), ("needs_trees", "task")),
     "metric": Kind(
         "silvics_metrics",
         (protocols.Metric,),

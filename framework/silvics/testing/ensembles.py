@@ -12,6 +12,7 @@ from silvics.arrays import Floats, Ints
 from silvics.data.schema import Feature, Schema
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.members import check_predictions
 from silvics.ensemble.rules import DynamicRule
 from silvics.ensemble.stages import (
     as_it_predicts,
@@ -26,7 +27,7 @@ from silvics.ensemble.stages import (
 from silvics.registry import blaming, declared
 from silvics.testing import growing, strategies
 from silvics.testing.assertions import close, require, require_same
-from silvics.testing.laws import Case, Law, basic_laws
+from silvics.testing.laws import Case, Law, basic_laws, member_laws
 from silvics.tree.grow.grower import Grower
 from silvics.tree.grow.settings import Settings
 
@@ -36,6 +37,7 @@ def pool_laws(generator: Any, regression: bool) -> Iterator[Law]:
     if combiner := declared(generator, "combiner"):
         yield Law(f"declared combiner: {combiner} exists", declared_combiner, basic=True)
     yield from basic_laws("returns sound trees, each with a weight", _pool, cases)
+    yield Law("predicts each row, and judges each member, soundly", _predicts, cases)
     yield Law("grows the same pool on two threads", _threads_agree, cases)
 
 
@@ -58,13 +60,25 @@ def _pool(generator: Any, table: Table, seed: int, n_jobs: int = 1) -> Case:
     return {"pool": as_it_predicts(generator, Evidence(pool, table, seed))}
 
 
+def _predicts(generator: Any, table: Table, seed: int) -> None:
+    """A link can overflow, and a pool can tell of other rows than it was given."""
+    pool = _pool(generator, table, seed)["pool"]
+    check_predictions(pool.predict_proba(table), table.is_regression, "the pool")
+    evidence = Evidence(pool, table, seed)
+    for position in range(len(pool)):
+        evidence.predictions(position)
+    if pool.times_drawn is not None:
+        pool.out_of_bag(table)
+
+
 def _threads_agree(generator: Any, **case: Any) -> None:
     require_same(_pool(generator, **case), _pool(generator, **case, n_jobs=2), "on two threads")
 
 
 def selector_laws(selector: Any, regression: bool) -> Iterator[Law]:
     cases = _selections(regression)
-    return basic_laws("picks as many distinct trees as each size asks", _picks, cases)
+    yield from basic_laws("picks as many distinct trees as each size asks", _picks, cases)
+    yield from member_laws(selector, _picks, cases)
 
 
 @functools.cache
@@ -83,11 +97,12 @@ def _picks(selector: Any, evidence: Evidence, sizes: list[int]) -> Case:
 def combiner_laws(combiner: Any, regression: bool) -> Iterator[Law]:
     cases, gives = _queries(regression), "finite numbers" if regression else "shares of 1"
     yield from basic_laws(f"fits a rule that gives {gives}", _predictions, cases)
+    yield from member_laws(combiner, _predictions, cases)
     if is_dynamic(combiner):
         yield Law("predicts a row the same alone as among others", _row_by_row, cases)
         yield Law("gives shares of 1 for the rows that it was fitted on", _rehearses, cases)
     if hasattr(combiner, "weigh"):
-        yield Law("weighs each tree in each row, and gives some tree a say", _weighs, cases)
+        yield Law("weighs each tree in each row, and gives some tree a weight", _weighs, cases)
 
 
 @functools.cache
@@ -136,4 +151,4 @@ def _weighs(combiner: Any, **case: Any) -> None:
         require(say.shape == shape, "Its shape is {got}, not {shape}", got=say.shape, shape=shape)
         for row, each in enumerate(say):
             sound = each.min() >= 0 and 0 < each.sum() < np.inf
-            require(sound, "The trees' say in query row {row} is {say}", row=row, say=each)
+            require(sound, "The trees' weight in query row {row} is {say}", row=row, say=each)

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
 from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.pool import Pool
 from silvics.errors import ComponentError
 from silvics.registry import declared
 from silvics.testing.assertions import Violation, require_same
@@ -46,6 +47,8 @@ class Law(NamedTuple):
     cases: st.SearchStrategy[Case] = st.just({})
     #: Whether the later laws mean nothing if this one is broken.
     basic: bool = False
+    #: If it is given, a broken law is only a note, which begins with this advice.
+    advice: str = ""
 
 
 def basic_laws(
@@ -54,6 +57,20 @@ def basic_laws(
     """What every component owes: an `answer` that passes its checks, and the same one each time."""
     yield Law(statement, answer, cases, basic=True)
     yield Law("gives the same answer each time", repeated(answer), cases, basic=True)
+
+
+def member_laws(
+    component: Any, answer: Callable[..., Case], cases: st.SearchStrategy[Case]
+) -> Iterator[Law]:
+    """That a component which does not declare `needs_trees` takes members of any kind."""
+
+    def on_members(component: Any, evidence: Evidence, **case: Any) -> None:
+        members = Pool([Pool([tree]) for tree in evidence.trees], evidence.pool.weights)
+        answer(component, evidence=attrs.evolve(evidence, pool=members, whole=members), **case)
+
+    if not declared(component, "needs_trees"):
+        advice = "fails on members that are not trees; if it must, declare needs_trees = True"
+        yield Law("takes members that are not trees", on_members, cases, advice=advice)
 
 
 def repeated(answer: Callable[..., Case]) -> Callable[..., None]:
@@ -96,6 +113,8 @@ def try_law(law: Law, component: Any, examples: int) -> Finding:
         _drawn[law.cases][examples] = cases
         return Finding("ok", law.statement)
     case = broken and f"\nThe smallest case found:\n{textwrap.indent(broken, '  ')}"
+    if law.advice:
+        return Finding("note", law.advice, faults[broken])
     return Finding("FAILED", law.statement, faults[broken] + case)
 
 

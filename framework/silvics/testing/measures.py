@@ -12,7 +12,7 @@ from silvics.ensemble.measuring import needs_labels
 from silvics.registry import declared, suggest
 from silvics.testing import strategies
 from silvics.testing.assertions import at_most, close, require, require_same
-from silvics.testing.laws import Case, Finding, Law, basic_laws
+from silvics.testing.laws import Case, Finding, Law, basic_laws, member_laws
 
 
 def laws(measure: Any, regression: bool) -> Iterator[Law | Finding]:
@@ -22,6 +22,7 @@ def laws(measure: Any, regression: bool) -> Iterator[Law | Finding]:
         return
     cases = functools.partial(_cases, regression)
     yield from basic_laws("gives a finite distance between every two trees", _answer, cases(1))
+    yield from member_laws(measure, _answer, cases(2))
     if not needs_labels(measure):
         yield Law("needs no true labels, as it declares none", _needs_no_labels, cases(2))
     for axiom in axioms:

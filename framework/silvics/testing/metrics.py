@@ -1,7 +1,6 @@
 """The laws of a metric."""
 
 import functools
-import inspect
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,13 +13,13 @@ from hypothesis.extra.numpy import arrays
 
 from silvics.arrays import as_shares, read_only
 from silvics.data.predictions import Predictions
-from silvics.registry import blaming, declared
+from silvics.registry import blaming, declared, signature_of
 from silvics.testing.assertions import at_most, close, require
 from silvics.testing.laws import Case, Finding, Law, basic_laws
 
 
 def laws(metric: Any, regression: bool) -> Iterator[Law | Finding]:
-    parameters = inspect.signature(getattr(metric, "score", metric)).parameters.values()
+    parameters = signature_of(getattr(metric, "score", metric)).parameters.values()
     if sum(each.default is each.empty for each in parameters) != 1:
         yield Finding("note", "only a metric that takes `predictions` can be checked")
         return

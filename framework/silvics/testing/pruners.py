@@ -1,7 +1,6 @@
 """The laws of a tree pruner."""
 
 import functools
-import inspect
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from silvics.arrays import Floats
 from silvics.data.labels import as_weights
 from silvics.data.table import Table
-from silvics.registry import describe
+from silvics.registry import describe, signature_of
 from silvics.testing import growing
 from silvics.testing.assertions import close, require
 from silvics.testing.laws import Case, Law, basic_laws
@@ -22,7 +21,7 @@ from silvics.tree.tree import Tree
 def laws(pruner: Any, regression: bool) -> Iterator[Law]:
     cases = _cases(regression)
     yield from basic_laws("returns a sound tree", _answer, cases)
-    if "grow" in inspect.signature(pruner.prune).parameters:  # it may prune another tree
+    if "grow" in signature_of(pruner.prune).parameters:  # it may prune another tree
         yield Law("asks `grow` only for weights of the tree's own rows", _keeps_to_rows, cases)
     else:
         yield Law("never makes a tree larger", _shrinks, cases)

@@ -30,8 +30,12 @@ _MODELS = {
         "ensemble(selector=cluster(measure={}), keep=10)",
     ),
     "pool": ("ensemble", "ensemble(pool={})"),
+    "projection-pool": ("ensemble", "ensemble(pool={})"),
+    "boosting-pool": ("ensemble", "ensemble(pool={})"),
     "selector": ("ensemble(selector=random, keep=10)", "ensemble(selector={}, keep=10)"),
     "combiner": ("ensemble", "ensemble(combiner={})"),
+    "weights-combiner": ("ensemble", "ensemble(combiner={})"),
+    "model": ("ensemble", "{}"),
 }
 _KINDS = (*_MODELS, "metric")
 
@@ -62,7 +66,8 @@ def next_steps(name: str, kind: str) -> str:
     baseline, model = _MODELS[kind]
     models = f'--model "baseline={baseline}" --model "{name}={model.format(name)}"'
     task = " --regression" if kind == "regression-criterion" else ""
-    return f"silvics check {name}\nsilvics compare {models}{task}"
+    check = "" if kind == "model" else f"silvics check {name}\n"  # the kit has no laws for one
+    return f"{check}silvics compare {models}{task}"
 
 
 def _check_spelling(name: str, module: str) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from silvics.arrays import Array
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.members import Member
 from silvics.ensemble.pool import Pool
 from silvics.tree.tree import Tree
 
@@ -45,7 +46,7 @@ def _tree(tree: Tree, node: int = 0) -> str:
         own = "" if tree.values is tree.counts else f"->{show(tree.values[node])}"
         return show(tree.counts[node]) + own
     branches = [_tree(tree, child) for child in tree.children(node)]
-    test = f"x{tree.feature[node]}"
+    test = _feature(tree, tree.feature[node])
     known, branch_of = tree.known_levels(node)
     if not len(known):
         test += f" <= {show(tree.threshold[node])}" + " or nan" * int(tree.missing_go_to_left[node])
@@ -55,10 +56,24 @@ def _tree(tree: Tree, node: int = 0) -> str:
     return f"({test} is {' : '.join(cases)})"
 
 
+def _feature(tree: Tree, feature: int) -> str:
+    if (own := tree.projections) is None or feature < own.n_features:
+        return f"x{feature}"
+    terms = slice(*own.start[feature - own.n_features :][:2])
+    pairs = zip(own.coefficients[terms], own.features[terms])
+    return " + ".join(f"{show(coefficient)} x{position}" for coefficient, position in pairs)
+
+
+@show.register
+def _member(member: Member) -> str:
+    return show(member.predictor) if isinstance(member.predictor, Pool) else member.name
+
+
 @show.register
 def _pool(pool: Pool) -> str:
     trees = {f"tree {position}": tree for position, tree in enumerate(pool.trees)}
-    return show(trees | _unless_ones("vote weights", pool.weights))
+    link = {} if pool.link is None else {"bias": pool.bias, "link": pool.link}
+    return show({**trees, **_unless_ones("vote weights", pool.weights), **link})
 
 
 @show.register
