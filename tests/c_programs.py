@@ -1,6 +1,7 @@
 """Compile a header from `to_c`, with warnings as errors, and call it."""
 
 import ctypes
+import re
 import shutil
 import subprocess
 
@@ -14,7 +15,7 @@ WARNINGS = (
 )
 CLASSIFY = """
 const char *name_of(int position) { return model_class_name(position); }
-void run(const float *X, int n_rows, float *out) {
+void run(const real *X, int n_rows, float *out) {
     for (int row = 0; row < n_rows; row++, X += MODEL_N_FEATURES, out += MODEL_N_CLASSES + 1) {
         out[0] = (float)model_predict(X);
         model_predict_proba(X, out + 1);
@@ -22,7 +23,7 @@ void run(const float *X, int n_rows, float *out) {
 }
 """
 REGRESS = """
-void run(const float *X, int n_rows, float *out) {
+void run(const real *X, int n_rows, float *out) {
     for (int row = 0; row < n_rows; row++) out[row] = model_predict(X + row * MODEL_N_FEATURES);
 }
 """
@@ -43,17 +44,50 @@ def compile_c(folder, source, *flags, compiler="cc"):
 
 def load(folder, header, *flags):
     (folder / "model.h").write_text(header, encoding="utf-8")
-    source = '#include "model.h"\n' + (CLASSIFY if "#define MODEL_N_CLASSES" in header else REGRESS)
+    source = (
+        f'#include "model.h"\ntypedef {"double" if "const double *" in header else "float"} real;'
+    )
+    source += CLASSIFY if "#define MODEL_N_CLASSES" in header else REGRESS
     flags = "-std=c99", "-shared", "-fPIC", *WARNINGS.split(), *flags
     return ctypes.CDLL(compile_c(folder, source, *flags))
 
 
-def run(library, rows, n_classes=0):
+def run(library, rows, n_classes=0, dtype=np.float32):
     """For each row the prediction, then any probabilities."""
-    rows = np.ascontiguousarray(rows, np.float32)
+    rows = np.ascontiguousarray(rows, dtype)
     out = np.zeros((len(rows), 1 + n_classes), np.float32)
     library.run(rows.ctypes, len(rows), out.ctypes)
     return out
+
+
+ON_AVR = """
+#include <avr/interrupt.h>
+#include <avr/sleep.h>
+#include "model.h"
+static const float rows[][MODEL_N_FEATURES] = {ROWS};
+static void put(int character) { while (!(UCSR0A & 1 << UDRE0)); UDR0 = character; }
+int main(void) {
+    UCSR0B = 1 << TXEN0;
+    put('<');
+    for (unsigned row = 0; row < sizeof rows / sizeof *rows; row++)
+        put('0' + model_predict(rows[row]));
+    put('>'); put('\\n');
+    cli(); sleep_mode();
+}
+"""
+
+
+def run_on_avr(folder, header, rows):
+    """The classes that a simulated ATmega328P, which has 2 KB of RAM, predicts for a few rows."""
+    if not shutil.which("simavr"):
+        pytest.skip("there is no simavr; on Debian, install gcc-avr, avr-libc and simavr")
+    (folder / "model.h").write_text(header, encoding="utf-8")
+    source = ON_AVR.replace("ROWS", ",".join("{" + ",".join(map(str, row)) + "}" for row in rows))
+    flags = "-mmcu=atmega328p", "-std=c99", "-Os", "-Wall", "-Wextra", "-Werror"
+    command = ["simavr", "-m", "atmega328p", "-f", "16000000"]
+    made = compile_c(folder, source, *flags, compiler="avr-gcc")
+    done = subprocess.run([*command, made], capture_output=True, text=True, timeout=60)
+    return list(map(int, re.search(r"<(\d*)>", done.stdout + done.stderr)[1]))
 
 
 def as_inputs(X, schema):

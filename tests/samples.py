@@ -1,9 +1,10 @@
-"""Generated rows with every kind of column. The files in format1/ were fitted on `mixed()`."""
+"""Generated rows with every kind of column. The files in format1/ and format2/ were fitted on `mixed()`."""
 
+import attrs
 import numpy as np
 import pandas as pd
 
-from silvics import EnsembleClassifier, TreeClassifier
+from silvics import EnsembleClassifier, EnsembleRegressor, Pool, TreeClassifier
 
 AWKWARD = ["o'k", "<b>", "=1+1", 'say "hi"\\', "a\x1b[31m\nb", "missing", "&amp;", "漢字"]
 
@@ -57,6 +58,43 @@ MODELS = {
 
 def fitted(name):
     return MODELS[name]().fit(*mixed())
+
+
+@attrs.frozen
+class Scores:
+    """Trees with random values of either sign, under a link. With a `step`, multiples of that."""
+
+    task = "any"
+    link: str | None
+    step: float = 0
+    projections: object = None
+
+    def generate(self, table, grower, seed):
+        random = np.random.default_rng(seed)
+        trees = [
+            grower.grow(random.poisson(1, len(table)) * 1.0, seed, projections=self.projections)
+            for _ in range(3)
+        ]
+        if self.link is None:
+            return Pool(trees)
+        values = [random.normal(size=tree.values.shape) for tree in trees]
+        if self.step:
+            values = [np.rint(each / self.step) * self.step for each in values]
+        trees = [tree.with_values(own) for tree, own in zip(trees, values)]
+        return Pool(trees, [0.5, 1, 2], bias=random.normal(size=values[0].shape[1]), link=self.link)
+
+
+LINKS = ["softmax", "identity", "exp"]
+#: Of the size and the date in `mixed()`, which both have gaps.
+PROJECTIONS = ((1, 0, 1e-6, 0), (-0.75, 0, 2e-6, 0), (-2, 0, 0, 0))
+
+
+def with_link(link, X=None, y=None, **options):
+    """A fitted `Scores`, by default on `mixed()`. Without a link it is a classifier."""
+    X, y = mixed() if X is None else (X, y)
+    kind = EnsembleClassifier if link in ("softmax", None) else EnsembleRegressor
+    model = kind(pool=Scores(link, **options), random_state=0).set_params(tree__max_depth=4)
+    return model.fit(X, y if link in ("softmax", None) else np.unique(y, return_inverse=True)[1])
 
 
 def deep_tree():

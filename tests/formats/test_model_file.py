@@ -33,7 +33,7 @@ def contents(name="tree"):
 def sealed(*parts):
     """A file with a true checksum, built as docs/model-files.md describes."""
     body = b"".join(struct.pack("<Q", len(block)) + block for block in map(zlib.compress, parts))
-    return b"\x89SILVICS" + struct.pack("<IQI", 2, len(body), zlib.crc32(body)) + body
+    return b"\x89SILVICS" + struct.pack("<IQI", 3, len(body), zlib.crc32(body)) + body
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +66,8 @@ def test_any_cut_and_any_changed_byte_is_refused(load_bytes):
 
 
 def test_a_newer_format_and_another_kind_of_file_are_told_apart(load_bytes):
-    with pytest.raises(ValueError, match=r"format 3.*upgrade Silvics"):
-        load_bytes(b"\x89SILVICS" + struct.pack("<IQI", 3, 0, 0))
+    with pytest.raises(ValueError, match=r"format 4.*upgrade Silvics"):
+        load_bytes(b"\x89SILVICS" + struct.pack("<IQI", 4, 0, 0))
     with pytest.raises(ValueError, match="not a model file"):
         load_bytes(b"a,b\n1,2\n")
 

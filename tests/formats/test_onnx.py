@@ -9,7 +9,9 @@ from silvics import EnsembleRegressor, TreeClassifier, TreeRegressor, to_onnx
 from tests.samples import (
     AWKWARD,
     ENCODED,
+    LINKS,
     MODELS,
+    PROJECTIONS,
     deep_tree,
     encoded,
     ensemble,
@@ -17,6 +19,7 @@ from tests.samples import (
     mixed,
     queries,
     with_encodings,
+    with_link,
 )
 
 onnx = pytest.importorskip("onnx")
@@ -170,11 +173,72 @@ def test_a_regressor_gives_the_same_bits(model, scale):
 
 
 @pytest.mark.parametrize("dtype", ["float32", np.float32])
-def test_float32_inputs_give_what_the_model_gives_for_them(dtype):
+def test_float32_inputs_give_what_the_model_gives_for_the_decimals(dtype):
     X, y = gappy()
-    model, X = ensemble().fit(X, y), X.astype(np.float32)
-    proba = run(model, X, dtype=dtype)[1]
+    model = ensemble(max_depth=None).fit(X[::2], y[::2])
+    proba = run(model, X.astype(np.float32), dtype=dtype)[1]
     np.testing.assert_array_equal(proba, model.predict_proba(X))
+
+
+def test_float32_is_refused_for_unix_times():
+    model = TreeClassifier().fit(1.7e9 + np.arange(90.0)[:, None], np.arange(90) % 2)
+    with pytest.raises(ValueError, match='dtype="float64"'):
+        to_onnx(model, dtype="float32")
+
+
+def test_one_hot_booleans_are_ones_and_zeros_in_one_matrix():
+    X, y = mixed()
+    X = pd.get_dummies(X.drop(columns="sold on")).assign(
+        always=True, maybe=pd.array(np.array([True, False, None])[np.arange(160) % 3], "boolean")
+    )
+    model = ensemble(max_depth=None).fit(X, y)
+    X.loc[::5, "always"] = False
+    labels, proba = run(model, X.to_numpy(float, na_value=np.nan))
+    np.testing.assert_array_equal(proba, model.predict_proba(X))
+    assert labels.tolist() == model.predict(X).tolist()
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_beside_text_a_boolean_may_be_spelled_as_a_number(kind):
+    (X, _), model = mixed(), fitted("multiway")
+    proba = run(model, X.astype({"used": kind}))[1]
+    np.testing.assert_array_equal(proba, model.predict_proba(X))
+
+
+def test_each_input_has_its_features_name_and_only_a_clash_renames_an_output():
+    def names(*columns):
+        X = pd.DataFrame(dict(zip(columns, ([1, 2], ["a", "b"], ["c", "d"], [3, 4]))))
+        graph = to_onnx(TreeClassifier().fit(X, [0, 1]), dtype="float32").graph
+        return [each.name for each in graph.input], [each.name for each in graph.output]
+
+    assert names("v1", "v0", "v3", "v2") == (["v1", "v0", "v3", "v2"], ["label", "probabilities"])
+    assert names("v1", "label") == (["v1", "label"], ["label_", "probabilities"])
+
+
+@pytest.mark.parametrize("projections", [None, PROJECTIONS])
+@pytest.mark.parametrize("link", [None, *LINKS])
+def test_links_and_projections_give_the_models_predictions(link, projections):
+    model = with_link(link, projections=projections)
+    assert model.model_.pool.has_projections == bool(projections)
+    X = queries(model)
+    wanted = getattr(model, "predict_proba", model.predict)(X)
+    np.testing.assert_allclose(run(model, X)[-1], wanted, rtol=1e-13 * (link in ("softmax", "exp")))
+
+
+@pytest.mark.parametrize("as_loop", [False, True])
+def test_rows_on_the_threshold_of_a_projection_go_the_same_way(as_loop, monkeypatch):
+    monkeypatch.setattr("silvics.formats.onnx_export.is_smaller_as_loop", lambda _: as_loop)
+    X = np.random.default_rng(0).integers(8, size=(3000, 3)) / 10
+    X = pd.DataFrame(X, columns=list("abc")).assign(word=list("xyz") * 1000)
+    y = (X["a"] + X["b"] + X["c"] + (X["word"] == "x") / 3) * 10 // 3
+    assert_same(with_link(None, X[:60], y[:60], projections=((1, 1, 1, 0), (1, 0, 1, 0))), X)
+
+
+def test_many_classes_take_room_only_where_a_leaf_has_them():
+    X, y = np.random.default_rng(0).normal(size=(900, 3)), np.arange(900) % 300
+    model = ensemble(n_trees=2, max_depth=None).set_params(tree__min_samples_leaf=3).fit(X, y)
+    assert_same(model, X[:50])
+    assert to_onnx(model).ByteSize() < 120 * sum(tree.n_nodes for tree in model.trees_)
 
 
 def test_float32_applies_to_each_numeric_input():

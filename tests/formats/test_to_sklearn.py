@@ -7,8 +7,10 @@ import pytest
 from sklearn import ensemble, tree
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris, load_wine
+from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_random_state
 
 import silvics
 from silvics import (
@@ -107,11 +109,54 @@ def test_shap_reads_it_and_finds_our_values(name):
     np.testing.assert_allclose(theirs, silvics.explain(model, X[:20])[0], atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"criterion": "poisson", "max_samples": 0.5, "min_samples_leaf": 3},
+        {"class_weight": {0: 5, 1: 1, 2: 1}, "criterion": "log_loss", "max_features": 4},
+        {"class_weight": "balanced_subsample", "ccp_alpha": 0.01},
+    ],
+)
+def test_a_forest_keeps_its_parameters(parameters):
+    name = "RandomForestClassifier" if "class_weight" in parameters else "RandomForestRegressor"
+    ours, theirs = (getattr(m, name)(3, random_state=1, **parameters) for m in (silvics, ensemble))
+    assert clone(to_sklearn(ours.fit(X, Y))).get_params() == theirs.get_params()
+
+
+def test_a_tree_and_an_ensemble_keep_the_parameters_that_scikit_learn_has():
+    own = TreeClassifier("c45", class_weight="balanced", max_depth=3, missing="branch")
+    wanted = {"class_weight": "balanced", "max_depth": 3}
+    assert (
+        to_sklearn(own.fit(X, Y)).get_params() == tree.DecisionTreeClassifier(**wanted).get_params()
+    )
+    model = EnsembleClassifier(own, "random_forest(n_trees=2, max_samples=90)", random_state=1)
+    theirs = ensemble.RandomForestClassifier(2, max_samples=90, random_state=1, **wanted)
+    assert to_sklearn(model.fit(X, Y)).get_params() == theirs.get_params()
+
+
+def test_no_tool_can_rebuild_a_wrong_sample_from_a_trees_seed():
+    member = to_sklearn(fitted("regression forest")).estimators_[0]
+    with pytest.raises(ValueError, match="No seed gives the sample"):
+        check_random_state(member.random_state)  # as forestci does
+
+
+def test_skl2onnx_converts_a_whole_pipeline():
+    skl2onnx, runtime = pytest.importorskip("skl2onnx"), pytest.importorskip("onnxruntime")
+    rows = load_wine().data.astype(np.float32)
+    selecting = SelectFromModel(RandomForestClassifier(3, random_state=0))
+    pipeline = make_pipeline(StandardScaler(), selecting, RandomForestClassifier(5, random_state=0))
+    plain = to_sklearn(pipeline.fit(rows, Y))
+    assert b"silvics" not in pickle.dumps(plain)
+    graph = skl2onnx.to_onnx(plain, rows[:1], options={"zipmap": False}, target_opset=16)
+    _, proba = runtime.InferenceSession(graph.SerializeToString()).run(None, {"X": rows})
+    np.testing.assert_allclose(proba, pipeline.predict_proba(rows), atol=1e-6)
+
+
 def test_scikit_learn_prints_it():
     model = RandomForestRegressor(2, max_depth=1).fit(
         *load_diabetes(return_X_y=True, as_frame=True)
     )
-    member = model.estimators_[0]
+    member = model.get_tree(0)
     text = tree.export_graphviz(to_sklearn(member), feature_names=model.feature_names_in_)
     assert f"{model.feature_names_in_[member.tree_.feature[0]]} <= " in text
     assert f"samples = {member.tree_.n_rows[1]}" in text
@@ -139,5 +184,5 @@ def test_a_pipeline_keeps_its_other_steps():
     ],
 )
 def test_what_scikit_learn_cannot_hold_is_refused_with_the_reason(model, column, reason):
-    with pytest.raises(ValueError, match=f"cannot hold this {type(model).__name__}: .*{reason}"):
+    with pytest.raises(ValueError, match=f"cannot hold this {type(model).__name__}. .*{reason}"):
         to_sklearn(model.fit(X.assign(new=column), Y))

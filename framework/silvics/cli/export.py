@@ -47,7 +47,10 @@ def export(
         str | None, typer.Option(metavar="PREFIX", help="Starts every name in C. Default: model.")
     ] = None,
     dtype: Annotated[
-        str | None, typer.Option(metavar="TYPE", help="Of ONNX inputs: float64 (default), float32.")
+        str | None,
+        typer.Option(
+            metavar="TYPE", help="Of the inputs: float64 (ONNX's default), float32 (C's)."
+        ),
     ] = None,
     plugin: PluginFiles = None,
 ) -> None:

@@ -18,8 +18,9 @@ def show(
 
     load_plugin_files(plugin)
     estimator = load(model)
-    text = estimator.export_text(tree=tree or 0, max_depth=max_depth)
+    has_trees = estimator.model_.pool.all_trees or tree is not None
+    text = estimator.export_text(tree=tree or 0, max_depth=max_depth) if has_trees else ""
     lines = [printable(" ".join(repr(estimator).split())), *summary(estimator.model_), "", text]
     emit(["\n".join(lines)], None)
-    if tree is None and len(estimator.model_.trees) > 1:
+    if text and tree is None and len(estimator.model_.trees) > 1:
         note("--tree N shows another tree, and `silvics export --format text` all of them.")

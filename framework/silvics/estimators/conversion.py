@@ -1,70 +1,102 @@
 """`to_sklearn`: a plain scikit-learn tree or forest in place of a Silvics one."""
 
 import copy
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
+from sklearn import ensemble, tree
+from sklearn.base import BaseEstimator
 
-from silvics.ensemble.model import Model
 from silvics.estimators.base import Estimator
-from silvics.estimators.ensemble import EnsembleEstimator
-from silvics.estimators.fitted import last_step, model_of
-from silvics.estimators.random_forest import TREE_LIMITS, RandomForest
+from silvics.estimators.fitted import last_step, model_of, thawed
 from silvics.estimators.shrinking.cutting import in_place_of_last
-from silvics.formats.sklearn_export import new_estimator
-from silvics.formats.sklearn_splits import numeric_trees
-from silvics.registry import defaults, describe
-from silvics.render.outline import spreads
+from silvics.estimators.tree import TreeEstimator
+from silvics.formats.sklearn_export import Parameters, sklearn_estimator, with_parameters
+from silvics.formats.sklearn_import import FORESTS
+from silvics.registry import resolve
 
 
 def to_sklearn(model: Any) -> Any:
-    """A fitted scikit-learn `DecisionTree…` or `RandomForest…` that predicts what the model does.
+    """Convert a fitted model to scikit-learn's own class, which needs no Silvics.
 
-    It has the same nodes, with their true sizes and impurities, and needs no Silvics. A Pipeline
-    comes back with its last step converted. A model that scikit-learn cannot hold is a ValueError
-    that says why.
+    Parameters
+    ----------
+    model : estimator
+        A fitted Silvics tree or forest, or a Pipeline that ends in one.
+
+    Returns
+    -------
+    estimator
+        A `DecisionTree…`, `RandomForest…` or `ExtraTrees…` with the same nodes and predictions,
+        and with each parameter that scikit-learn has too. A Pipeline keeps its other steps.
+
+    Raises
+    ------
+    ValueError
+        If scikit-learn's trees cannot hold the model, as with nominal features. It says why.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> silvics.to_sklearn(silvics.TreeRegressor("poisson").fit([[1], [3]], [2.0, 5.0]))
+    DecisionTreeRegressor(criterion='poisson')
     """
     (estimator,) = last_step(model)
-    fitted = model_of(estimator)
-    if not isinstance(estimator, Estimator):
-        return in_place_of_last(model, copy.deepcopy(estimator))
-    fitted.require("scikit-learn's forest")
+    model_of(estimator)  # which refuses what is no fitted tree or forest
+    return _converted(in_place_of_last(model, estimator))
+
+
+def _converted(held: Any) -> Any:
+    """A copy in which every Silvics estimator is converted, also one inside a `SelectFromModel`."""
+    if isinstance(held, Estimator):
+        return _plain(held)
+    if type(held) in (list, tuple):
+        return type(held)(map(_converted, held))
+    if not isinstance(held, BaseEstimator) or isinstance(held, FORESTS):
+        return copy.deepcopy(held)
+    own = copy.copy(held)
+    vars(own).update({name: _converted(value) for name, value in vars(held).items()})
+    return own
+
+
+def _plain(estimator: Estimator) -> Any:
+    kind, parameters = _counterpart(estimator), _parameters(estimator)
+    if not hasattr(estimator, "model_"):  # the template of a step
+        return with_parameters(kind(), parameters)
     try:
-        _check_vote(fitted)
-        trees = numeric_trees(fitted)
+        plain = sklearn_estimator(estimator.model_, parameters, kind)
     except ValueError as reason:
         name = type(estimator).__name__
-        raise ValueError(f"scikit-learn's trees cannot hold this {name}: {reason}") from None
-    is_forest = isinstance(estimator, EnsembleEstimator)
-    return in_place_of_last(model, new_estimator(fitted, trees, is_forest, _parameters(estimator)))
+        raise ValueError(f"scikit-learn's trees cannot hold this {name}. {reason}") from None
+    for name in vars(estimator):
+        if name.startswith("oob_") and name.endswith("_"):
+            setattr(plain, name, copy.copy(getattr(estimator, name)))
+    return plain
 
 
-def _check_vote(model: Model) -> None:
-    if model.dynamic is not None:
-        name = describe("combiner", model.dynamic.combiner)
-        raise ValueError(f"its combiner {name!r} looks at each row anew. Fit it with a fixed vote")
-    if np.ptp(model.pool.weights) > 0:
-        raise ValueError("it weighs its trees unequally. Fit it with a combiner that does not")
-    if any(map(spreads, model.trees)):
-        raise ValueError(
-            'it spreads a missing value over all branches. Fit it with missing="branch"'
-        )
+def _counterpart(estimator: Estimator) -> Any:
+    task = "Regressor" if estimator._regression else "Classifier"
+    if isinstance(estimator, TreeEstimator):
+        return getattr(tree, f"DecisionTree{task}")
+    own = (kind for kind in FORESTS if isinstance(estimator, kind))
+    return next(own, getattr(ensemble, f"RandomForest{task}"))
 
 
-def _parameters(estimator: Estimator) -> dict[str, Any]:
-    """Those that scikit-learn has too, and that are known to be true of the trees."""
-    if isinstance(estimator, EnsembleEstimator) and not isinstance(estimator, RandomForest):
-        return {"n_jobs": estimator.n_jobs}
-    given = estimator.get_params(deep=False)
-    names = (
-        *TREE_LIMITS,
-        "bootstrap",
-        "max_samples",
-        "ccp_alpha",
-        "min_impurity_decrease",
-        "n_jobs",
-    )
-    parameters = {name: given[name] for name in names if name in given}
-    if isinstance(given["criterion"], str) and given["criterion"] in defaults.SKLEARN_ENTROPY:
-        parameters["criterion"] = given["criterion"]
-    return parameters
+def _parameters(estimator: Any) -> Parameters:
+    """The estimator's own. An ensemble adds those of its tree and its pool, where it knows them."""
+    own = estimator.get_params(deep=False)
+    if "pool" not in own:
+        return dict(own)
+    if hasattr(pool := thawed(own["pool"]), "get_params"):
+        return {**_parameters(pool), "n_jobs": own["n_jobs"]}
+    given = estimator._template().get_params(deep=False) | own
+    with suppress(ValueError, TypeError):  # a loaded model's pool may be unknown here
+        pool = resolve("pool", pool)
+        for name in ("max_features", "bootstrap", "max_samples"):
+            if given.get(name) is None and hasattr(pool, name):
+                given[name] = getattr(pool, name)
+        if getattr(pool, "balanced", False):
+            given["class_weight"] = "balanced_subsample"
+    if given["max_features"] == "auto":  # which is scikit-learn's default
+        del given["max_features"]
+    return dict(given)

@@ -1,1 +1,1 @@
-"""Exact path-dependent SHAP values of an additive model."""
+"""Exact SHAP values of a sum of trees."""

@@ -4,6 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 from scipy.special import roots_sh_legendre
 
@@ -11,6 +12,7 @@ from silvics.arrays import Array, Bools, Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import signed
 from silvics.ensemble.model import Model
+from silvics.ensemble.pool import Pool
 from silvics.tree.routing import Routing
 from silvics.tree.tree import Tree
 
@@ -27,6 +29,8 @@ EDGE = np.dtype(
         ("depth", np.int32),
         ("feature", np.int32),  # that its parent tests
         ("previous", np.int32),  # the depth of the last edge above with that feature, or 0
+        ("after", np.int32),  # the tree's first edge that is not beneath it
+        ("first_output", np.int64),  # among the tree's
         ("n_outputs", np.int32),  # that are not 0 everywhere beneath it
         ("is_end", np.bool_),
         ("share", np.float64),  # of its parent's cover
@@ -52,31 +56,35 @@ class Edges(NamedTuple):
     missing_codes: Floats
 
 
-class Layout(NamedTuple):
+class FlatModel(NamedTuple):
     edges: Edges
-    base: Floats  #: the expected prediction
-    #: A class that is left out, as shares add up to 1; NO_OUTPUT in regression.
+    unlinked: Pool  #: predicts what the values add up to
+    base: Floats  #: the expected prediction, before any link
+    #: A class that is left out, as shares add up to 1; NO_OUTPUT if they are no shares.
     implied: int
     n_trees: int
     depth: int
     most_open: int  #: the most outputs that the edges of one path have together
+    most_features: int  #: that one path tests
     most_points: int
     most_steps: int  #: that one tree takes for one row
 
 
-def lay_out(model: Model) -> Layout:
-    trees, weights = model.trees, model.pool.weights
-    implied = NO_OUTPUT if model.is_regression else int(trees[0].counts[0].argmax())
-    base, parts, extents = np.zeros(trees[0].values.shape[1]), [], []
-    for tree, weight in zip(trees, weights / weights.sum()):
-        values = tree.normalised(tree.values)
+def flatten(model: Model) -> FlatModel:
+    pool, trees = model.pool, model.trees
+    are_shares = pool.link is None and not model.is_regression
+    implied = int(trees[0].counts[0].argmax()) if are_shares else NO_OUTPUT
+    base = np.zeros(pool.n_outputs) if pool.bias is None else pool.bias.copy()
+    weights = pool.weights if pool.link else pool.weights / pool.weights.sum()
+    parts, extents = [], []
+    for position, (tree, weight) in enumerate(zip(trees, weights)):
+        values = pool.node_values(position)
         shares, ending = _shares_of_cover(tree.routing, tree.cover)
         mean = ending @ values
         base += weight * mean
-        if model.is_regression:
-            amounts = weight * (values - mean)  # so that a large offset costs no digits
-        else:
-            amounts = weight * values
+        # A regressor's are centred, so that a large offset costs no digits.
+        amounts = weight * (values - mean if model.is_regression else values)
+        if are_shares:
             amounts[:, implied] = 0
         *part, extent = _list_edges(tree.routing, shares, amounts)
         parts.append((*part, quadrature(extent[2])))
@@ -96,10 +104,12 @@ def lay_out(model: Model) -> Layout:
         np.cumsum([(0, 0, 0, 0), *sizes], axis=0),
         model.schema.missing_codes,
     )
-    depth, most_open, _ = np.max(extents, axis=0).tolist()
     _, _, n_outputs, n_points = np.transpose(sizes)
     most_points, most_steps = int(n_points.max()), int((n_outputs * n_points).max(initial=1))
-    return Layout(whole, base, implied, len(trees), depth, most_open, most_points, most_steps)
+    depth, most_open, most_features = np.max(extents, axis=0).tolist()
+    unlinked = pool if pool.link is None else attrs.evolve(pool, link="identity")
+    limits = depth, most_open, most_features, most_points, most_steps
+    return FlatModel(whole, unlinked, base, implied, len(trees), *limits)
 
 
 @functools.cache
@@ -191,6 +201,7 @@ def _list_edges(
         parent, node, depth = waiting.pop()
         edge, source = edges[n_edges], parent if node == STOPS else node
         edge.node, edge.depth, edge.feature = node, depth, tree.feature[parent]
+        edge.first_output = n_outputs
         edge.is_end = node == STOPS or tree.n_children[node] == 0
         edge.share = shares[_STOPPING if node == STOPS else _OF_PARENT, source]
         edge.spread = 0.0 if node == STOPS else shares[_OF_SIBLINGS, node]
@@ -217,5 +228,10 @@ def _list_edges(
                 waiting.append((node, signed(child), depth + 1))
             if is_nominal(tree, node):
                 waiting.append((node, signed(STOPS), depth + 1))
+    for at in range(n_edges - 1, -1, -1):
+        after = at + 1
+        while after < n_edges and edges[after].depth > edges[at].depth:
+            after = edges[after].after
+        edges[at].after = after
     extent = deepest, most_open, most_features
     return edges[:n_edges].copy(), outputs[:n_outputs].copy(), added[:n_outputs].copy(), extent

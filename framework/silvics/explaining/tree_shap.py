@@ -1,4 +1,4 @@
-"""TreeSHAP in time linear in the depth, for a batch of rows at once.
+"""Path-dependent TreeSHAP in time linear in the depth, for a batch of rows at once.
 
 For an end of a tree and a feature j, let z_j be the product of the shares of cover along the edges
 that test j, and o_j that of the row's own shares, which are 0 or 1 unless the row spreads. With
@@ -12,7 +12,7 @@ credited with its change to the first factor. The polynomials are held by their 
 points of a Gauss quadrature, where every F is in [0, 1], so that depth costs no precision.
 """
 
-import threading
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +21,11 @@ from silvics.arrays import Array, Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
-from silvics.explaining.edges import NO_OUTPUT, Edges, Layout, is_nominal
-from silvics.threads import map_threads, thread_count
+from silvics.explaining.edges import Edges, FlatModel, is_nominal
 from silvics.tree.predict.spreading import is_missing
 from silvics.tree.routing import next_node
 
-_ROWS_PER_BATCH = 64
-_FEWEST_ROWS, _ROWS_PER_BLOCK = 16, 1024
-_CELLS_PER_BLOCK = 1 << 21
+_ROWS_PER_BATCH, _ROWS_PER_BLOCK = 64, 1024
 _CELLS_OF_PATH = 1 << 23
 _STEPS_PER_CALL = 1 << 26  # some tens of milliseconds, after which Ctrl-C is heard
 #: In place of a child: the row's value is missing, and goes down all branches.
@@ -52,33 +49,51 @@ class Path(NamedTuple):
     sums: Floats  #: of value × product over the ends beneath, for each output of each edge
 
 
-def shap_values(layout: Layout, table: Table, n_jobs: int | None) -> Floats:
-    """The values `[row, feature, output]`. A row's do not depend on the others, or on `n_jobs`."""
-    values, stop = np.empty((len(table), table.n_features, len(layout.base))), threading.Event()
-    size = min(
-        _ROWS_PER_BLOCK,
-        -(-len(table) // thread_count(n_jobs)),
-        max(_CELLS_PER_BLOCK // values[0].size, _FEWEST_ROWS),
-        max(_STEPS_PER_CALL // layout.most_steps, _FEWEST_ROWS),
-    )
-    n_trees, per_call = layout.n_trees, max(_STEPS_PER_CALL // (size * layout.most_steps), 1)
-
-    def explain_block(start: int) -> None:
-        rows, block = table.block(slice(start, start + size)), values[start : start + size]
-        path, out = _new_path(layout, len(rows)), np.zeros((*block.shape[1:], len(rows)))
-        for first in range(0, n_trees, per_call):
-            if stop.is_set():
-                return
-            _explain(layout.edges, first, min(first + per_call, n_trees), rows, path, out)
-        _finish(out, layout.implied, block)
-
-    map_threads(explain_block, range(0, len(table), size), n_jobs, stop)
-    return values
+def rows_at_once(flat: FlatModel) -> int:
+    return min(_ROWS_PER_BLOCK, _STEPS_PER_CALL // flat.most_steps)
 
 
-def _new_path(layout: Layout, n_rows: int) -> Path:
-    n, n_points = layout.depth + 1, layout.most_points
-    cells_per_row = (3 * n + layout.most_open) * n_points
+def add_values(flat: FlatModel, rows: Floats, out: Floats) -> Iterator[None]:
+    """Add the values of the rows to `out[feature, output, row]`, pausing now and then."""
+    path = _new_path(flat, len(rows))
+    per_call = max(_STEPS_PER_CALL // (len(rows) * flat.most_steps), 1)
+    for first in range(0, flat.n_trees, per_call):
+        yield _explain(flat.edges, first, min(first + per_call, flat.n_trees), rows, path, out)
+
+
+def add_values_against(
+    flat: FlatModel, background: Table, rows: Floats, out: Floats
+) -> Iterator[None]:
+    """Interventional values, with each background row in turn in the place of the cover.
+
+    This is far slower than `background.add_values`, but lets a row take several branches.
+    """
+    edges = flat.edges._replace(edges=flat.edges.edges.copy())
+    for at in range(len(background)):
+        _take_shares_of(edges, background.block(slice(at, at + 1)), flat.depth)
+        yield from add_values(flat._replace(edges=edges), rows, out)
+    out /= len(background)
+
+
+@kernel
+def _take_shares_of(trees: Edges, one_row: Floats, depth: int) -> None:
+    taken = np.empty((depth + 1, 1), np.int64)
+    for tree in range(len(trees.starts) - 1):
+        for edge in trees.edges[trees.starts[tree, 1] : trees.starts[tree + 1, 1]]:
+            if edge.depth > 0:
+                edge.share = _share(taken[edge.depth - 1, 0], edge.node, edge.spread)
+            if not edge.is_end:
+                _route(trees, trees.starts[tree, 0] + edge.node, one_row, taken[edge.depth])
+
+
+def _share(taken: int, node: int, spread: float) -> float:
+    """How much of a row goes to `node`."""
+    return spread if taken == _SPREADS else 1.0 * (taken == node)
+
+
+def _new_path(flat: FlatModel, n_rows: int) -> Path:
+    n, n_points = flat.depth + 1, flat.most_points
+    cells_per_row = (3 * n + flat.most_open) * n_points
     width = max(min(n_rows, _ROWS_PER_BATCH, _CELLS_OF_PATH // cells_per_row), 1)
     path = Path(
         edge=np.empty(n, np.int64),
@@ -90,22 +105,10 @@ def _new_path(layout: Layout, n_rows: int) -> Path:
         inverse=np.empty((n, n_points, width)),
         product=np.empty((n, n_points, width)),
         change=np.empty((n, n_points, width)),
-        sums=np.empty((layout.most_open, n_points, width)),
+        sums=np.empty((flat.most_open, n_points, width)),
     )
     path.zero[0] = path.one[0] = path.inverse[0] = 1  # as for a feature that is not yet tested
     return path
-
-
-@kernel(allocates=False)
-def _finish(out: Floats, implied: int, values: Floats) -> None:
-    for row in range(len(values)):
-        for feature in range(len(out)):
-            total = 0.0
-            for output in range(out.shape[1]):
-                values[row, feature, output] = out[feature, output, row]
-                total += out[feature, output, row]
-            if implied != NO_OUTPUT:
-                values[row, feature, implied] = 0.0 - total
 
 
 @kernel(allocates=False)
@@ -132,8 +135,7 @@ def _explain_batch(
         if at == last_edge:
             break
         edge = trees.edges[at]
-        path.edge[edge.depth], path.first_output[edge.depth] = at, first_output
-        first_output += edge.n_outputs
+        path.edge[edge.depth], path.first_output[edge.depth] = at, first_output + edge.first_output
         if edge.depth > 0:
             if not _follow(edge, path, n_rows) and edge.is_end:
                 continue
@@ -177,7 +179,7 @@ def _follow(edge: Array, path: Path, n_rows: int) -> bool:
     path.zero[edge["depth"]] = path.zero[edge["previous"]] * edge["share"]
     n_coming = 0
     for row in range(n_rows):
-        one[row] = above[row] * (spread if taken[row] == _SPREADS else 1.0 * (taken[row] == node))
+        one[row] = above[row] * _share(taken[row], node, spread)
         n_coming += one[row] > 0
     return bool(n_coming > 0 or path.zero[edge["depth"]] > 0)
 

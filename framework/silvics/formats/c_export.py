@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from silvics import __version__
 from silvics.data.schema import Feature
 from silvics.ensemble.model import Model
 from silvics.formats import c_packing
 from silvics.formats.c_splits import takes_own_values
 from silvics.formats.c_tables import columns_of
+from silvics.formats.float32 import FLOAT64_OPTION, for_float32
+from silvics.render.forms import check_form
 from silvics.render.wording import counted, quoted
 
 #: C and C++ keep names with a leading or a doubled underscore for themselves.
@@ -20,8 +24,8 @@ _LONGEST_STRING = 4095  # in bytes; C99 promises no more
 _BYTES_IN_LINE = 24
 
 
-def as_c(model: Model, name: str) -> str:
-    """The text of a header in which every name starts with `name`."""
+def as_c(model: Model, name: str, dtype: np.dtype) -> str:
+    """The text of a header in which every name starts with `name`, for inputs of `dtype`."""
     import jinja2
 
     if not isinstance(name, str) or not _PREFIX.fullmatch(name):
@@ -29,7 +33,10 @@ def as_c(model: Model, name: str) -> str:
             f"The name {name!r} cannot start a name in C. Use ASCII letters and digits, with a "
             "letter first and single underscores between them, as in 'engine_fault'"
         )
-    columns = columns_of(model)
+    check_form(model, "C", link=True)
+    if dtype == np.float32:
+        model = for_float32(model, f"Give C doubles, {FLOAT64_OPTION}")
+    columns = columns_of(model, dtype)
     if (n_bytes := c_packing.n_bytes(columns)) > c_packing.MAX_BYTES:
         raise ValueError(
             f"This model's C tables take {n_bytes:,} bytes, and the limit is "
@@ -52,7 +59,9 @@ def as_c(model: Model, name: str) -> str:
         classes=[_literal(label) for label in model.classes],
         n_bytes=n_bytes,
         tables=_lines(c_packing.as_bytes(columns)),
-        readers=dict(zip(columns, c_packing.expressions(columns.values(), f"{name}_bits"))),
+        readers=dict(c_packing.readers(columns, name)),
+        real="float" if dtype == np.float32 else "double",
+        link=model.pool.link,
     )
 
 

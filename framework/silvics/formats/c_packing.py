@@ -1,15 +1,18 @@
 """Columns of 32-bit words in as few bits as hold them, and the C that reads them back."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from silvics.arrays import Array
+from silvics.arrays import Array, Floats
 
 #: The reader loads four bytes at once, so it may look this far past the last field.
 _PADDING = 3
+#: float32 holds every whole number of this many bits.
+_FLOAT_BITS = 24
 #: The reader counts bits in a uint32_t.
 MAX_BYTES = (1 << 29) - 1
 
@@ -55,6 +58,8 @@ class Column:
     lookups: tuple[Packed, ...] = ()
     #: A C expression in `i`.
     index: str = "i"
+    #: For a column of floats, the C that makes one of `{word}`.
+    as_float: str | None = None
 
     @classmethod
     def of(cls, given: ArrayLike) -> "Column":
@@ -66,7 +71,22 @@ class Column:
 
     @classmethod
     def of_floats(cls, given: ArrayLike) -> "Column":
-        return cls.of(np.asarray(given, np.float32).view(np.uint32))
+        words = cls.of(np.asarray(given, np.float32).view(np.uint32))
+        return attrs.evolve(words, as_float="{name}_as_float({word})")
+
+    @classmethod
+    def of_numbers(cls, numbers: Floats) -> "Column":
+        """Floats or, if that is exact and smaller, whole multiples of a power of two."""
+        floats = cls.of_floats(numbers)
+        exponent = math.frexp(np.abs(numbers).max(initial=0))[1] - _FLOAT_BITS
+        steps = np.ldexp(numbers, -exponent)
+        if exponent < np.finfo(np.float32).minexp or (steps != np.rint(steps)).any():
+            return floats
+        # The offset keeps the words positive, and `Packed` drops it with the unused low bits.
+        words = cls.of(steps + (1 << _FLOAT_BITS))
+        signed = f"(float)((int32_t)({{word}}) - {1 << _FLOAT_BITS})"
+        whole = attrs.evolve(words, as_float=f"{signed} * {2.0**exponent:.9e}f")
+        return min(floats, whole, key=lambda column: column.n_bits)
 
     @property
     def n_bits(self) -> int:
@@ -92,12 +112,18 @@ def as_bytes(columns: Columns) -> bytes:
     return packed.tobytes() + bytes(_PADDING)
 
 
-def expressions(columns: Iterable[Column], reader: str) -> Iterator[str]:
-    """For each column, C for its entry `i`. `reader(offset, width)` gives bits of `as_bytes`."""
+def readers(columns: Columns, name: str) -> Iterator[tuple[str, tuple[str, str]]]:
+    """For each column's name, its C type and C for its entry `i`.
+
+    The header's `NAME_bits(offset, width)` gives bits of `as_bytes`.
+    """
     offset = 0
-    for column in columns:
-        expression = column.index
+    for title, column in columns.items():
+        word = column.index
         for lookup in column.lookups:
-            expression = lookup.expression(reader, offset, expression)
+            word = lookup.expression(f"{name}_bits", offset, word)
             offset += lookup.n_bits
-        yield expression
+        if column.as_float is None:
+            yield title, ("uint32_t", word)
+        else:
+            yield title, ("float", column.as_float.format(name=name, word=word))

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from silvics.arrays import Array, Ints
 from silvics.compiler import kernel
@@ -20,7 +19,7 @@ _EXACT_UP_TO = 1 << 24
 
 
 class Map(NamedTuple):
-    """Rising float32 keys, and a whole number for each, as bytes so that equal maps are equal."""
+    """Rising float64 keys, and a whole number for each, as bytes so that equal maps are equal."""
 
     keys: bytes
     numbers: bytes
@@ -48,14 +47,6 @@ def takes_own_values(feature: Feature) -> bool:
     if any(isinstance(level, str) or abs(level) > _EXACT_UP_TO for level in levels):
         return False
     return len(np.unique(np.array(levels, np.float32))) == len(levels)
-
-
-def round_down(thresholds: ArrayLike) -> Array:
-    """The float32 thresholds that part float32 values as these do."""
-    exact = np.asarray(thresholds, float)
-    with np.errstate(over="ignore", under="ignore"):
-        nearest = exact.astype(np.float32)
-        return np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
 class _Nominal(NamedTuple):
@@ -91,7 +82,7 @@ class Splits:
         is_nominal = is_nominal[nodes]
         tests = Tests(
             feature=tree.feature[nodes],
-            threshold=round_down(np.where(is_nominal, last_left, tree.threshold[nodes])),
+            threshold=np.where(is_nominal, last_left, tree.threshold[nodes]),
             n_left=n_left,
             missing_left=np.where(
                 is_nominal, missing[nodes] <= last_left, tree.missing_go_to_left[nodes]
@@ -131,7 +122,7 @@ class Splits:
             return _Nominal(self._map_of_values(position, codes, branches), stop + 1, missing)
         of_code = np.full(len(feature.levels), stop)
         of_code[codes] = branches
-        ends, of_interval = round_down([*feature.encoding.cuts, np.inf]), of_code[:-1]
+        ends, of_interval = np.array([*feature.encoding.cuts, np.inf]), of_code[:-1]
         ends_run = np.append(np.diff(of_interval) != 0, True)
         number = self._number(ends[ends_run], of_interval[ends_run], of_intervals=True)
         return _Nominal(number, stop + (len(codes) < len(of_code)), missing)
@@ -151,7 +142,7 @@ class Splits:
 def _inputs(feature: Feature) -> Array:
     """What C is given for each level."""
     given: Sequence[object] = range(len(feature.levels))
-    return np.array(feature.levels if takes_own_values(feature) else given, np.float32)
+    return np.array(feature.levels if takes_own_values(feature) else given, float)
 
 
 @kernel

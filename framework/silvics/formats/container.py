@@ -1,20 +1,22 @@
 """The bytes of a model file: a preamble, then a JSON header and arrays, each compressed."""
 
+import itertools
 import json
 import math
-import os
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from silvics.arrays import Array
+from silvics.render.wording import printable
 
 MAGIC = b"\x89SILVICS"
-VERSION = 2
+VERSION = 3
 MAX_HEADER_BYTES = 64 << 20
 MAX_NUMBERS = 1 << 31
 
@@ -26,6 +28,14 @@ _TYPES = {
     for name in "bool uint8 int8 uint16 int16 uint32 int32 uint64 int64 float32 float64".split()  # noqa: SIM905
 }
 _COMPRESSION = 3  # higher levels take several times as long, for a few percent
+# What the wrong type of value in a header, or a missing one, raises where it is used.
+_MALFORMED = (
+    ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error,
+)  # fmt: skip
+
+Header: TypeAlias = dict[str, Any]  #: a JSON object
+Arrays: TypeAlias = dict[str, Array]
+Contents: TypeAlias = tuple[Header, Arrays]
 
 
 class UnsoundError(ValueError):
@@ -37,7 +47,28 @@ def require(holds: object, otherwise: str) -> None:
         raise UnsoundError(otherwise)
 
 
-def pack(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
+@contextmanager
+def refusing(path: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file's contents into one error that names the file."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except _MALFORMED as error:
+        reason = error if isinstance(error, UnsoundError) else f"it is damaged ({error!r:.200})"
+        raise ValueError(printable(f"Cannot load {path}: {reason}")) from error
+
+
+def prefixed(folder: str, arrays: Mapping[str, Array]) -> Arrays:
+    return {f"{folder}/{name}": array for name, array in arrays.items()}
+
+
+def under(folder: str, arrays: Arrays) -> Arrays:
+    """The reverse of `prefixed`."""
+    start = f"{folder}/"
+    return {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}
+
+
+def pack(header: Header, arrays: Arrays) -> bytes:
     """The same contents always give the same bytes."""
     stored = {name: _narrowest(array) for name, array in arrays.items()}
     listing = [
@@ -51,8 +82,8 @@ def pack(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
     ]
     text = json.dumps({**header, "arrays": listing}, separators=(",", ":")).encode()
     _check_limits(len(text), listing)
-    parts = [text, *(each.astype(_TYPES[each.dtype.name]).tobytes() for each in stored.values())]
-    blocks = (zlib.compress(part, _COMPRESSION) for part in parts)
+    data = (each.astype(_TYPES[each.dtype.name]).tobytes() for each in stored.values())
+    blocks = (zlib.compress(part, _COMPRESSION) for part in itertools.chain([text], data))
     body = b"".join(_BLOCK_LENGTH.pack(len(block)) + block for block in blocks)
     return _PREAMBLE.pack(MAGIC, VERSION, len(body), zlib.crc32(body)) + body
 
@@ -68,14 +99,14 @@ def _narrowest(array: Array) -> Array:
     return array
 
 
-def _check_limits(header_bytes: int, listing: list[dict[str, Any]]) -> None:
+def _check_limits(header_bytes: int, listing: list[Header]) -> None:
     if header_bytes > MAX_HEADER_BYTES:
         raise UnsoundError(f"its names and levels pass the limit of {MAX_HEADER_BYTES >> 20} MiB")
     if (n_numbers := sum(math.prod(each["shape"]) for each in listing)) > MAX_NUMBERS:
         raise UnsoundError(f"it has {n_numbers:,} numbers, and the limit is {MAX_NUMBERS:,}")
 
 
-def read_body(path: str | os.PathLike[str]) -> tuple[int, bytes]:
+def read_body(path: str) -> tuple[int, bytes]:
     """The format's version, and what follows the preamble, once that has vouched for it."""
     with Path(path).open("rb") as file:
         preamble = file.read(_PREAMBLE.size)
@@ -93,7 +124,7 @@ def read_body(path: str | os.PathLike[str]) -> tuple[int, bytes]:
     return version, body
 
 
-def unpack(body: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
+def unpack(body: bytes) -> Contents:
     """The header and the arrays. No block may inflate to more than the header has declared."""
     text, rest = _inflate(memoryview(body), MAX_HEADER_BYTES)
     _check_limits(len(text), [])

@@ -2,22 +2,27 @@
 
 import itertools
 import math
-from typing import Any
 
 from silvics.data.schema import Bins, Feature, Ranks
-from silvics.formats.container import require
+from silvics.formats.container import Header, require
 
 
-def encode_feature(feature: Feature) -> dict[str, Any]:
+def is_boolean(feature: Feature) -> bool:
+    """Whether the user's column holds only true, false and missing values."""
+    levels = feature.source.levels
+    return bool(levels) and all(isinstance(each, bool | None) for each in levels)
+
+
+def encode_feature(feature: Feature) -> Header:
     """The user's column, and its ranks or cuts if it has any."""
     given, encoding = feature.source, feature.encoding
-    fields: dict[str, Any] = {"name": given.name, "kind": given.kind, "levels": given.levels}
+    fields: Header = {"name": given.name, "kind": given.kind, "levels": given.levels}
     if isinstance(encoding, Ranks):
         return fields | {"ranks": encoding.ranks, "unseen": encoding.unseen}
     return fields if encoding is None else fields | {"cuts": encoding.cuts}
 
 
-def decode_feature(fields: dict[str, Any]) -> Feature:
+def decode_feature(fields: Header) -> Feature:
     name, kind, levels = fields["name"], fields["kind"], tuple(fields["levels"])
     damaged = f"the feature {name!r:.50} is damaged"
     sound = isinstance(name, str) and kind in ("number", "date", "nominal")

@@ -1,56 +1,86 @@
-"""A `Model` as the header and arrays of a model file, and back. See docs/model-files.md."""
+"""A `Model` as the header and arrays of a model file, and back. See docs/model-format.md."""
 
-import os
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
 from silvics.arrays import Array
 from silvics.data.schema import Schema
+from silvics.ensemble.members import Member, WholeModel
 from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.rules import AdditiveRule, DynamicRule
+from silvics.ensemble.rules import DynamicRule
 from silvics.ensemble.stages import is_dynamic
-from silvics.ensemble.validity import check_dynamic_rule, check_new_values
-from silvics.formats.container import MAX_NUMBERS, UnsoundError, pack, require
+from silvics.ensemble.validity import MAX_NESTING, check_dynamic_rule, check_pool
+from silvics.formats.container import (
+    MAX_NUMBERS,
+    Arrays,
+    Contents,
+    Header,
+    UnsoundError,
+    prefixed,
+    require,
+    under,
+)
 from silvics.formats.feature_fields import decode_feature, encode_feature
-from silvics.formats.tree_arrays import join_trees, pieces, split_trees
+from silvics.formats.tree_arrays import join_trees, split_trees
 from silvics.registry import resolve, spec_of
-from silvics.render.wording import printable
 from silvics.tree.tree import Tree
-from silvics.tree.validity import check_tree
 
-_STATE = "state/"
 _PLAIN = (str, bool, int, float)
 _LABEL_TYPE = re.compile(r"bool|(u?int|float)\d\d?|object|str|bytes|(datetime|timedelta)64\[\w+]")
-# What the wrong type of value in a header, or a missing one, raises where it is used.
-_MALFORMED = (
-    ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error,
-)  # fmt: skip
 
 
-def encode(model: Model, estimator: dict[str, Any]) -> bytes:
-    """The file's bytes. `estimator` is what the owner of the model wants kept beside it."""
-    model.require("A model file")
-    try:
-        header = {
-            "features": list(map(encode_feature, model.schema.features)),
-            "named": model.schema.named,
-            "classes": _encode_classes(model.classes),
-            "combiner": _combiner_spec(model.dynamic),
-            "notation": model.notation,
-            "estimator": estimator,
-        }
-        return pack(header, join_trees(model.trees) | _rule_arrays(model))
-    except UnsoundError as error:
-        raise ValueError(f"Cannot save this model: {error}") from None
+def encode(model: Model) -> Contents:
+    """Raises an UnsoundError that says why, if a file cannot hold the model."""
+    of_pool, arrays = _encode_pool(model.pool)
+    header = {
+        "features": list(map(encode_feature, model.schema.features)),
+        "named": model.schema.named,
+        "classes": _encode_classes(model.classes),
+        "combiner": _combiner_spec(model.dynamic),
+        "notation": model.notation,
+    }
+    state = {} if model.dynamic is None else dict(sorted(model.dynamic.state.items()))
+    return header | of_pool, arrays | prefixed("state", state)
 
 
-def _encode_classes(classes: Array) -> dict[str, Any]:
+def _encode_pool(pool: Pool) -> Contents:
+    """The trees among the members are joined. Each other member's arrays are under its position."""
+    trees = [member for member in pool.members if isinstance(member, Tree)]
+    arrays = {"weights": pool.weights} | (join_trees(trees, pool.link is not None) if trees else {})
+    if pool.bias is not None:
+        arrays["bias"] = pool.bias
+    others = []
+    for position, member in enumerate(pool.members):
+        if isinstance(member, Member):
+            header, own = _encode_member(member)
+            others.append({"position": position, **header})
+            arrays |= prefixed(f"members/{position}", own)
+    return {"link": pool.link, "members": others}, arrays
+
+
+def _encode_member(member: Member) -> Contents:
+    inner = member.predictor
+    votes = {} if member.held_values is None else {"votes": member.held_values}
+    if isinstance(inner, Pool):
+        header, arrays = _encode_pool(inner)
+        return {"pool": header}, arrays | votes
+    held = getattr(inner, "model", None)
+    model = getattr(held, "model_", held)  # a plugin gives a fitted estimator
+    if isinstance(inner, WholeModel) and isinstance(model, Model):
+        header, arrays = encode(model)
+        facts = {"labels": _encode_classes(inner.classes), "encoded": not inner.takes_source}
+        return {"model": header, **facts}, arrays | votes
+    raise UnsoundError(
+        f"a file holds no code, and its member {member.name} is no Silvics model. Pickle the "
+        "model; or silvics.shrink(model, X, max_nodes=...) makes plain trees of it"
+    )
+
+
+def _encode_classes(classes: Array) -> Header:
     kind = classes.dtype.kind
     if kind in "mM":
         return {"type": classes.dtype.name, "values": classes.astype(np.int64).tolist()}
@@ -71,42 +101,47 @@ def _combiner_spec(rule: DynamicRule | None) -> str | None:
         raise UnsoundError(f"a file holds no code, only its combiner's name, and {error}") from None
 
 
-def _rule_arrays(model: Model) -> dict[str, Array]:
-    if (rule := model.dynamic) is not None:
-        return {_STATE + name: rule.state[name] for name in sorted(rule.state)}
-    return {"weights": model.pool.weights}
-
-
-@contextmanager
-def refusing(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Turn whatever goes wrong in reading a file's contents into one error that names the file."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except _MALFORMED as error:
-        reason = error if isinstance(error, UnsoundError) else f"it is damaged ({error!r:.200})"
-        raise ValueError(printable(f"Cannot load {os.fspath(path)}: {reason}")) from error
-
-
-def decode(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
+def decode(header: Header, arrays: Arrays, depth: int = 0) -> Model:
     """The model, checked so that no index in it can lead a kernel astray."""
     schema = Schema(tuple(map(decode_feature, header["features"])), bool(header["named"]))
     require(0 < len(set(schema.names)) == len(schema.names), "its features lack distinct names")
     classes = _decode_classes(**header["classes"])
-    trees = split_trees(arrays)
-    for position, tree in enumerate(trees):
-        with _damage(f"tree {position}"):
-            check_tree(tree, schema, len(classes))
-    rule = _decode_rule(header["combiner"], arrays, trees)
-    pool, dynamic = Pool(trees), None
-    with _damage("its rule"):
-        if isinstance(rule, DynamicRule):
-            check_dynamic_rule(dynamic := rule)
+    pool = _decode_pool(header, arrays, schema, classes, depth)
+    with _damage("its pool"):
+        check_pool(pool, schema, len(classes))
+    spec, notation = header["combiner"], header["notation"]
+    require(isinstance(notation, dict | None), "its notation is damaged")
+    dynamic = None if spec is None else _decode_rule(spec, under("state", arrays))
+    return Model(schema, classes, pool, dynamic, notation)
+
+
+def _decode_pool(
+    header: Header, arrays: Arrays, schema: Schema, classes: Array, depth: int
+) -> Pool:
+    require(depth <= MAX_NESTING, f"its members are nested more than {MAX_NESTING} deep")
+    link = header["link"]
+    members: list[Tree | Member] = []
+    if "sizes" in arrays:
+        members += split_trees(arrays, len(schema.features), link is not None)
+    for fields in header["members"]:
+        own = under(f"members/{fields['position']:d}", arrays)
+        predictor: Pool | WholeModel
+        if "pool" in fields:
+            predictor = _decode_pool(fields["pool"], own, schema, classes, depth + 1)
         else:
-            plain, pool = pool, pool.with_rule(rule)
-            check_new_values(pool, plain, len(classes))
-    require(isinstance(header["notation"], dict | None), "its notation is damaged")
-    return Model(schema, classes, pool, dynamic, header["notation"])
+            predictor = _decode_whole(fields, own, classes, depth + 1)
+        votes = own["votes"].astype(float) if "votes" in own else None
+        members.insert(fields["position"], Member(predictor, len(classes), votes))
+    return Pool(
+        members, arrays["weights"], bias=None if link is None else arrays["bias"], link=link
+    )
+
+
+def _decode_whole(fields: Header, arrays: Arrays, classes: Array, depth: int) -> WholeModel:
+    model, labels = decode(fields["model"], arrays, depth), _decode_classes(**fields["labels"])
+    fits = len(labels) == len(model.classes) and model.is_regression == (not len(classes))
+    require(fits and set(labels.tolist()) <= set(classes.tolist()), "a member has other classes")
+    return WholeModel(model, labels, takes_source=not fields["encoded"])
 
 
 @contextmanager
@@ -117,7 +152,7 @@ def _damage(part: str) -> Iterator[None]:
         raise UnsoundError(f"{part} is damaged: {error}") from None
 
 
-def _decode_classes(type: str, values: list[Any]) -> Array:
+def _decode_classes(type: str, values: list[str | float]) -> Array:
     known = _LABEL_TYPE.fullmatch(type)
     plain = isinstance(values, list) and all(isinstance(label, _PLAIN) for label in values)
     require(known and plain and len(set(values)) == len(values), "its classes are damaged")
@@ -125,24 +160,11 @@ def _decode_classes(type: str, values: list[Any]) -> Array:
     longest = max((len(str(each)) for each in values), default=0)
     require(len(values) * longest < MAX_NUMBERS, "a label is too long")
     return np.array(
-        [each.encode("latin-1") for each in values] if type == "bytes" else values, type
+        [str(each).encode("latin-1") for each in values] if type == "bytes" else values, type
     )
 
 
-def _decode_rule(
-    spec: str | None, arrays: dict[str, Array], trees: list[Tree]
-) -> AdditiveRule | DynamicRule:
-    if spec is None:
-        if "changed" not in arrays:
-            return AdditiveRule.of(trees, arrays["weights"])
-        joined = np.concatenate([tree.values for tree in trees])
-        changed = arrays["changed"].astype(bool)
-        shape = (np.count_nonzero(changed), joined.shape[1])
-        sound = changed.shape == (len(joined),) and arrays["changed_values"].shape == shape
-        require(sound, "its rule's values are damaged")
-        joined[changed] = arrays["changed_values"]
-        values = pieces(joined, np.array([tree.n_nodes for tree in trees]))
-        return AdditiveRule(values, arrays["weights"])
+def _decode_rule(spec: str, state: Arrays) -> DynamicRule:
     require(isinstance(spec, str), "its combiner's name is damaged")
     try:
         combiner = resolve("combiner", spec)
@@ -150,5 +172,7 @@ def _decode_rule(
         raise UnsoundError(f"it needs the plugin of its combiner to predict. {error}") from None
     if not is_dynamic(combiner):
         raise UnsoundError(f"its combiner {spec!r:.50} keeps no state, yet the file holds one")
-    state = {name.removeprefix(_STATE): arrays[name] for name in arrays if name.startswith(_STATE)}
-    return DynamicRule(combiner, state)
+    rule = DynamicRule(combiner, state)
+    with _damage("its rule"):
+        check_dynamic_rule(rule)
+    return rule

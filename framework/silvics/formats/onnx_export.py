@@ -1,43 +1,44 @@
-"""A model as an ONNX graph that gives the same predictions, to the last bit."""
+"""A model as an ONNX graph that gives the same sums, to the last bit."""
 
-import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
 
-from silvics.arrays import Array, Floats
-from silvics.data.schema import Bins, Feature, Level, Ranks, Schema
+from silvics.arrays import Array, Ints
 from silvics.ensemble.model import Model
-from silvics.formats.onnx_graph import Graph
+from silvics.ensemble.pool import Pool
+from silvics.formats.float32 import FLOAT64_OPTION, for_float32
+from silvics.formats.onnx_graph import Graph, ModelProto
+from silvics.formats.onnx_inputs import encoded_rows, input_names, with_projections
 from silvics.formats.onnx_trees import BinaryTree, ensemble_attributes
 from silvics.formats.onnx_walk import is_smaller_as_loop, walk
-from silvics.render.outline import fixed_rule, refuse_spreading
-from silvics.tree.tree import Tree
+from silvics.formats.vectors import distinct_rows, for_each_cell, row_sums, values_at, with_cells
+from silvics.render.forms import check_form
 
 #: The tree operator gives float32, which holds every whole number up to this one.
 _EXACT_UP_TO = 1 << 24
-#: What a missing value is once a column is turned to text.
-_MISSING = ("", "nan", "None", "<NA>")
 
 
-def as_onnx(model: Model, dtype: DTypeLike) -> Any:
-    """A ModelProto whose outputs are the labels and the probabilities, or else the prediction."""
-    if not any(np.dtype(each) == dtype for each in (np.float64, np.float32)):
-        raise ValueError(f"dtype is the type of the inputs, 'float64' or 'float32'; got {dtype!r}")
-    rule, graph = fixed_rule(model, "ONNX"), Graph()
-    refuse_spreading(model, "ONNX")
-    votes = [weight * model.pool.node_values(at) for at, weight in enumerate(rule.weights)]
-    sums = _sums(graph, _rows(graph, model.schema, dtype), model.trees, votes)
-    total = graph.constant(rule.weights.cumsum()[-1])  # added one by one, as in prediction
+def as_onnx(model: Model, dtype: np.dtype) -> ModelProto:
+    """A graph whose outputs are the labels and the probabilities, or else the prediction."""
+    check_form(model, "ONNX", projections=True, link=True)
+    if dtype == np.float32:
+        model = for_float32(model, f"Give ONNX doubles, {FLOAT64_OPTION}")
+    graph, pool = Graph(input_names(model.schema)), model.pool
+    sums = _sums(graph, encoded_rows(graph, model.schema, dtype), pool)
+    if pool.link is None:  # the weights are added one by one, as in prediction
+        outputs = graph.apply("Div", sums, graph.constant(pool.weights.cumsum()[-1]))
+    else:
+        outputs = graph.apply("Add", sums, graph.constant(pool.bias))
+        operator = {"softmax": "Softmax", "identity": "Identity", "exp": "Exp"}[pool.link]
+        outputs = graph.apply(operator, outputs)
     if model.is_regression:
-        flat = graph.apply("Squeeze", sums, graph.constant(np.ones(1, np.int64)))
-        return graph.finish([(graph.apply("Div", flat, total, name="prediction"), float)])
-    proba = graph.apply("Div", sums, total, name="probabilities")
-    best = graph.apply("ArgMax", proba, axis=1, keepdims=0)
-    labels = _labels(model.classes)
+        axes = graph.constant(np.ones(1, np.int64))
+        return graph.finish([(graph.apply("Squeeze", outputs, axes, name="prediction"), float)])
+    labels, best = _labels(model.classes), graph.apply("ArgMax", outputs, axis=1, keepdims=0)
     label = graph.apply("Gather", graph.constant(labels), best, name="label")
+    proba = graph.apply("Identity", outputs, name="probabilities")
     return graph.finish([(label, labels.dtype), (proba, float, len(labels))])
 
 
@@ -47,125 +48,70 @@ def _labels(classes: Array) -> Array:
     return np.array([each if isinstance(each, bytes) else str(each) for each in classes], object)
 
 
-def _rows(graph: Graph, schema: Schema, dtype: DTypeLike) -> str:
-    """The float64 matrix that the trees read, from one input or from one for each feature."""
-    features, given = schema.features, schema.source
-
-    def numbers(name: str, width: int) -> str:
-        taken = graph.input(name, dtype, width)
-        return taken if np.dtype(dtype) == np.float64 else graph.cast(taken, "DOUBLE")
-
-    if given.nominal.any():
-        inputs = [
-            graph.input(each.name, object, 1) if each.nominal else numbers(each.name, 1)
-            for each in given.features
-        ]
-    else:
-        matrix = numbers("X", len(features))
-        if not schema.nominal.any():
-            return matrix
-        positions = np.arange(len(features), dtype=np.int64)[:, None]
-        inputs = [graph.apply("Gather", matrix, graph.constant(at), axis=1) for at in positions]
-    columns = [_column(graph, column, feature) for column, feature in zip(inputs, features)]
-    return graph.apply("Concat", *columns, axis=1)
+def _votes(pool: Pool, position: int, nodes: Ints) -> csr_array:
+    """What some nodes of one tree add to the sums."""
+    tree = pool.trees[position]
+    values = values_at(tree, nodes)
+    cells = values.data
+    if pool.link is None and not tree.is_regression:
+        cells = cells / for_each_cell(values, row_sums(values))
+    return with_cells(values, pool.weights[position] * cells)
 
 
-def _column(graph: Graph, given: str, feature: Feature) -> str:
-    encoding = feature.encoding
-    if isinstance(encoding, Bins):
-        return _intervals(graph, given, encoding)
-    if not feature.source.nominal:
-        return given
-    codes, n_levels = _codes(feature.source), len(feature.source.levels)
-    values = np.arange(n_levels + 1.0)  # the last is for an unseen value
-    values = encoding.apply(values) if isinstance(encoding, Ranks) else values
-    *own, unseen = values.tolist()
-    # Words that fare as unseen ones need no entry, but the operator wants at least one.
-    table = {word: own[code] for word, code in codes.items() if own[code] != unseen} or {"": unseen}
-    encoder: dict[str, Any] = {"keys_strings": list(table), "values_floats": list(table.values())}
-    return graph.cast(graph.apply("LabelEncoder", given, default_float=unseen, **encoder), "DOUBLE")
-
-
-def _intervals(graph: Graph, column: str, bins: Bins) -> str:
-    """A number's interval is the count of the cuts below it."""
-    above = graph.apply("Greater", column, graph.constant([*bins.cuts, np.inf]))
-    count = graph.apply(
-        "ReduceSum", graph.cast(above, "DOUBLE"), graph.constant(np.ones(1, np.int64))
-    )
-    return graph.apply("Where", graph.is_nan(column), graph.constant(len(bins.cuts) + 1.0), count)
-
-
-def _codes(feature: Feature) -> dict[str, int]:
-    """The position among the levels of each text that stands for one."""
-    levels = feature.levels
-    own = {str(level): code for code, level in enumerate(levels) if level is not None}
-    if len(own) + (None in levels) < len(levels):
-        raise ValueError(
-            f"ONNX takes the column {feature.name!r} as text, but it has both a number and a word "
-            "that are spelled alike. Convert it to one type, and fit again"
-        )
-    return {word: code for code, level in enumerate(levels) for word in _spellings(level)} | own
-
-
-def _spellings(level: Level) -> tuple[str, ...]:
-    """The other ways in which programs commonly turn a value into text."""
-    if level is None:
-        return _MISSING
-    if isinstance(level, bool):
-        return str(level).lower(), str(level).upper()
-    if not isinstance(level, str) and level % 1 == 0:
-        return str(int(level)), f"{int(level)}.0"
-    return ()
-
-
-def _sums(graph: Graph, rows: str, trees: Sequence[Tree], votes: list[Floats]) -> str:
+def _sums(graph: Graph, rows: str, pool: Pool) -> str:
     """The trees' weighted votes `[row, class]`, added in float64 and in the trees' order.
 
     The tree operator's own sums come out as float32, and in an order that depends on its threads,
     so near ties would fall the other way.
     """
-    if is_smaller_as_loop(trees):
-        each_tree = _votes_by_loop(graph, rows, trees, votes)
-    else:
-        binary = [BinaryTree(tree) for tree in trees]
-        at_leaves = [each[tree.leaves[1]] for tree, each in zip(binary, votes)]
-        are_small = 0 < sum(np.abs(each).max() for each in at_leaves) <= _EXACT_UP_TO
-        if are_small and all((each == each.round()).all() for each in at_leaves):
-            return _count_votes(graph, rows, binary, votes)
-        each_tree = _votes_by_operator(graph, rows, binary, votes)
-    return functools.reduce(functools.partial(graph.apply, "Add"), each_tree)
+    if is_smaller_as_loop(pool.trees):
+        return graph.add_in_order(_votes_by_loop(graph, rows, pool))
+    if pool.has_projections:
+        return graph.add_in_order(_votes_by_operator(graph, rows, pool))
+    binary = list(map(BinaryTree, pool.trees))
+    votes = [_votes(pool, at, tree.leaves[1]) for at, tree in enumerate(binary)]
+    are_small = 0 < sum(np.abs(each.data).max(initial=0) for each in votes) <= _EXACT_UP_TO
+    if are_small and all((each.data == each.data.round()).all() for each in votes):
+        return _count_votes(graph, rows, binary, votes)
+    return graph.add_in_order(
+        _vote_by_operator(graph, rows, tree, own) for tree, own in zip(binary, votes)
+    )
 
 
-def _count_votes(graph: Graph, rows: str, trees: list[BinaryTree], votes: list[Floats]) -> str:
+def _count_votes(
+    graph: Graph, rows: str, trees: Sequence[BinaryTree], votes: Sequence[csr_array]
+) -> str:
     """Whole votes add up exactly in any order, so the tree operator can do it all."""
-    ballots = []
-    for tree, vectors in zip(trees, votes):
-        leaves, nodes = tree.leaves
-        at, labels = np.nonzero(vectors[nodes])
-        ballots.append((leaves[at], labels, vectors[nodes[at], labels]))
+    ballots = [
+        (for_each_cell(own, tree.leaves[0]), own.indices, own.data)
+        for tree, own in zip(trees, votes)
+    ]
     attributes = ensemble_attributes(trees, ballots)
     counts = graph.apply("TreeEnsembleRegressor", rows, n_targets=votes[0].shape[1], **attributes)
     return graph.cast(counts, "DOUBLE")
 
 
-def _votes_by_operator(
-    graph: Graph, rows: str, trees: list[BinaryTree], votes: list[Floats]
-) -> Iterator[str]:
-    """Each tree gives a row of a float64 table."""
-    for tree, vectors in zip(trees, votes):
-        leaves, nodes = tree.leaves
-        table, entries = np.unique(vectors[nodes], axis=0, return_inverse=True)
-        attributes = ensemble_attributes([tree], [(leaves, 0 * leaves, entries.ravel())])
-        entry = graph.apply("TreeEnsembleRegressor", rows, n_targets=1, **attributes)
-        yield graph.apply("GatherND", graph.constant(table), graph.cast(entry, "INT64"))
+def _votes_by_operator(graph: Graph, rows: str, pool: Pool) -> Iterator[str]:
+    """Each tree reads its own projections only, so that no matrix is wide."""
+    for position, tree in enumerate(pool.trees):
+        wide, (moved,) = with_projections(graph, rows, [tree])
+        binary = BinaryTree(moved)
+        yield _vote_by_operator(graph, wide, binary, _votes(pool, position, binary.leaves[1]))
 
 
-def _votes_by_loop(
-    graph: Graph, rows: str, trees: Sequence[Tree], votes: list[Floats]
-) -> Iterator[str]:
-    vectors, entries = np.unique(np.concatenate(votes), axis=0, return_inverse=True)
-    table, of_node = graph.constant(vectors), graph.constant(entries.ravel().astype(np.int32))
-    entry = graph.apply("Gather", of_node, walk(graph, rows, trees))
-    for position in np.arange(len(trees), dtype=np.int64):
-        own = graph.apply("Gather", entry, graph.constant(position), axis=1)
-        yield graph.apply("Gather", table, own)
+def _vote_by_operator(graph: Graph, rows: str, tree: BinaryTree, votes: csr_array) -> str:
+    """The operator gives a row of a float64 table."""
+    (table, entries), leaves = distinct_rows(votes), tree.leaves[0]
+    attributes = ensemble_attributes([tree], [(leaves, 0 * leaves, entries)])
+    entry = graph.apply("TreeEnsembleRegressor", rows, n_targets=1, **attributes)
+    return graph.apply("GatherND", graph.sparse_constant(table), graph.cast(entry, "INT64"))
+
+
+def _votes_by_loop(graph: Graph, rows: str, pool: Pool) -> Iterator[str]:
+    every = (_votes(pool, at, np.arange(tree.n_nodes)) for at, tree in enumerate(pool.trees))
+    tables, entries = zip(*map(distinct_rows, every))
+    of_node = graph.constant(np.concatenate(entries).astype(np.int32))
+    entry = graph.apply("Gather", of_node, walk(graph, *with_projections(graph, rows, pool.trees)))
+    for position, table in enumerate(tables):
+        own = graph.apply("Gather", entry, graph.constant(np.int64(position)), axis=1)
+        yield graph.apply("Gather", graph.sparse_constant(table), own)

@@ -45,13 +45,14 @@ def as_latex(outline: Outline) -> str:
     depth = max(step.depth for step in steps)
     widest = max((outline.weight(step.node) for step in steps), key=len)
     is_regression = outline.model.is_regression
-    heading = _figures("" if is_regression else "$p$", "$n$")
+    title, room = ("score", 4.2) if outline.has_scores else ("$p$", 2.6)
+    heading = _figures("" if is_regression else title, "$n$")
     lines = [
         r"\par\begingroup\footnotesize",
         rf"\def\Step{{\dimexpr\ifdim{depth + 1}em<.4\linewidth 1em\else.4\linewidth/{depth + 1}"
         r"\fi\relax}",
         rf"\def\Count{{{0.55 * len(widest) + 0.8:.2f}em}}"
-        rf"\def\Figures{{\dimexpr\Count+{0 if is_regression else 2.6}em\relax}}",
+        rf"\def\Figures{{\dimexpr\Count+{0 if is_regression else room}em\relax}}",
         _MACROS,
         r"\hrule width\linewidth\kern2pt",
         rf"\Node{{}}{{{escaped(outline.heading)}}}{{{'Value' if is_regression else 'Class'}}}"
@@ -76,12 +77,11 @@ def _nodes(outline: Outline, steps: list[Step]) -> Iterator[str]:
             lead = "".join(rails) + (r"\Elbow" if is_last else r"\Tee")
             rails.append(r"\Gap" if is_last else r"\Rail")
         words = f"{_branch(outline, step)} {outline.folded(node)}".rstrip()
-        share = "" if outline.model.is_regression else f"{outline.values[node].max():.2f}"
         parts = (
             lead,
             breakable(words),
             breakable(label),
-            _figures(share, outline.weight(node)),
+            _figures(escaped(_MINUS.sub("−", outline.strength(node))), outline.weight(node)),
         )
         macro = r"\Node" if node in outline.opened else r"\Leaf"
         yield macro + "".join(f"{{{part}}}" for part in parts)

@@ -3,9 +3,10 @@
 import heapq
 import math
 import numbers
+import textwrap
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -13,36 +14,12 @@ import numpy as np
 from silvics.arrays import Floats
 from silvics.data.schema import Bins, Feature
 from silvics.ensemble.model import Model
-from silvics.ensemble.rules import AdditiveRule
-from silvics.registry import describe
 from silvics.render.conditions import Among, Condition, Range, branches, narrowed
-from silvics.render.wording import Wording, ranking_note
+from silvics.render.sums import wording_of_sum
+from silvics.render.wording import Wording, quoted, ranking_note
 from silvics.tree.tree import Tree
 
-
-def fixed_rule(model: Model, form: str) -> AdditiveRule:
-    """The rule of a model that can be written out whole."""
-    model.require(f"The {form} form")
-    if model.dynamic is not None:
-        raise ValueError(
-            f"The combiner {describe('combiner', model.dynamic.combiner)!r} looks at each row "
-            f"anew, so this model has no {form} form. Save it as a model file, or fit it "
-            "with a combiner whose votes are fixed"
-        )
-    return model.pool.rule
-
-
-def refuse_spreading(model: Model, form: str) -> None:
-    """For a form in which each row takes one path."""
-    if any(map(spreads, model.trees)):
-        raise ValueError(
-            f"This model spreads a missing value over all branches, which its {form} form cannot "
-            'say. Export it as text or JSON, or fit it with missing="branch"'
-        )
-
-
-def spreads(tree: Tree) -> bool:
-    return tree.missing_spreads is not None and bool(tree.missing_spreads.any())
+_LONGEST_NOTE = 120
 
 
 class Step(NamedTuple):
@@ -63,15 +40,18 @@ class Outline:
     max_depth: int | None = attrs.field(default=None)
     max_leaves: int | None = attrs.field(default=None)
 
+    def __attrs_post_init__(self) -> None:
+        self.model.require("Text or a drawing", projections=True, link=True)
+
     @position.validator
-    def _is_a_tree(self, _: Any, position: int) -> None:
+    def _is_a_tree(self, _: object, position: int) -> None:
         last = len(self.model.trees) - 1
         if not (isinstance(position, numbers.Integral) and 0 <= position <= last):
             raise ValueError(f"tree must be a position from 0 to {last}, not {position!r}")
 
     @max_depth.validator
     @max_leaves.validator
-    def _is_a_limit(self, field: Any, limit: int | None) -> None:
+    def _is_a_limit(self, field: "attrs.Attribute[int]", limit: int | None) -> None:
         if not (limit is None or (isinstance(limit, numbers.Integral) and limit > 0)):
             raise ValueError(f"{field.name} must be None or at least 1, not {limit!r}")
 
@@ -81,8 +61,12 @@ class Outline:
 
     @cached_property
     def values(self) -> Floats:
-        """Each node's class shares, or its number."""
+        """Each node's class shares or its number; under a link, its scores."""
         return self.model.pool.node_values(self.position)
+
+    @property
+    def has_scores(self) -> bool:
+        return self.model.pool.link is not None
 
     @cached_property
     def sizes(self) -> Floats:
@@ -90,10 +74,20 @@ class Outline:
         return self.tree.cover
 
     def feature(self, node: int) -> Feature:
-        return self.model.schema.features[int(self.tree.feature[node])]
+        """What a node tests. A projection is a number whose name is its formula."""
+        return self.wording(node).feature
 
-    def wording(self, node: int) -> Wording:
-        return Wording(self.feature(node), exact=False)
+    def wording(self, node: int, exact: bool = False) -> Wording:
+        column, schema = int(self.tree.feature[node]), self.model.schema
+        if column < len(schema.features):
+            return Wording(schema.features[column], exact)
+        if (column, exact) not in self._sums:
+            self._sums[column, exact] = wording_of_sum(self.tree, column, schema, exact)
+        return self._sums[column, exact]
+
+    @cached_property
+    def _sums(self) -> dict[tuple[int, bool], Wording]:
+        return {}
 
     def branches(self, node: int) -> list[tuple[Condition, int]]:
         """The node's conditions, without the cases that never take a single branch."""
@@ -114,21 +108,37 @@ class Outline:
         feature = self.feature(node)
         return not (feature.nominal or feature.ranked or self.spreads_at(node))
 
-    def label(self, node: int) -> Any:
-        """The class that a node predicts, or its number to a thousandth of the target's spread."""
+    def label(self, node: int) -> object:
+        """The class that a node favours, or its number to a thousandth of the target's spread."""
         if self.tree.variance is None:
             return self.model.classes[self.values[node].argmax()]
         value, deviation = float(self.values[node, 0]), math.sqrt(self.tree.variance[0])
+        if self.has_scores:  # which are not on the target's scale
+            deviation = self._largest_score
         return round(value, 3 - math.floor(math.log10(deviation))) if deviation else value
+
+    @cached_property
+    def _largest_score(self) -> float:
+        return float(np.abs(self.values).max())
 
     def weight(self, node: int) -> str:
         size = self.sizes[node]
         return f"{size:.0f}" if 1e3 <= size < 1e12 else f"{size:.4g}"
 
+    @property
+    def strength_name(self) -> str:
+        return "score" if self.has_scores else "p"
+
+    def strength(self, node: int) -> str:
+        """The probability or the score of a node's class; nothing in regression."""
+        if self.model.is_regression:
+            return ""
+        return format(self.values[node].max(), "+.3g" if self.has_scores else ".2f")
+
     def figures(self, node: int) -> str:
-        """The probability of a node's class, and the node's training weight."""
-        share = "" if self.model.is_regression else f"p={self.values[node].max():.2f}, "
-        return f"{share}n={self.weight(node)}"
+        """The strength of a node's class, and the node's training weight."""
+        strength = self.strength(node) and f"{self.strength_name}={self.strength(node)}, "
+        return f"{strength}n={self.weight(node)}"
 
     def folded(self, node: int) -> str:
         """What lies beneath a node that is not open; nothing for a leaf."""
@@ -143,7 +153,23 @@ class Outline:
         heading = f"Tree {self.position} of {n_trees}"
         if self.model.dynamic is None:
             heading += f", weight {float(self.model.pool.weights[self.position])!r}"
-        return heading if n_trees > 1 else ""
+        return heading if n_trees > 1 or self.has_scores else ""
+
+    def vector(self, values: Floats, form: str = "") -> str:
+        """A regressor's one number, or those of the classes that are not 0. By default, exactly."""
+        if self.model.is_regression:
+            return format(float(values[0]), form)
+        own = np.flatnonzero(values).tolist()
+        cells = (f"{quoted(self.model.classes[at])}: {float(values[at]):{form}}" for at in own)
+        return f"{{{', '.join(cells)}}}"
+
+    @property
+    def formula(self) -> str:
+        """How the trees' scores become a prediction; nothing without a link."""
+        link, what = self.model.pool.link, "value" if self.model.is_regression else "scores"
+        total = f"bias + the sum of each tree's weight × {what}"
+        applied = total if link == "identity" else f"{link}({total})"
+        return "" if link is None else f"The prediction is {applied}."
 
     @cached_property
     def opened(self) -> set[int]:
@@ -180,10 +206,18 @@ class Outline:
 
     @property
     def notes(self) -> list[str]:
-        """How to read the branches of ranked features, and what missing values do."""
+        """How to read ranked features, scores and sums, and what missing values do."""
         shown = np.unique(self.tree.feature[list(self.opened)]).tolist()
-        used = [self.model.schema.features[at] for at in shown]
+        features, bias = self.model.schema.features, self.model.pool.bias
+        used = [features[at] for at in shown if at < len(features)]
         notes = [ranking_note(feature) for feature in used if feature.ranked]
+        if bias is not None:
+            notes += [
+                self.formula,
+                f"The bias is {textwrap.shorten(self.vector(bias, '.4g'), _LONGEST_NOTE)}.",
+            ]
+        if len(used) < len(shown):
+            notes.append("Sums are rounded, and missing if a term is. The rules give them in full.")
         if any(map(self.spreads_at, self.opened)):
             notes.append("A missing value spreads over all branches, in proportion to their n.")
         if self._unmarked:
@@ -195,7 +229,7 @@ class Outline:
 
     @cached_property
     def _unmarked(self) -> set[int]:
-        """The numeric nodes of features for which missing values only ever follow the crowd.
+        """The numeric nodes of features for which missing values only ever take the heavier branch.
 
         That is all of them on complete data, where "or missing" on every line would be clutter.
         """

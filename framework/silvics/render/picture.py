@@ -48,7 +48,10 @@ def footnotes(outline: Outline) -> list[str]:
     """What a reader needs to follow any row through the picture."""
     key = "p is the probability of the node's class, and n its training weight."
     if outline.model.is_regression:
-        key = "A node shows the number that it predicts, and n is its training weight."
+        verb = "adds" if outline.has_scores else "predicts"
+        key = f"A node shows the number that it {verb}, and n is its training weight."
+    elif outline.has_scores:
+        key = "A node shows its highest score and that score's class, and n is its training weight."
     notes = [key, *outline.notes]
     if any(outline.feature(node).nominal for node in outline.opened):
         notes.append("A value that has no branch stops at the node, and takes its prediction.")

@@ -1,21 +1,37 @@
 """A model in a few lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from silvics.data.schema import FEW_VALUES, Bins
+from silvics.ensemble.members import Member
 from silvics.ensemble.model import Model
+from silvics.ensemble.pool import Pool
 from silvics.registry import describe
 from silvics.render.wording import counted, quoted
+from silvics.tree.tree import Tree
 
 _LISTED = 10
 
 
 def size_of(model: Model) -> str:
     """Such as "10 trees with 1,204 leaves"."""
-    leaves = counted(sum(tree.n_leaves for tree in model.trees), "leaf", "leaves")
-    return f"{counted(len(model.trees), 'tree')} with {leaves}"
+    trees = list(_all_trees(model.pool))
+    leaves = counted(sum(tree.n_leaves for tree in trees), "leaf", "leaves")
+    members = "" if model.pool.all_trees else f"{counted(len(model.pool), 'member')}, of "
+    return f"{members}{counted(len(trees), 'tree')} with {leaves}"
+
+
+def _all_trees(pool: Pool) -> Iterator[Tree]:
+    """Also those of the members that are pools or Silvics models."""
+    for member in pool.members:
+        if not isinstance(member, Member):
+            yield member
+            continue
+        inner = getattr(member.predictor, "model", member.predictor)
+        if isinstance(inner, Pool | Model):
+            yield from _all_trees(inner.pool if isinstance(inner, Model) else inner)
 
 
 def summary(model: Model) -> list[str]:
@@ -26,7 +42,7 @@ def summary(model: Model) -> list[str]:
     classes = [quoted(label) for label in model.classes]
     target = f"{counted(len(classes), 'class', 'classes')}: {_listed(classes)}"
     lines = [
-        f"{size_of(model)}, of depth {max(tree.depth for tree in model.trees):,}",
+        f"{size_of(model)}, of depth {max(tree.depth for tree in _all_trees(model.pool)):,}",
         "It predicts a number" if model.is_regression else target,
         f"{counted(len(names), 'feature')}, by importance: {_listed(features)}",
     ]

@@ -57,7 +57,8 @@ def as_svg(outline: Outline) -> Drawing:
     heading = [outline.heading] if outline.heading else []
     places = _lay_out(boxes(outline), top=_MARGIN + 2 * _LINE * len(heading))
     parts = [_text(heading, _MARGIN, _MARGIN + _LINE / 2, _FONT, 'font-weight="bold"')]
-    bars = outline.values[:, : len(outline.model.classes)]  # none in regression
+    n_bars = 0 if outline.has_scores else len(outline.model.classes)  # only shares have bars
+    bars = outline.values[:, :n_bars]
     for place in places:
         parts += [*_branches(place), _box(place, bars[place.box.node])]
     notes = footnotes(outline)

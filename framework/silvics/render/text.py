@@ -19,9 +19,16 @@ def as_text(outlines: list[Outline]) -> str:
 
 def as_rules(outlines: list[Outline]) -> str:
     """A rule for each place where a row can end. In each tree a row meets exactly one."""
-    used = {at for outline in outlines for at in outline.tree.feature.tolist() if at >= 0}
-    features = outlines[0].model.schema.features
-    legends = [Wording(features[at], exact=True).legend() for at in sorted(used)]
+    first, trees = outlines[0], [outline.tree for outline in outlines]
+    tested = {at for tree in trees for at in tree.feature.tolist()}
+    projected = {at for tree in trees if tree.projections for at in tree.projections.features}
+    legends = [
+        Wording(feature, exact=True).legend(at in projected)
+        for at, feature in enumerate(first.model.schema.features)
+        if at in tested or at in projected
+    ]
+    if (bias := first.model.pool.bias) is not None:
+        legends.append(f"{first.formula}\nbias = {first.vector(bias)}\n")
     parts = [_part(outline, _rules(outline)) for outline in outlines]
     return "\n".join([*parts, *filter(None, legends)])
 
@@ -67,7 +74,7 @@ def _rules(outline: Outline) -> Iterator[str]:
             clauses = " and ".join(clause for _, clause in path.values() if clause)
             yield f"IF {clauses or 'true'} THEN {_consequence(outline, node)}"
             continue
-        feature, wording = int(tree.feature[node]), Wording(outline.feature(node), exact=True)
+        feature, wording = int(tree.feature[node]), outline.wording(node, exact=True)
         before = path[feature][0] if feature in path else None
         for condition, child in reversed(outline.branches(node)):
             if (merged := narrowed(before, condition)).possible:
@@ -83,10 +90,7 @@ def _clause(wording: Wording, condition: Condition) -> str:
 
 
 def _consequence(outline: Outline, node: int) -> str:
-    """A lone tree gives a class. A member of an ensemble gives shares, which are to be added."""
+    """A lone tree gives a class. A member of an ensemble gives values, which are to be added."""
     if outline.model.is_regression:
-        return f"{float(outline.values[node, 0])!r} ({outline.figures(node)})"
-    if len(outline.model.trees) == 1:
-        return _outcome(outline, node)
-    shares = zip(outline.model.classes, outline.values[node].tolist())
-    return "{" + ", ".join(f"{quoted(label)}: {share!r}" for label, share in shares if share) + "}"
+        return f"{outline.vector(outline.values[node])} ({outline.figures(node)})"
+    return outline.vector(outline.values[node]) if outline.heading else _outcome(outline, node)

@@ -3,17 +3,17 @@
 import math
 import re
 from collections.abc import Callable
-from typing import Any
 
 import attrs
 import numpy as np
 
-from silvics.data.schema import FEW_VALUES, Bins, Feature, Ranks
+from silvics.data.schema import FEW_VALUES, Bins, Feature, Level, Ranks
 from silvics.render.conditions import Among, Condition, Range, as_levels, intervals
 
 _WORD = re.compile(r"[^\W\d][\w.-]*")
 _RESERVED = {"if", "then", "and", "or", "not", "is", "in", "missing", "otherwise", "true", "false"}
 _LATEST_DATE = 9e12  # in seconds; later ones overflow a count of microseconds
+_SIGNS = {"<=": "≤", ">=": "≥"}
 _EXAMPLES = 5  # of a branch's many values
 _LISTED_IN_RULES = 100  # with more values, each rule would repeat pages of them
 
@@ -23,7 +23,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def quoted(value: Any) -> str:
+def quoted(value: object) -> str:
     """A name, level or label that cannot be misread: a plain word, or else a Python literal."""
     if not isinstance(value, str):
         return "missing" if value is None else printable(str(value))
@@ -32,7 +32,7 @@ def quoted(value: Any) -> str:
     return '"' + printable(value.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
-def bare(value: Any) -> str:
+def bare(value: object) -> str:
     """A name, level or label for a drawing, where its place shows what it is."""
     return "(missing)" if value is None else printable(str(value)).strip() or quoted(value)
 
@@ -66,6 +66,8 @@ class Wording:
     feature: Feature
     #: Whether a threshold keeps the noise in the last bits of a midpoint, as 0.15000000000000002.
     exact: bool
+    #: If the feature's name is the formula of a projection, the digits of its rounded thresholds.
+    sum_digits: int | None = None
 
     def sentence(self, condition: Condition) -> str:
         """Such as `2 < age <= 5 or age is missing`, or `colour in {blue, red}`."""
@@ -73,7 +75,8 @@ class Wording:
 
     def alternatives(self, condition: Condition) -> list[str]:
         """The tests of which a value meets one, if it meets the condition."""
-        name, encoding = quoted(self.feature.name), self.feature.encoding
+        name, encoding = self.feature.name, self.feature.encoding
+        name = name if self.sum_digits else quoted(name)
         if isinstance(condition, Among):
             if isinstance(encoding, Bins):
                 ranges = intervals(encoding, condition)
@@ -99,14 +102,13 @@ class Wording:
             return self._some_values(encoding, condition, bare)
         if not condition.has_numbers:
             return "is missing"
-        signs = {"<=": "≤", ">=": "≥"}
-        bounds = [f"{signs.get(sign, sign)} {value}" for sign, value in self._bounds(condition)]
+        bounds = [f"{_SIGNS.get(sign, sign)} {value}" for sign, value in self._bounds(condition)]
         return (" and ".join(bounds) or "is not missing") + " or missing" * condition.missing
 
-    def legend(self) -> str:
+    def legend(self, is_projected: bool) -> str:
         """What `rank(feature)` means in rules; nothing if they list its values instead."""
         ranks, name = self.feature.encoding, quoted(self.feature.name)
-        if not (isinstance(ranks, Ranks) and self._has_legend):
+        if not (isinstance(ranks, Ranks) and (self._has_legend or is_projected)):
             return ""
         lines = []
         for rank in sorted(set(ranks.ranks) - {ranks.unseen}):
@@ -126,7 +128,7 @@ class Wording:
             return f"{name} {'is' if levels == ['missing'] else '='} {levels[0]}"
         return f"{name} {'not in' if condition.negated else 'in'} {{{', '.join(levels)}}}"
 
-    def _some_values(self, ranks: Ranks, condition: Range, word: Callable[[Any], str]) -> str:
+    def _some_values(self, ranks: Ranks, condition: Range, word: Callable[[Level], str]) -> str:
         """The values of some ranks, or the first of them and the number of the rest."""
         found = ranks.between(*condition.limits)
         shown = found if len(found) <= FEW_VALUES else found[:_EXAMPLES]
@@ -160,6 +162,9 @@ class Wording:
     def _bound(self, threshold: float, sign: str, sign_if_rounded_up: str) -> tuple[str, str]:
         """`x <= 2.4499999999999997` is shorter, and just as true, as `x < 2.45`."""
         ranks = self.feature.encoding
+        if self.sum_digits and not self.exact:
+            rounded = _number(float(f"{threshold:.{self.sum_digits}g}"))
+            return _SIGNS.get(sign, sign), rounded.replace("-", "−")
         if (
             isinstance(ranks, Ranks)
             and not self.exact

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from silvics.arrays import Floats, Ints, as_floats
 
@@ -32,6 +33,15 @@ class Packed:
     @property
     def shape(self) -> tuple[int, ...]:
         return self._parts[0]
+
+    @property
+    def n_filled(self) -> int:
+        return len(self._parts[2])
+
+    def sparse(self) -> csr_array:
+        (n_rows, width), places, cells = self._parts
+        start = np.searchsorted(places, np.arange(n_rows + 1) * width)
+        return csr_array((cells, places.astype(np.int64) % width, start), (n_rows, width))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Packed, self._parts
@@ -59,10 +69,12 @@ class Packed:
         return as_floats(matrix)
 
 
-def packed(given: ArrayLike | Packed) -> Floats | Packed:
+def packed(given: ArrayLike | Packed | csr_array) -> Floats | Packed:
     """A matrix as it is best held. What was unpacked is not packed a second time."""
     if isinstance(given, Packed):
         return given
+    if isinstance(given, csr_array):
+        return _of_sparse(given)
     matrix = as_floats(given)
     if matrix.size < _LEAST_CELLS or matrix.shape[-1] < _LEAST_COLUMNS:
         return matrix
@@ -75,6 +87,21 @@ def packed(given: ArrayLike | Packed) -> Floats | Packed:
     held = Packed(matrix.shape, places, matrix.ravel()[places])
     held.stand_for(matrix)
     return held
+
+
+def _of_sparse(matrix: csr_array) -> Floats | Packed:
+    size = matrix.shape[0] * matrix.shape[1]
+    if size < _LEAST_CELLS or matrix.shape[1] < _LEAST_COLUMNS or matrix.nnz > _MOST_FILLED * size:
+        return as_floats(matrix.toarray())
+    cells = matrix.tocoo()
+    cells.sum_duplicates()
+    places = np.ravel_multi_index(cells.coords, matrix.shape)
+    return Packed(matrix.shape, places.astype(np.min_scalar_type(size)), cells.data)
+
+
+def as_sparse(held: Floats | Packed) -> csr_array:
+    """The matrix, without unpacking it."""
+    return held.sparse() if isinstance(held, Packed) else csr_array(held)
 
 
 def unpacked(held: Floats | Packed) -> Floats:

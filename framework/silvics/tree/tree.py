@@ -144,6 +144,10 @@ class Tree:
         """The values, to be passed on or compared by identity without unpacking them."""
         return self._values
 
+    def held(self, name: str) -> Floats | Packed:
+        """The same for "counts", "sums" or "values"."""
+        return {"counts": self._counts, "sums": self._sums, "values": self._values}[name]
+
     @property
     def routing(self) -> Routing:
         return Routing(*(getattr(self, name) for name in Routing._fields))

@@ -19,7 +19,7 @@ from silvics.estimators.scoring import make_score, protective_scores, reads_rows
 from silvics.estimators.shrinking.cutting import cannot_hold, cut, in_place_of_last
 from silvics.estimators.shrinking.sizes import Budget, fewest_within, most_within, worst_change
 from silvics.estimators.tree import TreeEstimator
-from silvics.formats.sklearn_export import check_can_be_cut, may_be_refitted, may_be_regrown
+from silvics.formats.sklearn_cutting import check_can_be_cut, may_be_refitted, may_be_regrown
 from silvics.formats.sklearn_import import TREES
 from silvics.protocols import AnySelector, BudgetCombiner, Combiner
 from silvics.registry import check_task, defaults, resolve

@@ -11,7 +11,7 @@ from silvics.ensemble.model import Model
 from silvics.ensemble.selection import Selection
 from silvics.estimators.ensemble import EnsembleEstimator
 from silvics.estimators.fitted import is_fitted_search
-from silvics.formats.sklearn_export import cut_forest
+from silvics.formats.sklearn_cutting import cut_forest
 from silvics.protocols import Combiner
 from silvics.registry import defaults, describe
 

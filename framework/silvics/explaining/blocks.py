@@ -1,0 +1,61 @@
+"""Choose the algorithm for some SHAP values, and run it on blocks of rows."""
+
+import threading
+from functools import partial
+
+import numpy as np
+
+from silvics.arrays import Floats
+from silvics.compiler import kernel
+from silvics.data.table import Table
+from silvics.explaining import background as interventional, tree_shap
+from silvics.explaining.edges import NO_OUTPUT, FlatModel
+from silvics.threads import map_threads, thread_count
+
+_CELLS_PER_BLOCK = 1 << 21
+_FEWEST_ROWS = 16
+
+
+def shap_values(
+    flat: FlatModel, table: Table, background: Table | None, n_jobs: int | None
+) -> Floats:
+    """The values `[row, feature, output]`: interventional given a background, else by cover."""
+    values, stop = np.empty((len(table), table.n_features, len(flat.base))), threading.Event()
+    size = max(tree_shap.rows_at_once(flat), _FEWEST_ROWS)
+    if background is None:
+        add_values = partial(tree_shap.add_values, flat)
+    elif flat.edges.spreads.any() and (_has_missing(table) or _has_missing(background)):
+        add_values = partial(tree_shap.add_values_against, flat, background)
+    else:
+        add_values = partial(interventional.add_values, flat, background)
+        size = interventional.rows_at_once(flat, background)
+    per_thread = -(-len(table) // thread_count(n_jobs))
+    size = min(size, per_thread, max(_CELLS_PER_BLOCK // values[0].size, _FEWEST_ROWS))
+
+    def explain_block(start: int) -> None:
+        rows, block = table.block(slice(start, start + size)), values[start : start + size]
+        out = np.zeros((*block.shape[1:], len(rows)))
+        for _ in add_values(rows, out):
+            if stop.is_set():
+                return
+        _transpose(out, flat.implied, block)
+
+    map_threads(explain_block, range(0, len(table), size), n_jobs, stop)
+    return values
+
+
+def _has_missing(table: Table) -> bool:
+    return bool((np.isnan(table.values) | (table.values == table.schema.missing_codes)).any())
+
+
+@kernel(allocates=False)
+def _transpose(out: Floats, implied: int, values: Floats) -> None:
+    """Put the rows first, and fill in the class that was left out."""
+    for row in range(len(values)):
+        for feature in range(len(out)):
+            total = 0.0
+            for output in range(out.shape[1]):
+                values[row, feature, output] = out[feature, output, row]
+                total += out[feature, output, row]
+            if implied != NO_OUTPUT:
+                values[row, feature, implied] = 0.0 - total
