@@ -113,3 +113,18 @@ def test_a_dense_table_that_is_too_large_is_refused():
     n = int(neighbours.MAX_CELLS**0.5) + 1
     with pytest.raises(ValueError, match="cells, but there are 16,385 rows"):
         Index.of(as_table(np.broadcast_to(0.0, (n, n))))
+
+
+def test_nominal_columns_of_many_values_and_unseen_ones_tie_by_position():
+    random = np.random.default_rng(0)
+    schema = Schema(tuple(Feature(f"c{n}", "nominal", tuple(range(n))) for n in (2, 3, 40)))
+    rows = random.integers([2, 3, 40], size=(400, 3)).astype(float)
+    table, queries = Table(schema, rows), Table(schema, random.integers([3, 4, 41], size=(60, 3)))
+    expected = np.argsort(squared_distances(table, queries), kind="stable")[:, :9]
+    assert (Index.of(table).nearest(queries, 9) == expected).all()
+
+
+def test_rows_far_from_most_others_are_told_apart_despite_rounding():
+    rows = np.zeros((200, 12))
+    rows[:, 0], rows[150:, 1] = np.arange(200), 1e12
+    assert nearest(rows, rows[170], 3, scale=False) == [170, 169, 171]

@@ -1,12 +1,12 @@
 """How a table's cells become coordinates."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from silvics import Bools, Floats, Ints, Table, kernel
 from silvics_plugins._shared.neighbours.candidates import Metric
-from silvics_plugins._shared.neighbours.search import as_csr, is_sparse
+from silvics_plugins._shared.neighbours.search import Points, as_csr, is_sparse
 
 _TINY = 1e-300  # stands for 0 as a divisor
 
@@ -40,41 +40,23 @@ class Axes(NamedTuple):
     def metric(self) -> Metric:
         return Metric(self.factor, self.cap)
 
-    def coordinates(self, table: Table) -> Any:
+    def coordinates(self, table: Table) -> Points:
         """The points `[row, axis]`, sparse if the table is.
 
         Numbers keep their own units here, so that equal differences tie exactly.
         """
-        if not is_sparse(table.matrix):
-            return _dense_coordinates(table.values, self)
-        points = as_csr(table.matrix)[:, self.feature]
-        _replace_cells(points.data, points.indices.astype(np.int64), self)
-        return as_csr(points)
-
-
-def _coordinate(value: float, axes: Axes, axis: int) -> float:
-    if axes.marks_missing[axis]:
-        return 1.0 if np.isnan(value) else 0.0
-    if np.isnan(value):
-        return float(axes.mean[axis])
-    if np.isinf(value):
-        return float(axes.highest[axis] if value > 0 else axes.lowest[axis])
-    return value
-
-
-@kernel
-def _dense_coordinates(values: Floats, axes: Axes) -> Floats:
-    points = np.empty((len(values), len(axes.feature)))
-    for row in range(len(values)):
-        for axis, feature in enumerate(axes.feature):
-            points[row, axis] = _coordinate(values[row, feature], axes, axis)
-    return points
-
-
-@kernel(allocates=False)
-def _replace_cells(values: Floats, on_axis: Ints, axes: Axes) -> None:
-    for at in range(len(values)):
-        values[at] = _coordinate(values[at], axes, on_axis[at])
+        if is_sparse(table.matrix):
+            points = as_csr(table.matrix)[:, self.feature]
+            cells, axes = points.data, points.indices
+        else:
+            cells = points = table.values.take(self.feature, axis=1)
+            axes = ...
+        is_missing = np.isnan(cells)
+        np.copyto(cells, self.mean[axes], where=is_missing)
+        np.copyto(cells, self.lowest[axes], where=cells == -np.inf)
+        np.copyto(cells, self.highest[axes], where=cells == np.inf)
+        np.copyto(cells, is_missing, where=self.marks_missing[axes])
+        return as_csr(points) if is_sparse(table.matrix) else points
 
 
 class _Columns(NamedTuple):
