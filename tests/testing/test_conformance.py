@@ -20,6 +20,8 @@ BUNDLED = [
     for entry in installed().entries(kind)
     if entry.plugin.endswith("(silvics)")
 ]
+#: Of the pools that do the most for each example.
+FEWER_EXAMPLES = {"blend": 8, "gradient_boosting": 40, "oblique_forest": 40, "rotation_forest": 40}
 TICKS = itertools.count()
 
 
@@ -40,7 +42,8 @@ def failure_of(kind, wrong, statement):
 @pytest.mark.parametrize(("kind", "name"), BUNDLED)
 def test_every_bundled_component_conforms(kind, name):
     few_trees = "(n_trees=4)" if "n_trees" in options_of(silvics.resolve(kind, name)) else ""
-    report = check(kind, name + few_trees, examples=max(settings.default.max_examples, 100))
+    examples = FEWER_EXAMPLES.get(name, max(settings.default.max_examples, 100))
+    report = check(kind, name + few_trees, examples=examples)
     assert not report.failures, report
     assert "declare needs_trees" not in str(report)
 

@@ -1,0 +1,223 @@
+"""Several kinds of ensemble, each cross-fitted, and weighed by its out-of-fold predictions."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import attrs
+import numpy as np
+import scipy.sparse
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from silvics import Floats, Grower, Ints, Pool, Table
+from silvics_plugins._shared.brier import truth_of
+from silvics_plugins._shared.least_squares import non_negative_minimum
+from silvics_plugins.pools.gradient_boosting import GradientBoosting, require_plain_values
+from silvics_plugins.pools.rotation_forest import RotationForest
+from silvics_plugins.pools.sampling import stratified_folds
+from silvics_plugins.pools.standardised import Standardised
+
+DrawProjections = Callable[[Floats, np.random.Generator], scipy.sparse.csr_array]
+
+_N_FOLDS = 5
+#: The pull of the kinds' weights toward the even mean, in rows' worth of squared error.
+_PRIOR_ROWS = 100
+#: A whole forest is less noisy than the part that predicts out of fold, so it can be sharper.
+_SHARPENING = 1.1
+_SHARPNESS_RANGE = 0.01, 30.0
+#: A booster holds a number for each class in each node and row, and projections are dense.
+_MOST_CLASSES_TO_BOOST, _MOST_FEATURES_TO_PROJECT = 100, 1000
+#: The most terms of a discriminant direction, and its ridge penalty for each unit of variance.
+_MOST_TERMS, _RIDGE = 8, 0.05
+
+
+class Kind(NamedTuple):
+    """One kind of ensemble, and what it predicts `[row, class]` for rows that it has not seen."""
+
+    pool: Pool
+    out_of_fold: Floats
+
+
+@attrs.frozen
+class Blend:
+    """Plain, rotated and oblique forests and boosters, weighed by how they predict out of fold.
+
+    Parameters
+    ----------
+    n_trees : int
+        About so many trees are in each of the three forests. The boosters stop by themselves.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = silvics.EnsembleClassifier(pool="blend", random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 50, 100]])
+    array([0, 1, 2])
+    """
+
+    combiner = None
+    task = "any"
+
+    n_trees: int = attrs.field(default=60, validator=attrs.validators.ge(1))
+
+    def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
+        require_plain_values(table, grower)
+        if len(table) == 1:
+            return Pool([grower.grow(table.weights)])
+        kinds = _Fitter(table, grower, np.random.default_rng(seed)).kinds(self.n_trees)
+        weights = _weights(np.array([kind.out_of_fold for kind in kinds]), table)
+        if table.is_regression:
+            kinds = [_stretched(kind, weights.sum(), table) for kind in kinds]
+        pools, out_of_fold = zip(*kinds)
+        return Pool(pools, weights / weights.sum(), out_of_sample=out_of_fold)
+
+
+@attrs.frozen(eq=False)
+class _Fitter:
+    table: Table
+    grower: Grower
+    random: np.random.Generator
+
+    def kinds(self, n_trees: int) -> list[Kind]:
+        table, rotated, oblique = self.table, None, None
+        numbers = Standardised.of(table, self._seed())
+        if len(numbers) > 1 and table.n_features <= _MOST_FEATURES_TO_PROJECT:
+            rotated = functools.partial(RotationForest().rotation, table, numbers)
+            oblique = functools.partial(_discriminants, table, numbers)
+        few: float | str = 0.5 if table.is_regression else "sqrt"
+        many: float | str = 0.5 if table.n_features <= _MOST_FEATURES_TO_PROJECT else "sqrt"
+        kinds = [
+            self._forest(n_trees, None, few, "best"),
+            self._forest(n_trees, rotated, many, "random"),
+            self._forest(n_trees, oblique, few, "best"),
+        ]
+        if table.n_classes <= _MOST_CLASSES_TO_BOOST:
+            kinds.append(self._boosters(n_trees))
+        return kinds
+
+    def _forest(
+        self,
+        n_trees: int,
+        draw: DrawProjections | None,
+        max_features: float | str,
+        cuts: Literal["best", "random"],
+    ) -> Kind:
+        """The trees of a fold share their projections, which saves most of the time of those."""
+        table, n_repeats = self.table, 2
+        per_fold = math.ceil(n_trees / (n_repeats * _N_FOLDS))
+
+        def grow(held_out: Ints, _: int) -> Pool:
+            weights = table.weights.copy()
+            weights[held_out] = 0
+            trees = self.grower.grow_many(
+                per_fold,
+                lambda _: weights,
+                self._seed(),
+                projections=draw and draw(weights, self.random),
+                max_features=max_features,
+                cuts=cuts,
+                nominal_split="binary",
+            )
+            return Pool(trees)
+
+        pools, out_of_fold = self._cross_fit(grow, n_repeats)
+        forest = Kind(Pool(tree for pool in pools for tree in pool.trees), out_of_fold)
+        return forest if table.is_regression else _calibrated(forest, table)
+
+    def _boosters(self, n_trees: int) -> Kind:
+        booster = GradientBoosting(n_trees, 0.3, max_features=0.5, l2=2, patience=10)
+        if self.table.is_regression:
+            booster = GradientBoosting(2 * n_trees, 0.25, l2=10, patience=10)
+
+        def grow(held_out: Ints, fold: int) -> Pool:
+            # Random cuts give smoother functions, and the best cuts cope with skewed features.
+            own = attrs.evolve(booster, cuts="best" if fold % 2 else "random")
+            return own.boost(self.table, self.grower, held_out, self._seed())
+
+        pools, out_of_fold = self._cross_fit(grow, 1)
+        return Kind(Pool(pools), out_of_fold)
+
+    def _cross_fit(
+        self, grow: Callable[[Ints, int], Pool], n_repeats: int
+    ) -> tuple[list[Pool], Floats]:
+        """A pool for each fold of each repeat, and their mean predictions for the rows held out."""
+        table, pools = self.table, []
+        out_of_fold = np.zeros((len(table), max(table.n_classes, 1)))
+        for _ in range(n_repeats):
+            for fold, held_out in enumerate(stratified_folds(table, _N_FOLDS, self._seed())):
+                pools.append(grow(held_out, fold))
+                out_of_fold[held_out] += pools[-1].predict_proba(table.take(held_out)) / n_repeats
+        return pools, out_of_fold
+
+    def _seed(self) -> int:
+        return int(self.random.integers(2**31))
+
+
+def _discriminants(
+    table: Table, numbers: Standardised, weights: Floats, random: np.random.Generator
+) -> scipy.sparse.csr_array:
+    """For random groups of features, the ridge regression of the target, or of two classes."""
+    n_groups, n_terms = max(len(numbers) // 2, 2), min(_MOST_TERMS, len(numbers))
+    terms = numbers.draw_terms(n_groups, n_terms, random)
+    is_used = np.arange(n_terms) < random.integers(2, n_terms + 1, (n_groups, 1))
+    shares = weights[numbers.rows] / (weights[numbers.rows].sum() or 1)
+    truth = truth_of(table.take(numbers.rows))
+    truth = truth - shares @ truth
+    truth /= np.abs(truth).max() or 1
+    variances = shares @ truth**2
+    weighted = numbers.values.T * shares
+    slopes = weighted @ truth / np.where(variances > 0, variances, 1)  # [feature, class]
+    columns = random.random((n_groups, truth.shape[1])).argsort(axis=1)
+    wanted = slopes[terms, columns[:, :1]]
+    if table.n_classes > 1:
+        wanted = wanted - slopes[terms, columns[:, 1:2]]
+    covariances = (weighted @ numbers.values)[terms[:, :, None], terms[:, None]]
+    covariances = covariances * (is_used[:, :, None] & is_used[:, None]) + _RIDGE * np.eye(n_terms)
+    directions = np.linalg.solve(covariances, (wanted * is_used)[..., None])[..., 0]
+    lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+    return numbers.matrix(terms, directions / np.where(lengths > 0, lengths, 1))
+
+
+def _calibrated(forest: Kind, table: Table) -> Kind:
+    """The softmax of the forest's shares times a sharpness, which gives no class a zero."""
+    # One row's worth of doubt, as in Platt scaling, or a perfect forest would be infinitely sharp.
+    truth = (len(table) * truth_of(table) + 1 / table.n_classes) * table.weights[:, None]
+
+    def log_loss(sharpness: float) -> float:
+        return float(-np.vdot(truth, log_softmax(sharpness * forest.out_of_fold, axis=1)))
+
+    best = minimize_scalar(log_loss, bounds=_SHARPNESS_RANGE, options={"xatol": 0.01}).x
+    pool = Pool([forest.pool], [_SHARPENING * best], link="softmax")
+    return Kind(pool, softmax(best * forest.out_of_fold, axis=1))
+
+
+def _stretched(kind: Kind, factor: float, table: Table) -> Kind:
+    """The kind with its distance from the mean target multiplied by a factor."""
+    bias = np.average(table.target, weights=table.weights) * (1 - factor)
+    pool = Pool([kind.pool], [factor], bias=bias, link="identity")
+    return Kind(pool, bias + factor * kind.out_of_fold)
+
+
+def _weights(predictions: Floats, table: Table) -> Floats:
+    """The least squared error, with a pull toward the even mean that counts most on few rows.
+
+    For classes they add up to 1. For a number they need not, since forests shrink toward the mean.
+    """
+    truth, even = truth_of(table), np.full(len(predictions), 1 / len(predictions))
+    origin = np.average(truth, axis=0, weights=table.weights) if table.is_regression else truth
+    roots = np.sqrt(table.weights / table.weights.sum())[:, None]
+    roots = roots / (np.abs(truth - origin).max() or 1)
+    terms = ((predictions - origin) * roots).reshape(len(predictions), -1)
+    wanted = ((truth - origin) * roots).ravel()
+    n_rows = table.weights.sum() ** 2 / (table.weights @ table.weights)
+    pull = _PRIOR_ROWS / n_rows * np.square(even @ terms - wanted).sum() or 1.0
+    quadratic = terms @ terms.T + pull * np.eye(len(even))
+    if table.is_regression:
+        weights = non_negative_minimum(quadratic, terms @ wanted + pull * even)
+        return weights if weights.any() else even
+    weights = non_negative_minimum(quadratic, even)  # scaled, it is the minimum on the simplex
+    return weights / weights.sum()

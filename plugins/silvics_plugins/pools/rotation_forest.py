@@ -1,0 +1,85 @@
+"""The rotation forest."""
+
+import math
+
+import attrs
+import numpy as np
+import scipy.sparse
+
+from silvics import Floats, Grower, Pool, Table
+from silvics_plugins.pools.standardised import Standardised
+
+#: An axis of less variance is the rounding error of features that determine each other.
+_LEAST_VARIANCE = 1e-12
+
+
+@attrs.frozen
+class RotationForest:
+    """Each tree sees all the rows, on the principal axes of random groups of the features.
+
+    Parameters
+    ----------
+    n_trees : int
+    group_size : int
+        The features that are rotated together.
+    sample : float
+        The share of the rows, of a random subset of the classes, that gives a group its axes.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> model = silvics.EnsembleClassifier(pool="rotation_forest(n_trees=5)", random_state=0)
+    >>> model.fit([[0, 1], [1, 0], [2, 3], [3, 2]], list("abab")).predict([[2, 3]]).tolist()
+    ['a']
+    """
+
+    citation = "Rodríguez, Kuncheva and Alonso (2006), Rotation forest"
+    combiner = "average"
+    task = "any"
+
+    n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
+    group_size: int = attrs.field(default=3, validator=attrs.validators.ge(1))
+    sample: float = attrs.field(
+        default=0.75, validator=[attrs.validators.gt(0), attrs.validators.le(1)]
+    )
+
+    def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
+        numbers = Standardised.of(table, seed)
+        n_axes = math.prod(self._groups_of(numbers))
+        trees = grower.grow_many(
+            self.n_trees,
+            lambda _: table.weights,
+            seed,
+            np.append(numbers.others, table.n_features + np.arange(n_axes)),
+            projections=lambda random, weights: self.rotation(table, numbers, weights, random),
+            nominal_split="binary",
+        )
+        return Pool(trees)
+
+    def _groups_of(self, numbers: Standardised) -> tuple[int, int]:
+        """Their number and their size."""
+        size = min(self.group_size, len(numbers)) or 1
+        return math.ceil(len(numbers) / size), size
+
+    def rotation(
+        self, table: Table, numbers: Standardised, weights: Floats, random: np.random.Generator
+    ) -> scipy.sparse.csr_array:
+        """One tree's axes. The last group is filled up with features of the first."""
+        n_groups, size = self._groups_of(numbers)
+        groups = np.resize(random.permutation(len(numbers)), (n_groups, size))
+        drawn = weights[numbers.rows] * (random.random((n_groups, len(numbers.rows))) < self.sample)
+        if not table.is_regression:
+            y = table.y[numbers.rows]
+            is_chosen = random.random((n_groups, table.n_classes)) < 0.5
+            is_chosen[np.arange(n_groups), random.choice(y, n_groups)] = True
+            drawn *= is_chosen[:, y]
+        totals = drawn.sum(axis=1, keepdims=True)
+        shares = (drawn / np.where(totals > 0, totals, 1))[:, None]  # [group, 1, row]
+        values = numbers.values.T[groups]  # [group, feature, row]
+        weighted = values * shares
+        means = weighted.sum(axis=2, keepdims=True)
+        covariances = weighted @ values.swapaxes(1, 2) - means * means.swapaxes(1, 2)
+        axes = np.linalg.eigh(covariances)[1].swapaxes(1, 2)  # [group, axis, feature]
+        variances = (axes @ (values @ values.swapaxes(1, 2)) * axes).sum(axis=2) / len(numbers.rows)
+        axes[variances < _LEAST_VARIANCE] = 0
+        return numbers.matrix(groups.repeat(size, axis=0), axes.reshape(-1, size))

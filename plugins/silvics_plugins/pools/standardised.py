@@ -1,0 +1,65 @@
+"""The numeric features that a pool projects, on a common scale."""
+
+import attrs
+import numpy as np
+import scipy.sparse
+
+from silvics import Floats, Ints, Table
+
+#: Scales and directions are estimated from so many rows, and for so many features, at the most.
+_MOST_ROWS, _MOST_FEATURES = 2000, 500
+#: Values beyond these quantiles are clipped, so that an outlier sets no scale and no direction.
+_QUANTILES = 0.01, 0.99
+_LEAST_RANGE = 1e-290  # so that one over a scale is finite
+
+
+@attrs.frozen(eq=False)
+class Standardised:
+    """Some rows of the features to project, with mean 0 and variance 1. A missing cell is 0.
+
+    Left out are nominal, ordered and ranked features, and those that are nearly constant.
+    """
+
+    features: Ints
+    rows: Ints
+    values: Floats  #: `[row, feature]`
+    scales: Floats
+    #: The features that projections cannot stand for: those left out, and those with gaps.
+    others: Ints
+    n_features: int  #: of the table
+
+    @classmethod
+    def of(cls, table: Table, seed: int) -> "Standardised":
+        rows = np.sort(np.random.default_rng(seed).permutation(len(table))[:_MOST_ROWS])
+        sample = table.take(rows)
+        is_plain = [feature.encoding is None for feature in table.schema.features]
+        features = np.flatnonzero(is_plain & ~table.schema.nominal)
+        n_filled = np.ravel((sample.matrix != 0).sum(axis=0))[features]
+        features = np.sort(features[np.argsort(-n_filled, kind="stable")[:_MOST_FEATURES]])
+        values = sample.columns(features)
+        is_known = np.isfinite(values)
+        values[~is_known] = np.nan
+        ordered, last = np.sort(values, axis=0), (is_known.sum(axis=0) - 1).clip(0)
+        places = np.rint(np.outer(_QUANTILES, last)).astype(np.intp)
+        low, high = np.take_along_axis(ordered, places, axis=0)
+        varies = high / 2 - low / 2 > _LEAST_RANGE
+        values, low, high = values[:, varies], low[varies] / 2, high[varies] / 2
+        values = ((values / 2).clip(low, high) - low) / (high - low)  # so that no square overflows
+        spreads = np.nanstd(values, axis=0)
+        values = np.nan_to_num((values - np.nanmean(values, axis=0)) / spreads)
+        others = np.setdiff1d(np.arange(table.n_features), features[varies & is_known.all(axis=0)])
+        scales = 2 * spreads * (high - low)
+        return cls(features[varies], rows, values, scales, others, table.n_features)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def matrix(self, terms: Ints, coefficients: Floats) -> scipy.sparse.csr_array:
+        """The grower's projections, from arrays `[projection, term]` about these features."""
+        start = np.arange(len(terms) + 1) * terms.shape[1]
+        cells = (coefficients / self.scales[terms]).ravel(), self.features[terms].ravel(), start
+        return scipy.sparse.csr_array(cells, (len(terms), self.n_features))
+
+    def draw_terms(self, n_projections: int, n_terms: int, random: np.random.Generator) -> Ints:
+        """Distinct features `[projection, term]`, as positions among these."""
+        return random.random((n_projections, len(self))).argsort(axis=1)[:, :n_terms]
