@@ -2,6 +2,7 @@
 
 import dataclasses
 from typing import Any
+from unittest import mock
 
 import attrs
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import given, strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from silvics import ComponentError, Pool, gini_gain
+from silvics.tree.grow.codes import Codes
 from silvics.tree.validity import check_tree
 from tests.reference import growing
 from tests.tree.problems import (
@@ -201,3 +203,54 @@ def test_among_very_many_sparse_features_a_constant_one_uses_up_a_draw_but_no_no
     grower = grower_of(problem_of(X, y), sparse=True)
     trees = grower.grow_many(200, lambda _: np.ones(200), 0, max_features=2, max_depth=1)
     assert np.mean([tree.feature[0] for tree in trees]) == pytest.approx(0.5, abs=0.1)
+
+
+@given(problems([GINI]) | with_statistics(), st.sampled_from(["branch", "fractional"]))
+def test_trees_grown_in_one_call_are_those_grown_one_by_one(problem, missing):
+    problem.missing = missing
+    grower = grower_of(problem)
+
+    def draw(random):
+        return problem.weights * np.append(1, random.integers(3, size=len(problem.y) - 1))
+
+    together = grower.grow_many(12, draw, 0, max_features=2)
+    with mock.patch("silvics.tree.grow.grower._TREES_PER_BATCH", 1):
+        for trees in zip(together, grower.grow_many(12, draw, 0, max_features=2), strict=True):
+            assert_same_trees(*trees)
+
+
+@pytest.mark.parametrize("cuts", ["best", "random"])
+@pytest.mark.parametrize("has_statistics", [False, True])
+def test_subtrees_grown_on_copies_of_their_rows_are_the_same(has_statistics, cuts, monkeypatch):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(12_000, 4))
+    X[::5, 0], X[:, 1], X[:, 2] = np.nan, X[:, 1] > 1, random.integers(3, size=len(X))
+    y = (X[:, 1] + X[:, 3] + random.normal(size=len(X)) > 0) * 1
+    criterion = Given(random.normal(size=(len(X), 2))) if has_statistics else GINI
+    problem = problem_of(X, y, criterion, nominal=[2], max_depth=7)
+
+    def grow():
+        return grower_of(problem).grow_many(
+            2, lambda random: random.poisson(1, len(X)), 0, cuts=cuts
+        )
+
+    whole = grow()
+    monkeypatch.setattr("silvics.tree.grow.planning._BYTES_TO_COPY", 0)
+    monkeypatch.setattr("silvics.tree.grow.planning._COPIED_CELLS", 4 * 5000)
+    with mock.patch.object(Codes, "of_rows", autospec=True, side_effect=Codes.of_rows) as copying:
+        for trees in zip(whole, grow()):
+            assert_same_trees(*trees)
+    assert copying.called
+
+
+def test_a_feature_that_is_always_searched_is_tried_beside_those_drawn():
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 6))
+    X[:, 4] = y
+    flags = mock.PropertyMock(return_value=np.arange(6) == 4)
+    with mock.patch("silvics.Schema.always_searched", flags):
+        grower = grower_of(problem_of(X, y))
+        trees = grower.grow_many(20, lambda _: np.ones(40), 0, max_features=1)
+        others = grower.grow_many(5, lambda _: np.ones(40), 0, features=[0, 1], max_features=1)
+    assert {tree.feature[0] for tree in trees} == {4}
+    assert not any(4 in tree.feature for tree in others)

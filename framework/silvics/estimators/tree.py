@@ -97,6 +97,9 @@ class TreeClassifier(TreeEstimator, Classifier):
         As in scikit-learn.
     max_features, class_weight, random_state
         As in scikit-learn. `random_state` matters only with `max_features`.
+    monotonic_cst : array `[feature]` of -1, 0 or 1, or a dict of those by feature name
+        As in scikit-learn: the prediction may only fall (-1) or rise (1) with that feature. It
+        applies to regression, and to the probability of the second of two classes.
     categorical_features : names, positions or a mask
         Columns of numbers to treat as nominal. Text, category and boolean columns always are.
     nominal_split : "multiway" or "binary"
@@ -128,6 +131,7 @@ class TreeClassifier(TreeEstimator, Classifier):
         min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = None,
         max_leaf_nodes: int | None = None,
+        monotonic_cst: Any = None,
         class_weight: Mapping[Any, float] | str | None = None,
         categorical_features: Any = None,
         nominal_split: str | None = None,
@@ -143,6 +147,7 @@ class TreeClassifier(TreeEstimator, Classifier):
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.max_leaf_nodes = max_leaf_nodes
+        self.monotonic_cst = monotonic_cst
         self.class_weight = class_weight
         self.categorical_features = categorical_features
         self.nominal_split = nominal_split
@@ -170,6 +175,7 @@ class TreeRegressor(TreeEstimator, Regressor):
         min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = None,
         max_leaf_nodes: int | None = None,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         nominal_split: str | None = None,
         missing: str | None = None,
@@ -183,6 +189,7 @@ class TreeRegressor(TreeEstimator, Regressor):
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.max_leaf_nodes = max_leaf_nodes
+        self.monotonic_cst = monotonic_cst
         self.categorical_features = categorical_features
         self.nominal_split = nominal_split
         self.missing = missing

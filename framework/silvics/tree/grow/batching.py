@@ -1,12 +1,14 @@
 """Numeric cuts are scored many features at a time, since most nodes have only a few rows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import signed
 from silvics.compiler.vectors import as_bits, in_units, load, store
+from silvics.tree.grow.monotonic import forbid_violations
+from silvics.tree.grow.records import Candidate, SweepRange
 from silvics.tree.grow.scoring import best_score, highest_score, keep_table, score_tables, tolerance
 from silvics.tree.grow.workspace import BATCH_CELLS, LANES, Parameters, Workspace
 
@@ -15,10 +17,10 @@ class Sweep(NamedTuple):
     """Rows or slots move to the left of a cut, one by one."""
 
     left: Array  #: the sums of those that have been passed
-    totals: Floats  #: in weights, not units
+    totals: Floats  #: dequantised
     unit: float
     n_columns: int
-    width: int  #: the columns, rounded up to whole vectors; if a constant, so much the faster
+    width: int  #: the columns, rounded up to whole vectors; fastest as a constant
 
 
 def padded(n_columns: int) -> int:
@@ -37,9 +39,9 @@ def write_table(
     # Backwards, since a branch's last vector runs over into the start of the next.
     for column in range(sweep.width - n_lanes, -1, -n_lanes):
         left, passed = load(sweep.left, column, n_lanes), load(sums, first + column, n_lanes)
-        shown = in_units(left, sweep.unit)
-        store(tables, start + column, shown)
-        store(tables, start + n_columns + column, load(sweep.totals, column, n_lanes) - shown)
+        scaled = in_units(left, sweep.unit)
+        store(tables, start + column, scaled)
+        store(tables, start + n_columns + column, load(sweep.totals, column, n_lanes) - scaled)
         store(sweep.left, column, left + passed)
         present |= (~as_bits(passed == 0) & lanes) << (column & 63)
         lanes = (1 << n_lanes) - 1
@@ -60,7 +62,9 @@ def is_full(work: Workspace, n_columns: int) -> bool:
     return bool(work.state[0].n_batched * 2 * n_columns >= BATCH_CELLS)
 
 
-def score_batch(parameters: Parameters, work: Workspace, n_columns: int) -> None:
+def score_batch(
+    parameters: Parameters, work: Workspace, n_columns: int, extended: bool | None
+) -> None:
     """Score the batch and empty it. Each candidate that could yet be chosen gets its best cut."""
     state, batch = work.state[0], work.batch
     n_tables, sweeps = state.n_batched, batch.sweeps[: state.n_sweeps]
@@ -71,9 +75,12 @@ def score_batch(parameters: Parameters, work: Workspace, n_columns: int) -> None
     score_tables(
         parameters.score, parameters, state, batch.tables, scores, (n_tables, signed(2), n_columns)
     )
+    if extended is not None and len(parameters.directions):
+        for sweep in sweeps:
+            forbid_violations(parameters, work, sweep, n_columns)
     highest = highest_score(scores)
     least = beaten = -np.inf
-    if not parameters.needs_every_candidate:
+    if not parameters.keeps_every_candidate:
         best = max(highest, state.best_score)
         least = best - tolerance(state, best)
         if highest < least:
@@ -88,11 +95,11 @@ def score_batch(parameters: Parameters, work: Workspace, n_columns: int) -> None
         split, table = work.splits.candidates[sweeps[at].candidate], sweeps[at].stop
         _keep_best_cut(work, sweeps[at], split)
         is_done = table < n_tables and sweeps[at + 1].candidate != sweeps[at].candidate
-        if is_done and not parameters.needs_every_candidate:
+        if is_done and not parameters.keeps_every_candidate:
             beaten = split.score  # a later feature loses a tie
 
 
-def _keep_best_cut(work: Workspace, sweep: Any, split: Any) -> None:
+def _keep_best_cut(work: Workspace, sweep: SweepRange, split: Candidate) -> None:
     state, batch = work.state[0], work.batch
     best, n_forbidden = best_score(state, batch.scores[sweep.start : sweep.stop])
     split.n_cuts += sweep.n_cuts - n_forbidden

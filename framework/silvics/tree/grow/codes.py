@@ -120,6 +120,13 @@ class Codes:
             n_missing[feature] = np.count_nonzero(codes == self.columns["missing_code"][feature])
         return n_missing
 
+    def of_rows(self, rows: Ints) -> tuple[Array, list[Array]]:
+        """The columns of some rows, none of them sparse, and the arrays that they point into."""
+        arrays = [self._arrays[feature].take(rows) for feature in range(len(self.columns))]
+        columns = self.columns.copy()
+        columns["address"], columns["size"] = [each.ctypes.data for each in arrays], len(rows)
+        return columns, arrays
+
     def _mark_uncommon(self, n_rows: int) -> Array:
         """For each 64 features that have a common value, a word for each row: which it lacks.
 

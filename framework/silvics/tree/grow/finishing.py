@@ -1,68 +1,85 @@
-"""Turn what the kernel has grown into a `Tree`."""
+"""Turn what one call of the kernel has grown into `Tree`s.
 
+Each step runs once for all the trees, whose arrays are then slices of the same memory.
+"""
+
+import itertools
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats, Ints
+from silvics.arrays import Array, Floats, Ints, read_only
 from silvics.compiler import kernel
-from silvics.compiler.intrinsics import read_only_view, unsigned
+from silvics.compiler.intrinsics import signed, unsigned
 from silvics.data.table import Table
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.grow.planning import Plan
-from silvics.tree.grow.workspace import PartialTree
-from silvics.tree.packing import Packed, packed, unpacked
+from silvics.tree.grow.workspace import PartialTrees
+from silvics.tree.packing import Packed, packed
 from silvics.tree.predict.spreading import Ends
 from silvics.tree.routing import Routing
 from silvics.tree.summaries import node_summaries
 from silvics.tree.tree import Tree
 
+#: The first arrays of a `Routing` have one entry for each node.
+_N_PER_NODE = Routing._fields.index("level_start")
+
 
 class Grown(NamedTuple):
-    """What is kept of a tree once the workspace goes on to the next."""
+    """Some whole trees, still in the kernel's workspace."""
 
-    routing: tuple[Any, ...]
-    n_rows: Ints
-    #: For the row on either side of each numeric cut: the node, the row and the feature.
-    cuts: tuple[Ints, Ints, Ints]
-    sums: Floats | Packed
-    parents_and_ends: tuple[Ints, Ends] | None  #: for a criterion with statistics
-    provisional: Ints | None  #: in best-first growth, the splits that were never accepted
+    trees: PartialTrees
+    n_nodes: int
+    n_levels: int
+    order: Array  #: `Rows.order`
+    weights: Floats  #: `[tree, row]`
 
 
-def copy_out(
-    tree: PartialTree, state: Any, order: Array, plan: Plan, criterion: Criterion
-) -> Grown:
-    n_nodes = state["n_nodes"]
-    nodes, ends, provisional = tree.nodes[:n_nodes], None, None
-    if criterion.statistics is not None and not plan.fractional:
-        ends = _parents_and_ends(nodes, order)
-    if plan.parameters.best_first:
-        provisional = np.flatnonzero(nodes["provisional"])
-    arrays = _copy_nodes(tree, n_nodes, state["n_levels"])
-    sums = packed(tree.sums[:n_nodes])
-    return Grown(*arrays, sums if isinstance(sums, Packed) else sums.copy(), ends, provisional)
-
-
-def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table, weights: Floats) -> Tree:
-    """The tree, with its thresholds, cover and values."""
-    routing, sums, statistics = Routing(*grown.routing), grown.sums, criterion.statistics
-    _place_thresholds(routing.threshold, grown.cuts[0], table.cells(*grown.cuts[1:]))
-    counts = sums if statistics is None else unpacked(sums)[:, statistics.weight_column, None]
-    facts: dict[str, Any] = {"counts": counts, "n_rows": grown.n_rows}
+def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table) -> list[Tree]:
+    """The trees, with their thresholds, cover and values."""
+    routing, n_rows, starts = _routing(grown, table)
+    sums, statistics = grown.trees.sums[: grown.n_nodes], criterion.statistics
+    # Fractional rows have overwritten the rows of the leaves, so those must be sent down again.
+    needs_recount = statistics is not None and plan.fractional
+    facts: dict[str, Any] = {"n_rows": n_rows}
     if plan.spreads:
         facts["missing_spreads"] = routing.n_children > 0
-    if statistics is not None and plan.fractional:  # the leaves' rows have made way for others
-        tree = recounted(Tree(*routing, **facts), criterion, table.with_weights(weights))
-    else:
-        if statistics is not None and grown.parents_and_ends is not None:
-            facts["sums"] = sums = unpacked(sums)[:, : statistics.rows.shape[1]]
-            facts |= node_summaries(*grown.parents_and_ends, table, weights)
-        if criterion.values is not None:
-            facts["values"] = criterion.values(unpacked(sums), table)
-        tree = Tree(*routing, **facts)
-    return tree if grown.provisional is None else tree.pruned(grown.provisional)
+    if statistics is not None:
+        facts["counts"] = sums[:, statistics.weight_column, None].copy()
+        facts["sums"] = sums = sums[:, : statistics.rows.shape[1]].copy()
+    if statistics is not None and not needs_recount:
+        facts |= node_summaries(*_parents_and_ends(grown), table, np.ones(len(table)))
+    if criterion.values is not None and not needs_recount:
+        facts["values"] = criterion.values(sums, table)
+    if facts.get("values") is facts.get("counts"):
+        facts.pop("values", None)  # so that in each tree too the two are one array
+    per_node = {name: read_only(each) for name, each in facts.items() if np.ndim(each)}
+
+    trees = []
+    for at, ((first, first_level), (stop, stop_level)) in enumerate(itertools.pairwise(starts)):
+        own = facts | {name: array[first:stop] for name, array in per_node.items()}
+        if statistics is None:
+            own["counts"] = _kept(sums[first:stop])
+        tree = Tree(
+            *[array[first:stop] for array in routing[:_N_PER_NODE]],
+            routing.level_start[first + at : stop + at + 1],
+            routing.levels[first_level:stop_level],
+            routing.level_branch[first_level:stop_level],
+            **own,
+        )
+        if needs_recount:
+            tree = recounted(tree, criterion, table.with_weights(grown.weights[at]))
+        if plan.parameters.best_first:
+            tree = tree.pruned(np.flatnonzero(grown.trees.nodes["provisional"][first:stop]))
+        trees.append(tree)
+    return trees
+
+
+def _kept(counts: Floats) -> Floats | Packed:
+    """Counts that outlive the workspace. A large sparse matrix is packed without a dense copy."""
+    held = packed(counts)
+    return held if isinstance(held, Packed) else held.copy()
 
 
 def recounted(tree: Tree, criterion: Criterion, table: Table) -> Tree:
@@ -81,40 +98,57 @@ def recounted(tree: Tree, criterion: Criterion, table: Table) -> Tree:
     return attrs.evolve(tree, **facts)
 
 
-@kernel
-def _copy_nodes(grown: PartialTree, n_nodes: int, n_levels: int) -> tuple[Any, Ints, Any]:
-    """The first three parts of `Grown`."""
-    feature, first_child = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
-    n_children, n_rows = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
-    threshold, missing_left = np.empty(n_nodes), np.empty(n_nodes, np.bool_)
-    level_start = np.empty(n_nodes + 1, np.int32)
-    levels, level_branch = np.empty(n_levels, np.int32), np.empty(n_levels, np.int32)
-    cuts, n_sides, n_levels = np.empty((3, n_nodes + 1), np.int64), 0, 0
-    for index in range(n_nodes):
-        node = grown.nodes[index]
-        feature[index], missing_left[index] = node.feature, node.missing_go_to_left
-        first_child[index], n_children[index] = node.first_child, node.n_children
-        level_start[index], threshold[index] = n_levels, node.threshold
-        n_rows[index] = node.n_rows + 0.5
+def _routing(grown: Grown, table: Table) -> tuple[Routing, Ints, list[list[int]]]:
+    """The trees' arrays end to end, their nodes' rows, and each tree's first node and level."""
+    n_nodes, n_trees = grown.n_nodes, len(grown.weights)
+    feature, first_child, n_children, n_rows = np.empty((4, n_nodes), np.int32)
+    levels, level_branch = np.empty((2, grown.n_levels), np.int32)
+    routing = Routing(
+        feature=feature,
+        threshold=np.empty(n_nodes),
+        missing_go_to_left=np.empty(n_nodes, bool),
+        first_child=first_child,
+        n_children=n_children,
+        level_start=np.empty(n_nodes + n_trees, np.int32),
+        levels=levels,
+        level_branch=level_branch,
+    )
+    starts, cuts = np.empty((n_trees + 1, 2), np.int64), np.empty((3, n_nodes + 1), np.int64)
+    n_sides = _copy_nodes(grown.trees, routing, n_rows, starts, cuts)
+    nodes, rows, features = cuts[:, :n_sides]
+    _place_thresholds(routing.threshold, nodes, table.cells(rows, features))
+    return Routing._make(map(read_only, routing)), n_rows, starts.tolist()
+
+
+@kernel(allocates=False)
+def _copy_nodes(trees: PartialTrees, out: Routing, n_rows: Ints, starts: Ints, cuts: Ints) -> int:
+    """Number each tree's nodes and levels from 0.
+
+    `cuts` gets the node, the row and the feature on either side of each numeric cut. Returns the
+    number of those sides.
+    """
+    tree, root, first_level, n_levels, n_sides = -1, 0, 0, 0, 0
+    for index in range(len(n_rows)):
+        node = trees.nodes[index]
+        if node.parent < 0:
+            tree, root, first_level = tree + 1, index, n_levels
+            starts[tree, 0], starts[tree, 1], out.level_start[index + tree] = root, first_level, 0
+        out.feature[index], out.threshold[index] = node.feature, node.threshold
+        out.first_child[index] = max(node.first_child - root, 0)
+        out.n_children[index], n_rows[index] = node.n_children, node.n_rows + 0.5
+        out.missing_go_to_left[index] = node.missing_go_to_left
         if node.n_levels:
             for at in range(node.level_start, node.level_start + node.n_levels):
-                levels[n_levels], level_branch[n_levels] = grown.levels[at], grown.level_branch[at]
+                out.levels[n_levels] = trees.levels[at]
+                out.level_branch[n_levels] = trees.level_branch[at]
                 n_levels += 1
+        out.level_start[unsigned(index + tree + 1)] = n_levels - first_level
         below, above = unsigned(n_sides), unsigned(n_sides + 1)
         cuts[0, below], cuts[1, below], cuts[2, below] = index, node.below_row, node.feature
         cuts[1, above], cuts[2, above] = node.above_row, node.feature
         n_sides += 2 * ((node.n_children > 0) & (node.n_levels == 0))
-    level_start[-1] = n_levels
-    routing = (
-        read_only_view(feature), threshold, read_only_view(missing_left),
-        read_only_view(first_child), read_only_view(n_children),
-        read_only_view(level_start), read_only_view(levels), read_only_view(level_branch),
-    )  # fmt: skip
-    return (
-        routing,
-        read_only_view(n_rows),
-        (cuts[0, :n_sides], cuts[1, :n_sides], cuts[2, :n_sides]),
-    )
+    starts[tree + 1, 0], starts[tree + 1, 1] = len(n_rows), n_levels
+    return n_sides
 
 
 @kernel(allocates=False)
@@ -128,14 +162,32 @@ def _place_thresholds(thresholds: Floats, nodes: Ints, values: Floats) -> None:
             thresholds[node] = middle if low <= middle < high else low
 
 
-@kernel
-def _parents_and_ends(nodes: Array, order: Array) -> tuple[Ints, Ends]:
-    """Each node's parent, and the leaf in which each row ends whole."""
-    n_rows, parents = nodes[0].stop, np.empty(len(nodes), np.int64)
-    leaves = np.zeros(n_rows, np.int64)
-    for index in range(len(nodes)):  # of the nodes that start at one place, the leaf comes last
-        parents[index], leaves[unsigned(nodes[index].start)] = nodes[index].parent, index
+def _parents_and_ends(grown: Grown) -> tuple[Ints, Ends]:
+    """The trees as one, under a further node at the end. A row's share is its weight."""
+    nodes, most = grown.trees.nodes[: grown.n_nodes], grown.weights.size
+    parents, leaves = np.empty(len(nodes) + 1, np.int64), np.zeros(most, np.int64)
+    shares = np.empty(most)
+    n_entries = _find_leaves(nodes, grown.order, grown.weights, parents, leaves, shares)
+    rows = grown.order[:n_entries].astype(np.int64)
+    return parents, Ends(rows, leaves[:n_entries], shares[:n_entries])
+
+
+@kernel(allocates=False)
+def _find_leaves(
+    nodes: Array, order: Array, weights: Floats, parents: Ints, leaves: Ints, shares: Floats
+) -> int:
+    """Give each entry of `order` its leaf and weight, and return the number of entries."""
+    n_trees = n_entries = 0
+    parents[len(nodes)] = len(nodes)
+    for index in range(len(nodes)):
+        node = nodes[index]
+        # Of the nodes that start at one entry, the leaf comes last.
+        parents[index], leaves[unsigned(node.start)] = node.parent, index
+        if node.parent < 0:
+            for at in range(node.start, node.stop):
+                shares[unsigned(at)] = weights[n_trees, order[unsigned(at)]]
+            parents[index], n_trees, n_entries = len(nodes), n_trees + 1, signed(node.stop)
     leaf = 0
-    for at in range(n_rows):
+    for at in range(n_entries):
         leaf = leaves[at] = leaves[at] or leaf
-    return parents, Ends(order[:n_rows].astype(np.int64), leaves, np.ones(n_rows))
+    return n_entries

@@ -1,15 +1,15 @@
 """C4.5's fractional rows: one whose value is missing goes down every branch, a part down each."""
 
-from typing import Any
-
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import signed
-from silvics.tree.grow.samples import add_row, clear, copy_row, shown, weight_of
-from silvics.tree.grow.workspace import CLASS_COUNTS, Parameters, PartialTree, Samples, Workspace
+from silvics.tree.grow.codes import Column
+from silvics.tree.grow.records import Candidate, Node, State
+from silvics.tree.grow.samples import add_row, clear, copy_row, dequantised, weight_of
+from silvics.tree.grow.workspace import CLASS_COUNTS, NodeRows, Parameters, PartialTrees, Workspace
 
 
-def known_samples(column: Any, samples: Samples, work: Workspace) -> Samples:
-    """The rows whose value is known. Their keys are moved up with them."""
+def known_rows(column: Column, samples: NodeRows, work: Workspace) -> NodeRows:
+    """The rows whose value is known. Their keys are compacted likewise."""
     keys, known, n_known = work.ranking.keys, work.subset, 0
     totals = known.totals[: len(samples.totals)]
     clear(totals)
@@ -20,28 +20,28 @@ def known_samples(column: Any, samples: Samples, work: Workspace) -> Samples:
             add_row(totals, samples.labels[i], samples.weights, i)
             n_known += 1
     for at in range(len(totals)):
-        known.shown_totals[at] = shown(totals[at], work.state[0].unit)
+        known.dequantised_totals[at] = dequantised(totals[at], work.state[0].unit)
     rows, labels, weights = known.rows[:n_known], known.labels, known.weights[:n_known]
-    return Samples(rows, labels, weights, totals, known.shown_totals)
+    return NodeRows(rows, labels, weights, totals, known.dequantised_totals)
 
 
-def discount(split: Any, weight: float) -> None:
+def discount(split: Candidate, weight: float) -> None:
     """A score counts for the share of the node's weight whose value is known, whatever its sign."""
     known = weight - split.missing
     split.score *= known / weight if split.score > 0 else weight / known
 
 
-def deal_fractions(
-    parameters: Parameters, work: Workspace, tree: PartialTree, node: Any, fractions: Array
+def partition_fractions(
+    parameters: Parameters, work: Workspace, trees: PartialTrees, node: Node, fractions: Array
 ) -> None:
     """Give each child its rows. The keys are their branches, and one past the last if missing.
 
     The children's sums are those of their known rows so far. Of statistics, only the weight is
-    kept up; a node works out the rest when its turn comes.
+    updated; a node sums the others again before it is searched.
     """
     state, branches, n_rows = work.state[0], work.ranking.keys, node.stop - node.start
-    children = tree.nodes[node.first_child : node.first_child + node.n_children]
-    sums = tree.sums[node.first_child : node.first_child + node.n_children]
+    children = trees.nodes[node.first_child : node.first_child + node.n_children]
+    sums = trees.sums[node.first_child : node.first_child + node.n_children]
     rows, weights = work.rows.spare, work.rows.spare_weights
     for i in range(n_rows):  # the children may take their parent's place
         rows[i], weights[i] = work.rows.order[node.start + i], fractions[node.start + i]
@@ -68,9 +68,9 @@ def deal_fractions(
 
 
 def _make_room(
-    parameters: Parameters, state: Any, branches: Array, node: Any, children: Array
+    parameters: Parameters, state: State, branches: Array, node: Node, children: Array
 ) -> None:
-    """Each child gets an empty stretch, with room for its own rows and all the missing ones."""
+    """Each child gets an empty range, with room for its own rows and all the missing ones."""
     n_missing = 0
     for child in children:
         child.stop, child.n_rows = 0, 0.0
@@ -79,7 +79,7 @@ def _make_room(
             children[branch].stop += 1
         else:
             n_missing += 1
-    # Depth first, all that lies beyond the node is finished with; its first child is next.
+    # Depth first, the entries after the node's are no longer needed, and its first child is next.
     free = state.n_entries if parameters.best_first else node.start
     for child in children[::-1]:
         room = child.stop + n_missing
@@ -88,7 +88,7 @@ def _make_room(
     state.n_entries = max(state.n_entries, free)
 
 
-def _append(work: Workspace, child: Any, row: int, weight: int, fractions: Array) -> None:
+def _append(work: Workspace, child: Node, row: int, weight: int, fractions: Array) -> None:
     work.rows.order[child.stop], fractions[child.stop] = row, weight
     child.n_rows += weight / work.rows.weights[row]
     child.stop += 1

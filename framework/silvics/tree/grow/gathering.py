@@ -1,25 +1,25 @@
 """Read one feature's codes for the rows of a node.
 
 In many data sets a feature has one common value, such as 0, in most rows. Then only the other rows
-are read, and the common ones are folded into as few stand-in rows as have their sums. A bit for
-each cell says which rows those are, and also, for 64 features at a time, which are constant here.
+are read, and the common rows are collapsed into one row for each class, with the same sums. A bit
+for each cell tells the two kinds of row apart. The OR of a node's bits also tells, for 64 features
+at a time, which features are constant there.
 """
-
-from typing import Any
 
 import numpy as np
 
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import array_at, signed, unsigned
-from silvics.tree.grow.samples import add_row, append_rest, clear, copy_row
-from silvics.tree.grow.workspace import Rows, Samples, Splits, Workspace
+from silvics.tree.grow.codes import Column
+from silvics.tree.grow.samples import add_row, append_collapsed, clear, copy_row
+from silvics.tree.grow.workspace import NodeRows, NodeSplits, Rows, Workspace
 from silvics.tree.routing import find_level
 
 #: About what a binary search costs, in rows that are looked up directly.
 _STEPS_PER_SEARCH = 16
 
 
-def gather(column: Any, rows: Array, keys: Array, every: Rows) -> None:
+def gather(column: Column, rows: Array, keys: Array, every: Rows, extended: bool | None) -> None:
     """Put the codes of `rows`, which ascend, in `keys`."""
     if column.width == 1:
         _read_all(array_at(column.address, (column.size,), np.uint8), rows, keys)
@@ -27,7 +27,7 @@ def gather(column: Any, rows: Array, keys: Array, every: Rows) -> None:
         _read_all(array_at(column.address, (column.size,), np.uint16), rows, keys)
     elif column.width == 4:
         _read_all(array_at(column.address, (column.size,), np.uint32), rows, keys)
-    else:
+    elif extended is not None:
         spare = every.spare
         n_listed = _read_sparse(column, rows, every.places, keys, spare)
         for i in range(len(rows) - 1, -1, -1):  # backwards, since keys only move further on
@@ -36,43 +36,56 @@ def gather(column: Any, rows: Array, keys: Array, every: Rows) -> None:
             keys[i] = keys[n_listed] if listed else column.common
 
 
-def gather_folded(column: Any, samples: Samples, work: Workspace) -> Samples:
-    """The node with its common rows folded, whose codes are put in the keys; no row if all are."""
-    keys, folded, rows = work.ranking.keys, work.subset, work.rows.spare
-    if column.width:
+def gather_collapsed(
+    column: Column, samples: NodeRows, work: Workspace, extended: bool | None
+) -> NodeRows:
+    """The node with its common rows collapsed, or no row if all are common. Fills in the keys."""
+    keys, collapsed, rows = work.ranking.keys, work.subset, work.rows.spare
+    if extended is not None and not column.width:
+        n_rows = _read_sparse(column, samples.rows, work.rows.places, keys, collapsed.rows)
+    else:
         n_rows = _find_bit(
-            work.splits.uncommon[column.bit >> 6, : len(samples.rows)], column.bit & 63, folded.rows
+            work.splits.uncommon[column.bit >> 6, : len(samples.rows)],
+            column.bit & 63,
+            collapsed.rows,
         )
         for i in range(n_rows):
-            rows[i], keys[i] = samples.rows[folded.rows[i]], 1 - column.common
+            rows[i], keys[i] = samples.rows[collapsed.rows[i]], 1 - column.common
         if column.top_code > 1:  # else the bit has told the code, as in one-hot columns
-            gather(column, rows[:n_rows], keys, work.rows)
-    else:
-        n_rows = _read_sparse(column, samples.rows, work.rows.places, keys, folded.rows)
-    rest = folded.totals[: len(samples.totals)]
+            gather(column, rows[:n_rows], keys, work.rows, None)
+    rest = collapsed.totals[: len(samples.totals)]
     if not n_rows:
-        return Samples(
-            folded.rows[:0], folded.labels, folded.weights[:0], rest, folded.shown_totals
+        return NodeRows(
+            collapsed.rows[:0],
+            collapsed.labels,
+            collapsed.weights[:0],
+            rest,
+            collapsed.dequantised_totals,
         )
     clear(rest)
     for i in range(n_rows):
-        folded.labels[i] = samples.labels[folded.rows[i]]
-        copy_row(samples.weights, folded.rows[i], folded.weights, i)
-        add_row(rest, folded.labels[i], folded.weights, i)
+        collapsed.labels[i] = samples.labels[collapsed.rows[i]]
+        copy_row(samples.weights, collapsed.rows[i], collapsed.weights, i)
+        add_row(rest, collapsed.labels[i], collapsed.weights, i)
     for at in range(len(rest)):
         rest[at], keys[n_rows + at] = samples.totals[at] - rest[at], column.common
-    n = append_rest(rest, folded.labels, folded.weights, n_rows)
-    return Samples(
-        folded.rows[:n], folded.labels, folded.weights[:n], samples.totals, samples.shown_totals
+    n = append_collapsed(rest, collapsed.labels, collapsed.weights, n_rows)
+    return NodeRows(
+        collapsed.rows[:n],
+        collapsed.labels,
+        collapsed.weights[:n],
+        samples.totals,
+        samples.dequantised_totals,
     )
 
 
-def note_places(rows: Array, places: Array) -> None:
+def index_rows(rows: Array, places: Array) -> None:
+    """Record each row's position in the node, by which sparse columns are read."""
     for i in range(len(rows)):
         places[rows[i]] = i
 
 
-def note_uncommon(uncommon: Array, rows: Array, splits: Splits) -> None:
+def gather_uncommon(uncommon: Array, rows: Array, splits: NodeSplits) -> None:
     """Copy the bits of a node's rows, and note those that any of them has."""
     for word in range(len(uncommon)):
         of_all, of_node, in_any = uncommon[word], splits.uncommon[word], 0
@@ -82,7 +95,7 @@ def note_uncommon(uncommon: Array, rows: Array, splits: Splits) -> None:
         splits.any_uncommon[word] = in_any
 
 
-def is_all_common(column: Any, splits: Splits) -> bool:
+def is_all_common(column: Column, splits: NodeSplits) -> bool:
     return column.bit >= 0 and not splits.any_uncommon[column.bit >> 6] >> (column.bit & 63) & 1
 
 
@@ -106,7 +119,7 @@ def _find_bit(words: Array, bit: int, positions: Array) -> int:
     return n_found
 
 
-def _read_sparse(column: Any, rows: Array, places: Array, keys: Array, positions: Array) -> int:
+def _read_sparse(column: Column, rows: Array, places: Array, keys: Array, positions: Array) -> int:
     """Look each listed row up in the node; or, if the node has far fewer, the other way round."""
     listed, n_found = array_at(column.address, (2, column.size), np.uint32), 0
     if column.size < _STEPS_PER_SEARCH * len(rows):

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import threading
 import weakref
 from collections.abc import Callable
@@ -20,7 +21,8 @@ from silvics.threads import map_threads, thread_count
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.grow.codes import Codes
 from silvics.tree.grow.driver import Driver, Job
-from silvics.tree.grow.finishing import finish, recounted
+from silvics.tree.grow.finishing import recounted
+from silvics.tree.grow.monotonic import clipped, directions_of
 from silvics.tree.grow.nominal import LEVEL_BITS
 from silvics.tree.grow.planning import Plan, make_plan
 from silvics.tree.grow.projecting import feature_scales, projected, side_by_side
@@ -144,7 +146,7 @@ class Grower:
         """
         stop, n_jobs, positions = threading.Event(), self._n_jobs, range(first, first + n_trees)
         if not self._criterion.compiled:  # Python holds the GIL
-            n_jobs = None
+            n_jobs = 1
         if callable(projections):
 
             def grow_projected(position: int) -> Tree:
@@ -187,9 +189,10 @@ class Grower:
         if tree not in self.grown:
             check_tree(tree, table.schema, table.n_classes, signed=True)
         tree = tree.recounted(table)
-        if self._criterion.statistics is None and self._criterion.values is None:
-            return tree
-        return recounted(tree, self._criterion, table)
+        if self._criterion.statistics is not None or self._criterion.values is not None:
+            tree = recounted(tree, self._criterion, table)
+        directions = directions_of(self._settings.monotonic_cst, table, tree.projections)
+        return clipped(tree, directions, table) if len(directions) else tree
 
     def _projecting(self, matrix: Matrix) -> "Grower":
         """A grower whose table has a further column for each row of the matrix."""
@@ -200,14 +203,14 @@ class Grower:
             return self
         other, further = copy.copy(self), projected(self._table, projections)
         other._table, other._projections = side_by_side(self._table, further), projections
-        other._codes = self._codes.joined(Codes(further, None), other._table.matrix)
+        other._codes = self._codes.joined(Codes(further, 1), other._table.matrix)
         other._every_feature, other._drivers = np.arange(other._table.n_features), threading.local()
         return other
 
     def _planner(self, defaults: dict[str, Any], shuffle: bool) -> Callable[[int], Plan]:
         """The plan for a tree that may use so many features."""
         settings = self._settings.with_defaults(defaults) if defaults else self._settings
-        facts = (settings, self._criterion, self._table, self._codes, shuffle)
+        facts = (settings, self._criterion, self._table, self._codes, self._projections, shuffle)
         return functools.cache(functools.partial(make_plan, *facts))
 
     def _job(
@@ -221,24 +224,24 @@ class Grower:
             features(random) if callable(features) else features
         )
         plan, seed = planner(len(order) - n_excluded), int(random.integers(1 << 62))
-        return Job(plan, self._checked(weights), order, n_excluded, seed)
+        return Job(plan, self._checked(weights), order, seed)
 
     def _grow(self, jobs: list[Job], stop: threading.Event) -> list[Tree]:
         trees = self._unpruned(jobs, stop)
         if self._pruner is not None:
             trees = [self._prune(self._pruner, tree, job, stop) for tree, job in zip(trees, jobs)]
+        if len(directions := jobs[0].plan.parameters.directions):
+            trees = [clipped(tree, directions, self._table) for tree in trees]
         if self._projections is not None:
             trees = [tree.with_projections(self._projections) for tree in trees]
         self.grown.update(trees)
         return trees
 
     def _unpruned(self, jobs: list[Job], stop: threading.Event) -> list[Tree]:
-        driver, criterion = self._driver(), self._criterion
-        grown = [driver.grow(job, criterion, stop) for job in jobs]
-        return [
-            finish(each, job.plan, criterion, self._table, job.weights)
-            for each, job in zip(grown, jobs)
-        ]
+        driver, criterion, trees = self._driver(), self._criterion, []
+        for _, alike in itertools.groupby(jobs, key=lambda job: id(job.plan)):
+            trees += driver.grow(list(alike), criterion, self._table, stop)
+        return trees
 
     def _checked(self, weights: Floats) -> Floats:
         weights = np.array(weights, float, order="C")

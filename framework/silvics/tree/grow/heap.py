@@ -1,12 +1,11 @@
 """A binary max-heap of nodes by priority, in which the earlier node wins a tie."""
 
-from typing import Any
-
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import signed
+from silvics.tree.grow.records import State
 
 
-def push(heap: Array, state: Any, nodes: Array, node: int) -> None:
+def push(heap: Array, state: State, nodes: Array, node: int) -> None:
     at = state.n_provisional
     state.n_provisional += 1
     while at and _is_before(nodes, node, heap[(at - 1) // 2]):
@@ -15,7 +14,7 @@ def push(heap: Array, state: Any, nodes: Array, node: int) -> None:
     heap[at] = node
 
 
-def pop_best(heap: Array, state: Any, nodes: Array) -> int:
+def pop_best(heap: Array, state: State, nodes: Array) -> int:
     state.n_provisional -= 1
     best, size, at = signed(heap[0]), state.n_provisional, 0
     last = heap[size]

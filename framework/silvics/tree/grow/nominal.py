@@ -1,16 +1,21 @@
 """The best split of a nominal feature at a node: a branch for each value, or two subsets."""
 
-from typing import Any
-
 import numpy as np
 
-from silvics.arrays import Array, Floats
+from silvics.arrays import Array
 from silvics.compiler.intrinsics import as_matrix, signed
 from silvics.tree.grow.randomness import random_below
-from silvics.tree.grow.samples import add_row, clear, fill_histogram, shown, weight_of
+from silvics.tree.grow.records import Candidate
+from silvics.tree.grow.samples import add_row, clear, dequantised, fill_histogram, weight_of
 from silvics.tree.grow.scoring import best_score, forbid, keep_table, score_tables, tolerance
 from silvics.tree.grow.slots import count_rows, is_empty, sort_in_place
-from silvics.tree.grow.workspace import CLASS_COUNTS, MAX_EXHAUSTIVE, Parameters, Samples, Workspace
+from silvics.tree.grow.workspace import (
+    CLASS_COUNTS,
+    MAX_EXHAUSTIVE,
+    NodeRows,
+    Parameters,
+    Workspace,
+)
 
 #: A value's position is kept in the low bits of the key by which values are sorted.
 LEVEL_BITS = 24
@@ -19,10 +24,9 @@ LEVEL_BITS = 24
 def best_grouping(
     parameters: Parameters,
     work: Workspace,
-    samples: Samples,
+    samples: NodeRows,
     n_slots: int,
-    split: Any,
-    distinct: Floats | None,
+    split: Candidate,
 ) -> None:
     """Fill in the split, with the values present and the branch that each one takes."""
     n_columns = len(samples.totals)
@@ -33,7 +37,7 @@ def best_grouping(
     split.n_branches = 2 if parameters.binary else n_values
     if split.n_branches == n_values:
         _branch_for_each(parameters, work, values, branch, split)
-    elif distinct is not None and parameters.random_cuts:
+    elif parameters.random_cuts:
         _random_subset(parameters, work, samples, values, branch, split)
     elif n_values <= MAX_EXHAUSTIVE:
         _best_subset(parameters, work, samples, values, branch, split)
@@ -46,14 +50,12 @@ def best_grouping(
             if column == parameters.weight_column or (are_counts and not samples.totals[column]):
                 continue
             _best_cut_by_mean(parameters, work, samples, values, column, split)
-            if (
-                are_counts and n_present == 2
-            ):  # the second class's order is the first one's reversed
-                break
+            if are_counts and n_present == 2:
+                break  # the second class gives the first one's order, reversed
 
 
 def _count_values(
-    parameters: Parameters, work: Workspace, samples: Samples, n_slots: int, split: Any
+    parameters: Parameters, work: Workspace, samples: NodeRows, n_slots: int, split: Candidate
 ) -> int:
     """Leave one histogram row for each value present, and its number of rows in `rows.spare`."""
     histogram, sizes, n_columns = work.histogram, work.rows.spare, len(samples.totals)
@@ -75,7 +77,7 @@ def _count_values(
 
 
 def _branch_for_each(
-    parameters: Parameters, work: Workspace, values: Array, branch: Array, split: Any
+    parameters: Parameters, work: Workspace, values: Array, branch: Array, split: Candidate
 ) -> None:
     n_values, n_columns = values.shape
     for value in range(n_values):
@@ -91,10 +93,10 @@ def _branch_for_each(
 def _best_subset(
     parameters: Parameters,
     work: Workspace,
-    samples: Samples,
+    samples: NodeRows,
     values: Array,
     branch: Array,
-    split: Any,
+    split: Candidate,
 ) -> None:
     """Table m - 1 has on its left the values whose bits are set in m; the last stays right."""
     n_values, n_columns = values.shape
@@ -121,10 +123,10 @@ def _best_subset(
 def _random_subset(
     parameters: Parameters,
     work: Workspace,
-    samples: Samples,
+    samples: NodeRows,
     values: Array,
     branch: Array,
-    split: Any,
+    split: Candidate,
 ) -> None:
     n_right = 0
     while n_right == 0 or n_right == len(values):
@@ -143,7 +145,12 @@ def _random_subset(
 
 
 def _best_cut_by_mean(
-    parameters: Parameters, work: Workspace, samples: Samples, values: Array, by: int, split: Any
+    parameters: Parameters,
+    work: Workspace,
+    samples: NodeRows,
+    values: Array,
+    by: int,
+    split: Candidate,
 ) -> None:
     """Sort the values by their share of a class, or their mean of a statistic; cut that order."""
     n_values, n_columns = values.shape
@@ -187,7 +194,7 @@ def _start_table(table: Array, left: Array, totals: Array) -> None:
 
 
 def _best_of_two_way(
-    parameters: Parameters, work: Workspace, samples: Samples, n_tables: int, split: Any
+    parameters: Parameters, work: Workspace, samples: NodeRows, n_tables: int, split: Candidate
 ) -> int:
     """Score two-way tables, whose numbers of rows on the left are in `histogram.sizes`."""
     _score(parameters, work, (n_tables, signed(2), len(samples.totals)))
@@ -202,17 +209,17 @@ def _best_of_two_way(
 def _score(parameters: Parameters, work: Workspace, shape: tuple[int, int, int]) -> None:
     histogram, state = work.histogram, work.state[0]
     for cell in range(shape[0] * shape[1] * shape[2]):
-        histogram.shown[cell] = shown(histogram.tables[cell], state.unit)
+        histogram.dequantised[cell] = dequantised(histogram.tables[cell], state.unit)
     score = parameters.score_nominal
-    score_tables(score, parameters, state, histogram.shown, histogram.scores, shape)
+    score_tables(score, parameters, state, histogram.dequantised, histogram.scores, shape)
 
 
-def _keep_if_best(work: Workspace, split: Any, n_tables: Any) -> int:
+def _keep_if_best(work: Workspace, split: Candidate, n_tables: int) -> int:
     """The best of the scored tables if it beats the candidate's own, else -1."""
     best, n_forbidden = best_score(work.state[0], work.histogram.scores[:n_tables])
     split.n_cuts += n_tables - n_forbidden
     score = work.histogram.scores[best]
     if not score > split.score + tolerance(work.state[0], score):
         return -1
-    keep_table(work, split, work.histogram.shown, best, score)
+    keep_table(work, split, work.histogram.dequantised, best, score)
     return best

@@ -19,7 +19,7 @@ from silvics.tree.grow.batching import (
 )
 from silvics.tree.grow.samples import add_row, clear, copy_row, fill_histogram
 from silvics.tree.grow.slots import count_rows, is_empty
-from silvics.tree.grow.workspace import LANES, WINDOW_CELLS, Parameters, Samples, Workspace
+from silvics.tree.grow.workspace import LANES, WINDOW_CELLS, NodeRows, Parameters, Workspace
 
 #: As the set of the classes in the slot before the first, so that the first cut is in no run.
 _SEVERAL_CLASSES = 0b11
@@ -36,10 +36,11 @@ class Window(NamedTuple):
 def batch_cuts(
     parameters: Parameters,
     work: Workspace,
-    samples: Samples,
+    samples: NodeRows,
     n_slots: int,
     has_missing: bool,
     candidate: int,
+    extended: bool | None,
 ) -> None:
     """Add the allowed cuts to the batch. The histogram is built and swept a window at a time."""
     histogram, n_columns = work.histogram, len(samples.totals)
@@ -69,7 +70,7 @@ def batch_cuts(
             for slot in range(first):
                 add_row(histogram.left[missing_left, :n_columns], signed(0), sums, slot)
             cuts = Window(work.ranking.code_of_slot[base:], first, stop)
-            _sweep(parameters, work, samples, cuts, missing_left, candidate)
+            _sweep(parameters, work, samples, cuts, missing_left, candidate, extended)
 
 
 def _window_bits(n_columns: int) -> int:
@@ -100,18 +101,19 @@ def _allowed_cuts(
     return (first, stop), (first_left, stop_left)
 
 
-def _start_sweeps(work: Workspace, samples: Samples, last_slot: int, has_missing: bool) -> None:
+def _start_sweeps(work: Workspace, samples: NodeRows, last_slot: int, has_missing: bool) -> None:
     """One sweep starts with nothing on the left, the other with the missing values."""
-    left = work.histogram.left
-    clear(left[0, : len(samples.totals)])
+    left, n_columns = work.histogram.left, len(samples.totals)
+    clear(left[0, :n_columns])
     if has_missing:
-        clear(left[1])
+        missing = left[1, :n_columns]
+        clear(missing)
         for i in range(len(samples.rows)):
             if work.ranking.slots[i] == last_slot:
-                add_row(left[1], samples.labels[i], samples.weights, i)
+                add_row(missing, samples.labels[i], samples.weights, i)
 
 
-def _sort_by_window(work: Workspace, samples: Samples, n_windows: int, window_bits: int) -> None:
+def _sort_by_window(work: Workspace, samples: NodeRows, n_windows: int, window_bits: int) -> None:
     histogram, slots = work.histogram, work.ranking.slots
     fill = histogram.window_start[1:]
     for window in range(n_windows + 1):
@@ -133,15 +135,16 @@ def _sort_by_window(work: Workspace, samples: Samples, n_windows: int, window_bi
 def _sweep(
     parameters: Parameters,
     work: Workspace,
-    samples: Samples,
+    samples: NodeRows,
     window: Window,
     missing_left: int,
     candidate: int,
+    extended: bool | None,
 ) -> None:
     """Add a window's cuts to the batch. The last is not at an empty slot."""
     left, n_columns = work.histogram.left[missing_left], len(samples.totals)
     if is_full(work, n_columns):
-        score_batch(parameters, work, n_columns)
+        score_batch(parameters, work, n_columns, extended)
     skips_runs = parameters.convex and n_columns <= 64
     # numba compiles the function again for a constant.
     if n_columns == 2:
@@ -157,7 +160,7 @@ def _sweep(
 
 def _write_tables(
     work: Workspace,
-    samples: Samples,
+    samples: NodeRows,
     window: Window,
     left: Array,
     skips_runs: bool,
@@ -166,10 +169,10 @@ def _write_tables(
 ) -> tuple[int, int]:
     """Returns where the tables end, and how many cuts are allowed.
 
-    Every slot writes a table, and only one that is wanted moves on to the next table's place. A
-    convex score is highest at an end of a run of one class, so the cuts inside are not wanted.
+    Every slot writes a table, which the next slot overwrites unless the cut is wanted. A convex
+    score is highest at an end of a run of one class, so the cuts inside a run are not wanted.
     """
-    passed, totals = local_copy(left, width), local_copy(samples.shown_totals, width)
+    passed, totals = local_copy(left, width), local_copy(samples.dequantised_totals, width)
     sweep = Sweep(passed, totals, work.state[0].unit, len(samples.totals), signed(width))
     sums, batch, table = work.histogram.sums, work.batch, signed(work.state[0].n_batched)
     n_cuts, previous, in_run = 0, _SEVERAL_CLASSES, False

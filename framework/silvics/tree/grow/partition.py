@@ -1,11 +1,11 @@
-"""Turn the keys of a node's rows into branches, and deal the rows to its children in order."""
+"""Turn the keys of a node's rows into branches, and partition the rows among its children."""
 
 from collections.abc import Callable
-from typing import Any
 
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import signed, unsigned
-from silvics.tree.grow.workspace import PartialTree, Workspace
+from silvics.tree.grow.records import Candidate, Node
+from silvics.tree.grow.workspace import PartialTrees, Workspace
 
 # A key and its row are packed into one number, so that one minimum or maximum finds both.
 _ROW_BITS = 31
@@ -13,7 +13,7 @@ _ROW_MASK, _HIGHEST = (1 << _ROW_BITS) - 1, 1 << 62
 
 
 def branches_by_cut(
-    keys: Array, rows: Array, node: Any, split: Any, missing_code: int, spreads: bool
+    keys: Array, rows: Array, node: Node, split: Candidate, missing_code: int, spreads: bool
 ) -> None:
     """Split on a number, and note a row on each side of the cut, to place the threshold by."""
     cut, below, above = split.cut, 0, _HIGHEST
@@ -30,10 +30,10 @@ def branches_by_cut(
 
 def branches_by_level(
     work: Workspace,
-    tree: PartialTree,
+    trees: PartialTrees,
     n_rows: int,
-    node: Any,
-    split: Any,
+    node: Node,
+    split: Candidate,
     missing_code: int,
     spreads: bool,
 ) -> None:
@@ -44,29 +44,31 @@ def branches_by_level(
         branch_of[missing_code] = split.n_branches
     for at in range(split.level_start, split.level_start + split.n_levels):
         level, branch = work.splits.levels[at], work.splits.level_branch[at]
-        tree.levels[state.n_levels], tree.level_branch[state.n_levels] = level, branch
+        trees.levels[state.n_levels], trees.level_branch[state.n_levels] = level, branch
         state.n_levels += 1
         branch_of[level] = branch
     for i in range(n_rows):
         keys[i] = branch_of[keys[i]]
 
 
-def deal_rows(rows: Array, branches: Array, spare: Array, parent: Any, children: Array) -> None:
-    """A stable partition of the parent's stretch of rows."""
-    if len(children) == 2:
+def partition_rows(
+    rows: Array, branches: Array, spare: Array, parent: Node, children: Array, extended: bool | None
+) -> None:
+    """A stable partition of the parent's range of rows."""
+    if extended is not None and len(children) > 2:
+        _partition_multiway(rows, branches, spare, parent, children)
+    else:
         n_right = partition(rows, spare, _side_of_place, branches)
         children[0].start, children[1].stop = parent.start, parent.stop
         children[0].stop = children[1].start = parent.stop - n_right
-    else:
-        _deal_many_ways(rows, branches, spare, parent, children)
-    for child in children:
-        child.n_rows = child.stop - child.start
+    for branch in range(len(children)):
+        children[branch].n_rows = children[branch].stop - children[branch].start
 
 
 def partition(items: Array, spare: Array, side_of: Callable[..., int], sides: Array) -> int:
     """Move the items for which `side_of(sides, place, item)` is 1 to the end, and count them.
 
-    Each is written to both sides and one advances, so that there is no branch to mispredict.
+    Each item is written to both sides and one side advances, so no branch can be mispredicted.
     """
     n_right = 0
     for place in range(len(items)):
@@ -83,8 +85,8 @@ def _side_of_place(branches: Array, place: int, row: int) -> int:
     return signed(branches[unsigned(place)])
 
 
-def _deal_many_ways(
-    rows: Array, branches: Array, spare: Array, parent: Any, children: Array
+def _partition_multiway(
+    rows: Array, branches: Array, spare: Array, parent: Node, children: Array
 ) -> None:
     for branch in range(len(children)):
         children[branch].stop = 0

@@ -1,10 +1,9 @@
 """Finish small subtrees on a copy of their rows that is sorted once by each feature.
 
 A split keeps each order by a stable partition, so no node beneath it ranks anything. That pays
-where a node searches most of the features, as in regression. It takes a criterion's statistics.
+where a node searches most of the features, as in regression. Only criteria with statistics
+are presorted.
 """
-
-from typing import Any
 
 import numpy as np
 
@@ -26,15 +25,16 @@ from silvics.tree.grow.batching import (
 )
 from silvics.tree.grow.gathering import gather, key_range
 from silvics.tree.grow.partition import partition
+from silvics.tree.grow.records import Node
 from silvics.tree.grow.samples import add_row, clear
 from silvics.tree.grow.slots import assign_slots, count_rows
-from silvics.tree.grow.workspace import LANES, Parameters, Samples, Workspace
+from silvics.tree.grow.workspace import LANES, NodeRows, Parameters, Workspace
 
 _ENTRY_BYTES, _ROW_BITS = 8, 32
 _ROW_MASK = (1 << _ROW_BITS) - 1
 
 
-def presort(columns: Array, work: Workspace, node: Any) -> None:
+def presort(columns: Array, work: Workspace, node: Node, extended: bool | None) -> None:
     """Counting-sort the node's rows by each feature that is not known to be constant."""
     state, ranking, places = work.state[0], work.ranking, work.rows.spare
     rows = work.rows.order[node.start : node.stop]
@@ -45,7 +45,7 @@ def presort(columns: Array, work: Workspace, node: Any) -> None:
         line = work.presorted.line_of[feature]
         if line < 0:
             continue
-        gather(columns[feature], rows, ranking.keys, work.rows)
+        gather(columns[feature], rows, ranking.keys, work.rows, extended)
         low, high = key_range(ranking.keys, len(rows))
         n_slots = assign_slots(ranking, len(rows), low, high, signed(1))
         count_rows(ranking.slots, len(rows), n_slots, places)
@@ -68,8 +68,8 @@ def row_of(entry: int) -> int:
     return entry & _ROW_MASK
 
 
-def entries_address(work: Workspace, node: Any, feature: int) -> int:
-    """Where the node's stretch of a presorted feature's line starts. A slice would cost more."""
+def entries_address(work: Workspace, node: Node, feature: int) -> int:
+    """Where the node's range of a presorted feature's line starts. A slice would cost more."""
     entries, line = work.presorted.entries, work.presorted.line_of[unsigned(feature)]
     first = line * entries.shape[1] + node.start - work.state[0].presorted_start
     return address_of(entries) + signed(first) * _ENTRY_BYTES
@@ -78,10 +78,11 @@ def entries_address(work: Workspace, node: Any, feature: int) -> int:
 def batch_sorted_cuts(
     parameters: Parameters,
     work: Workspace,
-    samples: Samples,
+    samples: NodeRows,
     entries: Array,
     missing_code: int,
     candidate: int,
+    extended: bool | None,
 ) -> None:
     """Add a feature's allowed cuts to the batch, as `numeric.batch_cuts` does from a histogram."""
     n_rows, n_columns, least = len(entries), len(samples.totals), parameters.min_samples_leaf
@@ -91,7 +92,7 @@ def batch_sorted_cuts(
         n_present -= 1
     for missing_left in range(1 + (n_present < n_rows)):
         if is_full(work, n_columns):
-            score_batch(parameters, work, n_columns)
+            score_batch(parameters, work, n_columns, extended)
         clear(left)
         first, stop = least, n_rows - least + 1
         if missing_left:
@@ -110,12 +111,12 @@ def batch_sorted_cuts(
 
 
 def _write_tables(
-    work: Workspace, samples: Samples, entries: Array, first: int, n_lanes: int, width: int
+    work: Workspace, samples: NodeRows, entries: Array, first: int, n_lanes: int, width: int
 ) -> int:
     """Write a table at each new code from the entry `first` on, and return where they end."""
     left, totals = (
         local_copy(work.histogram.left[0], width),
-        local_copy(samples.shown_totals, width),
+        local_copy(samples.dequantised_totals, width),
     )
     batch, sweep = work.batch, Sweep(left, totals, 1.0, len(samples.totals), signed(width))
     weights = array_at(address_of(work.rows.sums), (work.rows.sums.size,), np.float64)
@@ -130,7 +131,7 @@ def _write_tables(
     return table
 
 
-def keep_sorted(work: Workspace, node: Any, left: Any, right: Any) -> None:
+def keep_sorted(work: Workspace, node: Node, left: Node, right: Node) -> None:
     """Hand each feature's order down to the node's two children."""
     presorted, n_rows = work.presorted, signed(node.stop - node.start)
     for at in range(node.start, node.stop):

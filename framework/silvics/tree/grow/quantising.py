@@ -1,12 +1,12 @@
 """Round weights and statistics to whole numbers of a unit, so that their sums are exact."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler.capture import in_any_order
+from silvics.tree.grow.records import Node
 from silvics.tree.grow.samples import entry_weight
 from silvics.tree.grow.workspace import Parameters, Workspace
 
@@ -34,7 +34,7 @@ def quantise_weights(weights: Floats, rows: Array, whole: Array) -> float:
 def quantise_statistics(
     parameters: Parameters,
     work: Workspace,
-    node: Any,
+    node: Node,
     sums: Floats,
     statistics: Floats,
     fractions: Array | None,

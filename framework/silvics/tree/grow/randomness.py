@@ -1,10 +1,10 @@
 """The kernel's random numbers, and the random cuts of extremely randomised trees."""
 
-from typing import Any
-
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import address_of, prefetch, signed, unsigned
+from silvics.tree.grow.codes import Column
 from silvics.tree.grow.gathering import key_range
+from silvics.tree.grow.records import Candidate, State
 from silvics.tree.grow.workspace import Workspace
 
 # Knuth's constants for a 64-bit linear congruential generator, whose top bits are the good ones.
@@ -12,13 +12,13 @@ _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
 _BITS = 31
 
 
-def random_below(state: Any, bound: int) -> int:
+def random_below(state: State, bound: int) -> int:
     state.random = _following(state.random)
     return _below(state.random, bound)
 
 
-def prefetch_draws(state: Any, columns: Array, undrawn: Array) -> None:
-    """Of thousands of sparse features few are in the cache, and the next draws can be foreseen."""
+def prefetch_draws(state: State, columns: Array, undrawn: Array) -> None:
+    """Prefetch the next two features to be drawn, since few of thousands are in the cache."""
     if len(undrawn) >= 2:
         word = _following(state.random)
         first = undrawn[unsigned(_below(word, len(undrawn)))]
@@ -36,7 +36,7 @@ def _below(word: int, bound: int) -> int:
 
 
 def draw_cut(
-    work: Workspace, column: Any, n_rows: int, distinct: Floats, split: Any
+    work: Workspace, column: Column, n_rows: int, distinct: Floats, split: Candidate
 ) -> tuple[int, int]:
     """Draw a threshold evenly between the node's least and greatest value.
 

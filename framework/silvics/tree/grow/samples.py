@@ -10,19 +10,20 @@ from typing import Any
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import as_matrix, signed, unsigned
 from silvics.compiler.vectors import load, store
+from silvics.tree.grow.records import Node
 from silvics.tree.grow.workspace import (
     CLASS_COUNTS,
     CODE_LANES,
     LANES,
     Histogram,
+    NodeRows,
     Parameters,
-    Samples,
     Workspace,
 )
 
 
-def shown(total: float, unit: float) -> float:
-    """A sum as the criterion sees it. One that is an integer counts units."""
+def dequantised(total: float, unit: float) -> float:
+    """A sum as the criterion sees it. An integer counts units; a float is scaled already."""
     return total if isinstance(total, float) else total * unit
 
 
@@ -58,7 +59,7 @@ def clear(sums: Array) -> None:
 
 
 def fill_histogram(
-    histogram: Histogram, slots: Array, labels: Array, weights: Array, shape: Any
+    histogram: Histogram, slots: Array, labels: Array, weights: Array, shape: tuple[int, int]
 ) -> None:
     """Sum the rows into the histogram `[slot, column]`."""
     (n_slots, n_columns), cells = shape, histogram.sums
@@ -89,8 +90,8 @@ def _add_vectors(cells: Array, slots: Array, weights: Array, n_slots: int, n_col
             histogram[slots[i], column] += rows[i, column]
 
 
-def append_rest(sums: Array, labels: Array, weights: Array, n_rows: int) -> int:
-    """Append as few rows as have these sums, and return the new number of rows."""
+def append_collapsed(sums: Array, labels: Array, weights: Array, n_rows: int) -> int:
+    """Append the fewest rows that add up to these sums, and return the new number of rows."""
     if weights.ndim == 1:
         for label in range(len(sums)):
             labels[n_rows], weights[n_rows] = label, sums[label]
@@ -117,14 +118,14 @@ def is_pure(sums: Floats, rows: Array, statistics: Floats | None) -> bool:
     return True
 
 
-def lay_out(
+def gather_rows(
     parameters: Parameters,
     work: Workspace,
-    node: Any,
+    node: Node,
     sums: Floats,
     weights: Array,
     fractions: Array | None,
-) -> Samples:
+) -> NodeRows:
     """A node's labels and weights in order, without its absent classes if the criterion allows."""
     rows, samples, n_columns = work.rows.order[node.start : node.stop], work.samples, 0
     if weights.ndim == 1:
@@ -133,7 +134,7 @@ def lay_out(
         for label in range(len(sums)):
             class_in[n_columns], column_of[label] = label, n_columns
             samples.totals[n_columns] = signed(sums[label] * per_unit)
-            samples.shown_totals[n_columns] = sums[label]
+            samples.dequantised_totals[n_columns] = sums[label]
             n_columns += (sums[label] > 0) | (not parameters.symmetric)
         for i in range(len(rows)):
             samples.labels[i] = column_of[work.rows.y[rows[i]]]
@@ -144,12 +145,12 @@ def lay_out(
     else:
         totals = sums
         for column in range(len(sums)):
-            samples.shown_totals[column] = sums[column]
+            samples.dequantised_totals[column] = sums[column]
         if not (node.is_presorted and parameters.presorts_all):
             for column in range(len(sums)):
                 for i in range(len(rows)):
                     weights[i, column] = work.rows.sums[rows[i], column]
-    return Samples(rows, samples.labels, weights[: len(rows)], totals, samples.shown_totals)
+    return NodeRows(rows, samples.labels, weights[: len(rows)], totals, samples.dequantised_totals)
 
 
 def entry_weight(work: Workspace, entry: int, row: int, fractions: Array | None) -> int:

@@ -1,25 +1,28 @@
 """The kernel's side of a criterion: it hands over a batch of tables and reads back their scores."""
 
-from typing import Any
-
 import numpy as np
 
 from silvics.arrays import Array, Floats
 from silvics.compiler.intrinsics import address_of, as_matrix, call
 from silvics.protocols import TIE
+from silvics.tree.grow.records import Candidate, State
 from silvics.tree.grow.samples import weight_of
 from silvics.tree.grow.workspace import Parameters, Workspace
 
 #: What a criterion's choice is until it has made a valid one.
 NO_ANSWER = -2
-#: Scores tie within `TIE`; but small ones within this share of their scale, at the most,
-_WIDEST_TIE = 1e-7
-#: and large ones within this share of themselves, at the least, which is their rounding error.
-_NARROWEST_TIE = 1e-13
+#: Two scores tie within max(min(`TIE`, `_WIDEST_TIE` × scale), `_NARROWEST_TIE` × |score|). The
+#: first term suits criteria whose scores are all tiny; the second is a large score's rounding.
+_WIDEST_TIE, _NARROWEST_TIE = 1e-7, 1e-13
 
 
 def score_tables(
-    score: int, parameters: Parameters, state: Any, tables: Floats, scores: Floats, shape: Any
+    score: int,
+    parameters: Parameters,
+    state: State,
+    tables: Floats,
+    scores: Floats,
+    shape: tuple[int, int, int],
 ) -> None:
     """Have the function at the address `score` score the tables `[table, branch, column]`."""
     n_tables, n_branches, n_columns = shape
@@ -42,7 +45,7 @@ def forbid(scores: Array, table: int) -> None:
     scores[table] = -np.inf if scores[table] == scores[table] else np.nan
 
 
-def tolerance(state: Any, score: float) -> float:
+def tolerance(state: State, score: float) -> float:
     """How close another score must be to tie with this one, whatever the criterion's scale."""
     size = abs(score) if abs(score) < np.inf else 0.0
     state.score_scale = max(state.score_scale, size)
@@ -59,7 +62,7 @@ def highest_score(scores: Floats) -> float:
     return highest
 
 
-def best_score(state: Any, scores: Floats) -> tuple[int, int]:
+def best_score(state: State, scores: Floats) -> tuple[int, int]:
     """The first score that ties with the highest, and how many are forbidden."""
     highest, n_forbidden = highest_score(scores), 0
     for score in scores:
@@ -70,7 +73,7 @@ def best_score(state: Any, scores: Floats) -> tuple[int, int]:
     return best, n_forbidden
 
 
-def keep_table(work: Workspace, split: Any, tables: Floats, table: int, score: float) -> None:
+def keep_table(work: Workspace, split: Candidate, tables: Floats, table: int, score: float) -> None:
     """Make one of the scored tables the candidate's."""
     state = work.state[0]
     size = split.n_branches * state.n_columns
@@ -92,7 +95,8 @@ def choose(
     n_considered: int,
 ) -> int:
     """The candidate to split on, or -1 for a leaf."""
-    state, splits = work.state[0], work.splits
+    state: State = work.state[0]
+    splits = work.splits
     candidates = splits.candidates[:n_found]
     if state.best_score == -np.inf:
         return -1
@@ -111,10 +115,10 @@ def choose(
     call(parameters.choose, (*addresses, parameters.options))
     if state.choice == NO_ANSWER:
         raise ArithmeticError
-    return state.choice  # type: ignore[no-any-return]
+    return state.choice
 
 
 def _mark_path(nodes: Array, node: int, on_path: Array, mark: bool) -> None:
-    while node > 0:
+    while nodes[node].parent >= 0:
         node = nodes[node].parent
         on_path[nodes[node].feature] = mark

@@ -2,9 +2,11 @@
 
 import math
 import numbers
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
+import numpy as np
 
 from silvics.tree.grow.workspace import NO_LIMIT
 
@@ -16,6 +18,15 @@ def _is_count(value: Any, least: int) -> bool:
 def _is_share(value: Any) -> bool:
     is_fraction = isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral)
     return is_fraction and 0 < value <= 1
+
+
+def _as_constraints(given: Any) -> tuple[Any, ...] | None:
+    """A direction for each feature, or pairs of a feature's name and its direction."""
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        return tuple(given.items())
+    return given if isinstance(given, tuple) else tuple(np.atleast_1d(given).tolist())
 
 
 @attrs.frozen(kw_only=True)
@@ -31,10 +42,14 @@ class Settings:
     nominal_split: str | None = None
     missing: str | None = None
     cuts: str = "best"
+    monotonic_cst: tuple[Any, ...] | None = attrs.field(default=None, converter=_as_constraints)
 
     def __attrs_post_init__(self) -> None:
         split, leaf, features = self.min_samples_split, self.min_samples_leaf, self.max_features
         fraction = self.min_weight_fraction_leaf
+        directions = (
+            each[-1] if isinstance(each, tuple) else each for each in self.monotonic_cst or ()
+        )
         checks = {
             "max_depth": (
                 self.max_depth is None or _is_count(self.max_depth, 1),
@@ -69,6 +84,10 @@ class Settings:
                 self.nominal_split in (None, "multiway", "binary"),
                 "None, 'multiway' or 'binary'",
             ),
+            "monotonic_cst": (
+                all(each in (-1, 0, 1) for each in directions),
+                "None or an array-like of -1, 0 or 1, or a dict of those by feature name",
+            ),
         }
         for name, (holds, wanted) in checks.items():
             if not holds:
@@ -76,13 +95,12 @@ class Settings:
 
     def with_defaults(self, defaults: dict[str, Any]) -> "Settings":
         """These settings, with `defaults` wherever the user left one as it was."""
-        offered, untouched = attrs.asdict(Settings(**defaults)), attrs.asdict(Settings())
         own = {
-            name: value
-            for name, value in attrs.asdict(self).items()
-            if value != untouched[name] or _is_share(value)
+            field.name: value
+            for field in attrs.fields(Settings)
+            if (value := getattr(self, field.name)) != field.default or _is_share(value)
         }
-        return Settings(**(offered | own))
+        return attrs.evolve(Settings(**defaults), **own)
 
     def limits(self, n_rows: int, n_features: int) -> tuple[int, int, int, int, int]:
         """The most depth, the fewest rows to split and in a leaf, the most features and leaves."""

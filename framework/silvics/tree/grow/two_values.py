@@ -3,29 +3,28 @@
 Its classes are counted from the bits of `Codes.uncommon`, several rows at a time.
 """
 
-from typing import Any
-
 import numpy as np
 
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import unsigned
 from silvics.compiler.vectors import lane_sum, load, widen
 from silvics.tree.grow.batching import end_sweep
-from silvics.tree.grow.workspace import LANES, Samples, Workspace
+from silvics.tree.grow.codes import Column
+from silvics.tree.grow.workspace import LANES, NodeRows, Workspace
 
 #: With more, it is faster to go through the rarer value's rows one by one.
 _MOST_CLASSES = 6
 
 
-def can_count_bits(column: Any, samples: Samples) -> bool:
+def can_count_bits(column: Column, samples: NodeRows) -> bool:
     has_bit = column.bit >= 0 and column.top_code == 1 and not column.n_levels
     return bool(has_bit and len(samples.totals) <= _MOST_CLASSES)
 
 
-def batch_only_cut(work: Workspace, samples: Samples, column: Any, candidate: int) -> bool:
+def batch_only_cut(work: Workspace, samples: NodeRows, column: Column, candidate: int) -> bool:
     """Add the cut to the batch, which must have room. Returns False if every row has the bit."""
     state, n_classes, marked = work.state[0], len(samples.totals), work.histogram.sums
-    _count_marked(work, len(samples.rows), n_classes, column.bit, marked)
+    _count_with_bit(work, len(samples.rows), n_classes, column.bit, marked)
     table, unmarked_branch = state.n_batched, column.common == 1
     unmarked_at, marked_at = 2 * table + unmarked_branch, 2 * table + 1 - unmarked_branch
     varies = False
@@ -39,7 +38,7 @@ def batch_only_cut(work: Workspace, samples: Samples, column: Any, candidate: in
     return varies
 
 
-def _count_marked(work: Workspace, n_rows: int, n_classes: int, bit: int, counts: Array) -> None:
+def _count_with_bit(work: Workspace, n_rows: int, n_classes: int, bit: int, counts: Array) -> None:
     """The weight of the rows that have the bit, for two classes at a time."""
     words, mask = work.splits.uncommon[unsigned(bit >> 6)], 1 << (bit & 63)
     labels, weights = work.samples.labels, work.samples.weights  # with 0 past the last row

@@ -3,67 +3,18 @@
 Inside the kernel every sum is a whole number of some power-of-two unit, so sums are exact: a tree
 does not depend on the order of the rows, and a count that should be zero is zero. A column of a
 table of sums is a class, counted in integers; or one of the criterion's own statistics, in floats.
+The criterion gets the sums dequantised, that is, multiplied by their unit.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from silvics.arrays import Array, Bools, aligned
+from silvics.arrays import Array, Bools, Floats, Ints, aligned
+from silvics.tree.grow.records import Candidate, Node, State, SweepRange, record_dtype
 
-
-def _record(dtype: type, names: str) -> list[tuple[str, type]]:
-    return [(name, dtype) for name in names.split()]
-
-
-#: A node of the growing tree.
-NODE = np.dtype(
-    # Its rows, of which a fractional one counts for its fraction; and a random cut's threshold.
-    _record(np.float64, "n_rows threshold")
-    # In best-first growth: what its split is worth, and whether that is yet to be accepted.
-    + _record(np.float64, "priority")
-    + _record(np.int32, "provisional parent feature first_child n_children missing_go_to_left")
-    # The rows that hold the values on either side of a numeric cut.
-    + _record(np.int32, "below_row above_row")
-    # Its part of `PartialTree.levels`, and of `Rows.order`.
-    + _record(np.int32, "level_start n_levels start stop")
-    # How many features are known to be constant here; how many of those a split has used up.
-    + _record(np.int32, "depth n_constant n_used_up")
-    # The nodes that wait to be split are a linked stack.
-    + _record(np.int32, "next_waiting")
-    # Whether its stretch of `Presorted.entries` is filled in.
-    + _record(np.int32, "is_presorted")
-)
-
-#: One feature's best split at the current node.
-CANDIDATE = np.dtype(
-    # `missing` is the weight that its table leaves out; `threshold` is that of a random cut.
-    _record(np.float64, "score missing threshold")
-    + _record(np.int64, "feature used n_cuts n_branches")
-    # Its table is the `n_branches` rows of `Splits.tables` from `first_branch` on.
-    + _record(np.int64, "first_branch")
-    # Numeric: codes below `cut` go left. Nominal: its part of `Splits.levels`.
-    + _record(np.int64, "cut missing_go_to_left level_start n_levels")
-)
-
-#: The tables of a batch that come from one sweep over one candidate's values.
-SWEEP = np.dtype(_record(np.int64, "candidate start stop missing_go_to_left n_cuts"))
-
-#: The kernel's scalars, so that it can return to Python and be resumed.
-STATE = np.dtype(
-    _record(np.int64, "n_nodes n_levels n_excluded waiting random")
-    # In best-first growth: the leaves so far, the size of the heap, and the end of `Rows.order`.
-    + _record(np.int64, "n_leaves n_provisional n_entries")
-    # Which of the criterion's functions was last asked, and what, so as to explain a failure.
-    + _record(np.int64, "asked tables n_tables n_branches n_columns")
-    + _record(np.int64, "n_candidates n_considered depth choice")
-    # What the batch holds; and the stretch of `Rows.order` that `Presorted.entries` stands for.
-    + _record(np.int64, "n_batched n_sweeps presorted_start presorted_stop")
-    # The unit of weight, and the least weight that a branch may have in this tree.
-    + _record(np.float64, "unit least_weight")
-    # The size of the criterion's scores, as far as they have been seen; and the node's highest.
-    + _record(np.float64, "score_scale best_score")
-)
+CANDIDATE, STATE = record_dtype(Candidate), record_dtype(State)
+_NODE, _SWEEP_RANGE = record_dtype(Node), record_dtype(SweepRange)
 
 #: As a limit on a tree: none.
 NO_LIMIT = 2**31 - 1
@@ -79,25 +30,35 @@ BATCH_CELLS = 1 << 10
 LANES, CODE_LANES = 4, 8
 #: Limits on bounding a feature's cuts. Each class doubles the corners of a bin's box.
 MOST_BINS, MOST_BOUNDED_CLASSES = 1024, 4
-_PRESORTED_CELLS, _FEW_SPARSE = 1 << 18, 12
+#: The presorted features of a subtree should stay in the second-level cache.
+_PRESORTED_CELLS = 1 << 18
+#: With more features that are mostly one value, it is faster to read only their other rows.
+_MOST_SPARSE_PRESORTED = 12
+#: Room in `Rows.order` for the rows of the earlier trees of a call, which finishing reads.
+_EARLIER_ENTRIES = 1 << 15
 
 
 class Parameters(NamedTuple):
-    """The settings and the criterion of one tree."""
+    """The settings and the criterion of some trees."""
 
     max_depth: int
     min_samples_split: int
     min_samples_leaf: int
     max_features: int
     max_leaf_nodes: int
+    n_excluded: int  #: the features that the trees may not use
     shuffle: bool  #: draw features at random, and let the first drawn win a tie
     constants_count: bool  #: whether a feature that is constant at a node uses up a draw
-    has_lists: bool  #: whether any column is sparse
+    always_searched: Array  #: for each feature, whether it is tried beside those drawn; or empty
+    has_sparse: bool  #: whether any column is stored sparse
     best_first: bool
     random_cuts: bool
+    distinct: Floats  #: for random cuts, `Codes.distinct`
+    directions: Array  #: each feature's monotonic constraint, as -1, 0 or 1; empty if none has one
+    target_column: int  #: the sum whose mean those constraints apply to
     counts_directly: bool  #: whether a cut depends on nothing but the sums of each value
     bounds_cuts: bool  #: whether cuts that cannot be the node's best may be left out
-    needs_every_candidate: bool  #: or only the one that scores best
+    keeps_every_candidate: bool  #: or only the one that scores best
     binary: bool
     convex: bool
     symmetric: bool
@@ -107,13 +68,24 @@ class Parameters(NamedTuple):
     choose: int
     options: int
     presorts_all: bool  #: whether every feature may be presorted
+    stops_at_both_orders: bool  #: whether a node of two rows need not search on after those
     most_presorted: int  #: the rows of a subtree that is finished on presorted features; or 0
+    most_copied: int  #: the rows of a subtree that is grown on a copy of its codes; or 0
     most_nodes: int  #: the nodes, and the levels, that one split can add
-    most_copies: int  #: the entries of `Rows.order` that one split can add, for fractional rows
+    most_fractions: int  #: the entries of `Rows.order` that one split can add, for fractional rows
+
+
+class Jobs(NamedTuple):
+    """What differs between the trees of one kernel call."""
+
+    weights: Floats  #: `[tree, row]`
+    features: Ints  #: `[tree, position]`: all the features, the excluded first
+    seeds: Ints
+    least_weights: Floats  #: of a branch
 
 
 class Rows(NamedTuple):
-    """The training rows. Each node owns a stretch of `order`, in which the rows ascend."""
+    """The training rows. Each node owns a range of `order`, in which the rows ascend."""
 
     y: Array
     weights: Array  #: in units
@@ -124,14 +96,14 @@ class Rows(NamedTuple):
     places: Array  #: where each of the current node's rows is among them; anything for the others
 
 
-class Samples(NamedTuple):
+class NodeRows(NamedTuple):
     """The current node's rows, with their classes numbered as the criterion sees them."""
 
     rows: Array
     labels: Array  #: may go on past the last row
-    weights: Array  #: of `Rows`: their `weights`, or with statistics their `sums`
+    weights: Array  #: from `Rows`: their `weights`, or with statistics their `sums`
     totals: Array  #: the sum of each column
-    shown_totals: Array  #: the same in weights, not units
+    dequantised_totals: Array
 
 
 class Ranking(NamedTuple):
@@ -153,7 +125,7 @@ class Histogram(NamedTuple):
     order: Array  #: of nominal values
     sizes: Array  #: the rows on the left of each table
     tables: Array
-    shown: Array  #: the tables as the criterion gets them: in weights, not units
+    dequantised: Array  #: the tables as the criterion gets them
     scores: Array
     # The rows sorted by window, for a histogram that has more than one.
     window_start: Array
@@ -165,7 +137,7 @@ class Histogram(NamedTuple):
 class Batch(NamedTuple):
     """The tables of numeric cuts, of any number of features, which wait to be scored at once."""
 
-    tables: Array  #: in weights, not units
+    tables: Array  #: dequantised
     cuts: Array  #: the lowest code on each table's right
     scores: Array
     sweeps: Array
@@ -176,7 +148,7 @@ class Bounds(NamedTuple):
 
     tables: Array
     scores: Array
-    has_hope: Array  #: for each bin
+    is_kept: Array  #: for each bin, whether the best cut may be in it
 
 
 class Presorted(NamedTuple):
@@ -188,11 +160,11 @@ class Presorted(NamedTuple):
     goes_right: Array  #: for each row, at the latest split
 
 
-class Splits(NamedTuple):
+class NodeSplits(NamedTuple):
     """The best split of each feature tried at the current node."""
 
     candidates: Array
-    tables: Array  #: in weights, not units
+    tables: Array  #: dequantised
     levels: Array
     level_branch: Array
     features: Array  #: a permutation that starts with the features known to be constant
@@ -202,14 +174,15 @@ class Splits(NamedTuple):
     any_uncommon: Array  #: the bits that any of them has
 
 
-class PartialTree(NamedTuple):
-    """The tree so far."""
+class PartialTrees(NamedTuple):
+    """The trees of one kernel call, one after another. The last may still be growing."""
 
     nodes: Array
     sums: Array
     levels: Array
     level_branch: Array
     heap: Array  #: in best-first growth, the provisional nodes
+    value_bounds: Array  #: `[node, 2]`: under monotonic constraints, its lower and upper bound
 
 
 class Workspace(NamedTuple):
@@ -217,19 +190,20 @@ class Workspace(NamedTuple):
 
     state: Array
     rows: Rows
-    samples: Samples
-    subset: Samples  #: as one feature sees them: its common rows folded, or its missing left out
+    samples: NodeRows
+    subset: NodeRows  #: as one feature sees them: some collapsed, or the missing left out
     ranking: Ranking
     histogram: Histogram
     batch: Batch
     bounds: Bounds
     presorted: Presorted
-    splits: Splits
+    splits: NodeSplits
 
 
 def may_presort(columns: Array) -> Bools:
-    """The numeric features. If many are mostly one value, it is faster to read those in part."""
-    is_dense = (columns["common"] < 0) | (np.count_nonzero(columns["common"] >= 0) <= _FEW_SPARSE)
+    """The numeric features, less those that are mostly one value if there are many such."""
+    is_sparse = columns["common"] >= 0
+    is_dense = ~is_sparse | (np.count_nonzero(is_sparse) <= _MOST_SPARSE_PRESORTED)
     may: Bools = (columns["n_levels"] == 0) & is_dense
     return may
 
@@ -269,16 +243,16 @@ def allocate(
     return Workspace(
         state=np.zeros(1, STATE),
         rows=Rows(
-            y.astype(np.uint32),
-            whole(per_row),
-            np.zeros((n_rows * has_statistics + LANES, n_columns)),
-            codes(),
-            codes(),
-            whole(per_row),
-            np.zeros(n_rows, np.uint32),
+            y=y.astype(np.uint32),
+            weights=whole(per_row),
+            sums=np.zeros((n_rows * has_statistics + LANES, n_columns)),
+            order=codes(per_row + _EARLIER_ENTRIES),
+            spare=codes(),
+            spare_weights=whole(per_row),
+            places=np.zeros(n_rows, np.uint32),
         ),
-        samples=Samples(codes(0), codes(), weights(), sums(n_columns), np.zeros(padded)),
-        subset=Samples(codes(), codes(), weights(), sums(n_columns), np.zeros(padded)),
+        samples=NodeRows(codes(0), codes(), weights(), sums(n_columns), np.zeros(padded)),
+        subset=NodeRows(codes(), codes(), weights(), sums(n_columns), np.zeros(padded)),
         ranking=Ranking(codes(), codes(), codes(), bitmap=whole(words), bits_before=codes(words)),
         histogram=Histogram(
             sums=sums(cells + LANES),
@@ -287,7 +261,7 @@ def allocate(
             order=whole(at_once),
             sizes=codes(at_once),
             tables=sums(2 * at_once * n_columns),
-            shown=np.empty(2 * at_once * n_columns),
+            dequantised=np.empty(2 * at_once * n_columns),
             scores=np.empty(at_once),
             window_start=whole(words),
             slots=codes(),
@@ -298,12 +272,12 @@ def allocate(
             tables=aligned(BATCH_CELLS + 2 * cells + LANES, float),
             cuts=codes(BATCH_CELLS + slots),
             scores=np.empty(BATCH_CELLS + slots),
-            sweeps=np.empty(BATCH_CELLS, SWEEP),
+            sweeps=np.empty(BATCH_CELLS, _SWEEP_RANGE),
         ),
         bounds=Bounds(
             tables=np.empty(n_corners * 2 * MOST_BOUNDED_CLASSES),
             scores=np.empty(n_corners),
-            has_hope=np.empty(MOST_BINS, np.uint8),
+            is_kept=np.empty(MOST_BINS, np.uint8),
         ),
         presorted=Presorted(
             line_of=np.where(presorts, presorts.cumsum() - 1, -1),
@@ -311,7 +285,7 @@ def allocate(
             spare=whole(n_presorted),
             goes_right=np.empty(n_rows, np.uint8),
         ),
-        splits=Splits(
+        splits=NodeSplits(
             candidates=np.zeros(n_features, CANDIDATE),
             tables=np.empty(branch_cells),
             levels=codes(int(n_levels.sum())),
@@ -325,10 +299,10 @@ def allocate(
     )
 
 
-def empty_tree(n_nodes: int, n_columns: int) -> PartialTree:
+def empty_trees(n_nodes: int, n_columns: int) -> PartialTrees:
     levels, level_branch, heap = (np.empty(n_nodes, np.int32) for _ in range(3))
-    sums = np.empty((n_nodes, n_columns))
-    return PartialTree(np.empty(n_nodes, NODE), sums, levels, level_branch, heap)
+    sums, value_bounds = np.empty((n_nodes, n_columns)), np.empty((n_nodes, 2))
+    return PartialTrees(np.empty(n_nodes, _NODE), sums, levels, level_branch, heap, value_bounds)
 
 
 def enlarged(array: Array, needed: int) -> Array:
