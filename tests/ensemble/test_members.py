@@ -46,6 +46,7 @@ def test_a_list_of_estimators_predicts_the_mean_of_theirs_and_leaves_them_unfitt
     model = pickle.loads(pickle.dumps(EnsembleClassifier(pool=given).fit(X, Y)))
     each = [clone(member).fit(X, Y).predict_proba(X) for member in given]
     np.testing.assert_allclose(model.predict_proba(X), np.mean(each, axis=0))
+    np.testing.assert_allclose([member.predict_proba(X) for member in model.members_], each)
     assert not any(hasattr(member, "classes_") for member in given)
 
 

@@ -59,7 +59,7 @@ class Pool:
 
     Examples
     --------
-    >>> import silvics
+    >>> import numpy as np, silvics
     >>> tree = silvics.TreeRegressor().fit([[0], [1]], [0.0, 2.0]).tree_
     >>> table = silvics.Table(silvics.Schema((silvics.Feature("x"),)), np.array([[1.0]]))
     >>> silvics.Pool([tree, tree], bias=10, link="identity").predict_proba(table)

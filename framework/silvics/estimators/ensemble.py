@@ -19,7 +19,9 @@ from silvics.ensemble.fitting import (
     grow_pool,
     select_and_combine,
 )
+from silvics.ensemble.members import Member
 from silvics.ensemble.model import Model
+from silvics.ensemble.pool import Pool
 from silvics.ensemble.selection import Score, Selection, check_keep, hold_out_rows, is_search
 from silvics.ensemble.stages import declared_combiner, is_dynamic
 from silvics.errors import ComponentError
@@ -84,7 +86,7 @@ class EnsembleBase(Estimator):
         return model.pool.apply(model.table_of(X, type(self).__name__), self.n_jobs).T
 
     def tree_weights(self, X: Any) -> Floats:
-        """Which trees decide each row: each kept tree's share of the say, `[row, tree]`."""
+        """Which trees decide each row: each kept tree's share of the vote, `[row, tree]`."""
         return self._fitted.tree_weights(X, self.n_jobs)
 
 
@@ -131,12 +133,40 @@ class EnsembleEstimator(EnsembleBase):
         y_val: Any = None,
         extra_val: Any = None,
     ) -> Self:
-        """Grow, select and combine. `X_val` and `y_val`, if given, are the validation rows.
+        """Grow the pool, select from it, and combine the kept members.
 
-        `extra` is a frame of further columns for the components to see, which are no features.
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+        y : array
+        sample_weight : array, optional
+        extra : data frame or dict of columns, optional
+            Further columns for the components to see, on which no tree splits.
+        X_val, y_val, extra_val : optional
+            The validation rows. With them, no training row is held out.
+
+        Returns
+        -------
+        self
         """
         fit_ensemble(self, Inputs(X, y, sample_weight, X_val, y_val, extra, extra_val))
         return self
+
+    @property
+    def members_(self) -> list[Any]:
+        return [self._as_estimator(member) for member in self._fitted.pool.members]
+
+    def _as_estimator(self, member: Tree | Member) -> Any:
+        if isinstance(member, Tree):
+            return member
+        inner: Any = member.predictor
+        if isinstance(inner, Pool):
+            inner = attrs.evolve(self._fitted, pool=inner, dynamic=None)
+        elif not isinstance(inner := inner.model, Model):
+            return inner
+        estimator = type(self)(n_jobs=self.n_jobs)
+        estimator.selected_, estimator.keep_scores_ = np.arange(len(inner.pool)), {}
+        return estimator._adopt(inner)
 
     def _set_options(self, owner: str, options: dict[str, Any]) -> None:
         if owner == "tree":
@@ -243,48 +273,126 @@ class EnsembleEstimator(EnsembleBase):
 
 
 class EnsembleClassifier(EnsembleEstimator, Classifier):
-    """An ensemble of trees in which every stage is a plugin. By default, a random forest.
+    """An ensemble for classes, in which every stage is a plugin. By default, a random forest.
+
+    A pool grows the members, a selector may pick some of them, and a combiner joins their
+    predictions. Each stage is a name, a spec such as "cluster(measure=kappa)", or an object.
 
     Parameters
     ----------
-    tree : a TreeClassifier, or whatever its `criterion` takes
-    pool : name, spec or instance of a pool generator; or a fitted forest, ours or scikit-learn's
-        A forest that is not fitted is grown by `fit`.
-    shortlist : int
-        Select among this many of the most accurate trees. None is all.
-    selector : name, spec, instance or function
-        None keeps every tree, unless `keep` is given, which then uses the selector of `shrink`.
-    keep : a count, a share, a range of either to search, or "auto"
-        "auto" searches 10% to 60% of the candidates in steps of 5%.
-    combiner : name, spec or instance
+    tree : TreeClassifier or criterion, default "gini"
+        How each tree is grown. A setting that is made here overrides the pool's.
+    pool : pool generator, forest or list of estimators, default "random_forest"
+        A forest may be a Silvics ensemble or scikit-learn's. Forests and estimators that are
+        fitted are taken as they are, and the others are fitted by `fit`.
+    shortlist : int, optional
+        Select among this many of the most accurate members only.
+    selector : selector, optional
+        None keeps every member; but if `keep` is given it is "mimic", or for a list of
+        estimators "greedy".
+    keep : int, float, pair of either, or "auto", default "auto"
+        A count of members, a share of them, or a range to search. With a selector, "auto" searches
+        10% to 60% of the candidates in steps of 5%.
+    combiner : combiner, optional
         None is the pool's own.
-    validation : "auto", "training", or a share to hold out
-        The rows that the selector and combiner see. Under "auto" they see the training rows, and a
-        stratified fifth is held out only to search for `keep` or to fit a dynamic rule.
-    scoring : the name of a scikit-learn scorer, or a scorer
-        What the search for `keep` maximises.
-    n_jobs, random_state
-        As in scikit-learn. The result does not depend on `n_jobs`.
+    validation : "auto", "training" or float, default "auto"
+        The rows that the selector and the combiner see: the training rows, or a share that is held
+        out. "auto" holds out a fifth only to search for `keep` or to fit a dynamic combiner.
+    scoring : str or scorer, default "accuracy"
+        The scikit-learn scorer that a search for `keep` maximises.
+    n_jobs : int, optional
+        The number of threads; -1 is all cores. The result does not depend on it.
+    random_state : int or generator, optional
+        The seed of all that is random.
 
     Attributes
     ----------
     trees_ : tuple of Tree
-        The kept trees.
+        The kept members, as components see them.
+    members_ : list
+        The same, with a fitted estimator for each member that is no tree.
+    weights_ : array
+        The weight of each kept member.
     selected_ : array
-        Their positions in the pool.
+        The kept members' positions in the pool.
     keep_scores_ : dict
         The validation score of each size that was searched.
-    classes_, n_features_in_, feature_names_in_, feature_importances_
+    feature_importances_ : array
+        The weighted mean of the trees' importances.
+    classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = silvics.EnsembleClassifier(pool="bagging", selector="cluster", keep=5).fit(X, y)
+    >>> len(model.trees_)
+    5
     """
 
     _tree_type = TreeClassifier
 
 
 class EnsembleRegressor(EnsembleEstimator, Regressor):
-    """An ensemble of regression trees. By default, a random forest.
+    """An ensemble for numbers, in which every stage is a plugin. By default, a random forest.
 
-    It has the parameters of `EnsembleClassifier`, and `tree` is a `TreeRegressor` or a criterion.
+    A pool grows the members, a selector may pick some of them, and a combiner joins their
+    predictions. Each stage is a name, a spec such as "cluster(measure=kappa)", or an object.
+
+    Parameters
+    ----------
+    tree : TreeRegressor or criterion, default "squared_error"
+        How each tree is grown. A setting that is made here overrides the pool's.
+    pool : pool generator, forest or list of estimators, default "random_forest"
+        A forest may be a Silvics ensemble or scikit-learn's. Forests and estimators that are
+        fitted are taken as they are, and the others are fitted by `fit`.
+    shortlist : int, optional
+        Select among this many of the most accurate members only.
+    selector : selector, optional
+        None keeps every member; but if `keep` is given it is "mimic", or for a list of
+        estimators "greedy".
+    keep : int, float, pair of either, or "auto", default "auto"
+        A count of members, a share of them, or a range to search. With a selector, "auto" searches
+        10% to 60% of the candidates in steps of 5%.
+    combiner : combiner, optional
+        None is the pool's own.
+    validation : "auto", "training" or float, default "auto"
+        The rows that the selector and the combiner see: the training rows, or a share that is held
+        out. "auto" holds out a fifth only to search for `keep` or to fit a dynamic combiner.
+    scoring : str or scorer, default "r2"
+        The scikit-learn scorer that a search for `keep` maximises.
+    n_jobs : int, optional
+        The number of threads; -1 is all cores. The result does not depend on it.
+    random_state : int or generator, optional
+        The seed of all that is random.
+
+    Attributes
+    ----------
+    trees_ : tuple of Tree
+        The kept members, as components see them.
+    members_ : list
+        The same, with a fitted estimator for each member that is no tree.
+    weights_ : array
+        The weight of each kept member.
+    selected_ : array
+        The kept members' positions in the pool.
+    keep_scores_ : dict
+        The validation score of each size that was searched.
+    feature_importances_ : array
+        The weighted mean of the trees' importances.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = silvics.EnsembleRegressor(pool="bagging", selector="cluster", keep=5).fit(X, y)
+    >>> len(model.trees_)
+    5
     """
 
     _tree_type = TreeRegressor

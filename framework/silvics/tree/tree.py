@@ -92,7 +92,7 @@ class Tree:
 
         Examples
         --------
-        >>> import silvics
+        >>> import numpy as np, silvics
         >>> schema, rows = silvics.Schema((silvics.Feature("x"),)), np.array([[1.0], [2], [3]])
         >>> table = silvics.Table(schema, rows, np.array(["no", "yes"]), np.array([0, 0, 1]))
         >>> silvics.Tree.of_splits(table, ("x", 2.5, None, None)).counts[1:]
