@@ -36,16 +36,40 @@ Components: TypeAlias = Mapping[str, type[_C] | _C]
 
 
 class Split(NamedTuple):
-    """One feature's best split at a node."""
+    """One feature's best split at a node. A criterion's `choose` gets a list of these.
 
-    counts: Floats  #: the table `counts[branch, class]`
+    Attributes
+    ----------
+    counts : array `[branch, class]`
+    score : float
+    numeric : bool
+        Whether the feature is numeric.
+    n_cuts : int
+        How many of the feature's splits were allowed.
+    feature : int
+        The column's position.
+    depth : int
+        The node's; 0 at the root.
+    used : bool
+        Whether a node on the path above splits on this feature.
+    missing : float
+        With fractional rows, the weight that `counts` leaves out.
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> silvics.Split(np.eye(2), score=1.0, numeric=True, n_cuts=1).depth
+    0
+    """
+
+    counts: Floats
     score: float
     numeric: bool
-    n_cuts: int  #: how many of the feature's splits were allowed
-    feature: int = 0  #: the column's position
-    depth: int = 0  #: of the node; 0 at the root
-    used: bool = False  #: whether a node on the path above splits on this feature
-    missing: float = 0.0  #: with fractional rows, the weight that the table leaves out
+    n_cuts: int
+    feature: int = 0
+    depth: int = 0
+    used: bool = False
+    missing: float = 0.0
 
 
 class SplitCriterion(Protocol):

@@ -19,7 +19,28 @@ from silvics.tree.tree import Tree
 def distance(
     a: LabelledPartition, b: LabelledPartition, measure: Any = defaults.MEASURE, *, y: Any = None
 ) -> float:
-    """How far apart two partitions of the same rows are. Some measures need the true labels `y`."""
+    """How far apart two labelled partitions of the same rows are.
+
+    Parameters
+    ----------
+    a, b : LabelledPartition
+    measure : name, spec, instance or function, default "wjd"
+    y : array, optional
+        The true labels, which some measures need.
+
+    Returns
+    -------
+    float
+        Larger is more diverse.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> a = silvics.LabelledPartition(blocks=[0, 0, 1, 1], labels=["p", "p", "q", "q"])
+    >>> b = silvics.LabelledPartition(blocks=[0, 0, 0, 1], labels=["p", "p", "p", "q"])
+    >>> silvics.distance(a, b, "disagreement")
+    0.25
+    """
     measure = resolve("measure", measure)
     if declared(measure, "needs_trees"):
         raise ValueError(

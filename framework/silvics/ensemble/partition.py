@@ -14,7 +14,21 @@ def _per_row(given: Any) -> Array:
 
 @attrs.frozen(eq=False)
 class LabelledPartition:
-    """For each row, its block and that block's label. Both may be any numbers or words."""
+    """What a tree makes of some rows: the block that each falls in, and that block's label.
+
+    Parameters
+    ----------
+    blocks : array `[row]`
+        Any numbers or words. For a tree, the node that each row ends in.
+    labels : array `[row]`
+        The class that is predicted. The rows of one block have one label.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> len(silvics.LabelledPartition(blocks=[0, 0, 1], labels=["cat", "cat", "dog"]))
+    3
+    """
 
     blocks: Array = attrs.field(converter=_per_row)
     labels: Array = attrs.field(converter=_per_row)

@@ -78,6 +78,20 @@ class DynamicRule:
     rehearsal : function of no arguments, optional
         Gives probabilities for the evidence's own rows, each with itself left out. A rule that
         remembers those rows needs it, or a search for the ensemble's size would see it as perfect.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> class MostConfident:
+    ...     def fit(self, evidence, kept):
+    ...         return silvics.DynamicRule(self, {})
+    ...
+    ...     def predict_proba(self, state, query):
+    ...         confidence = [query.shares(tree).max(axis=1) for tree in range(query.n_trees)]
+    ...         return query.vote(list(zip(*confidence)))
+    >>> X, y = [[0], [1], [2], [3]] * 5, [0, 0, 1, 1] * 5
+    >>> silvics.EnsembleClassifier(combiner=MostConfident()).fit(X, y).predict([[3]])
+    array([1])
     """
 
     combiner: "DynamicCombiner"

@@ -66,7 +66,27 @@ class Report(NamedTuple):
 
 
 def check(kind: str, component: Any, *, examples: int = 100) -> Report:
-    """Try each law on some `examples`. Takes a name, a spec, a class, an instance or a function."""
+    """Test that a component keeps to its protocol and to its declarations.
+
+    Parameters
+    ----------
+    kind : str
+        "criterion", "pruner", "discretiser", "measure", "pool", "selector", "combiner" or "metric".
+    component : name, spec, class, instance or function
+    examples : int, default 100
+        The number of cases on which each law is tried.
+
+    Returns
+    -------
+    Report
+        It prints as `silvics check` does, and has `findings` and `failures`.
+
+    Examples
+    --------
+    >>> from silvics.testing import check
+    >>> check("selector", "top", examples=3).failures
+    []
+    """
     if kind not in LAWS:
         raise ValueError(f"There are no laws for the kind {kind!r}. {suggest(kind, LAWS)}")
     name = component if isinstance(component, str) else describe(kind, component)
@@ -93,7 +113,18 @@ def _near_misses(kind: str, component: Any) -> Iterator[Finding]:
 
 
 def assert_conforms(kind: str, component: Any, *, examples: int = 100) -> None:
-    """For a test: raise an AssertionError that holds the report, unless the component passes."""
+    """For a test: raise an AssertionError that holds the report, unless the component passes.
+
+    Parameters
+    ----------
+    kind, component, examples
+        As for `check`.
+
+    Examples
+    --------
+    >>> from silvics.testing import assert_conforms
+    >>> assert_conforms("selector", "top", examples=3)
+    """
     __tracebackhide__ = True  # pytest then shows the caller's line
     report = check(kind, component, examples=examples)
     if report.failures:
