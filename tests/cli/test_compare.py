@@ -8,6 +8,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from silvics.report.results import Results
+from tests.experiment.rivals import MODELS
 
 FRAME = load_iris(as_frame=True).frame
 PLUGIN = """
@@ -186,19 +187,6 @@ def test_an_option_that_takes_one_value_cannot_be_given_twice(cli, arguments):
     status, _, err = cli(*arguments)
     assert status == 2
     assert "is given 2 times" in err
-
-
-MODELS = """
-import silvics
-from sklearn.naive_bayes import GaussianNB
-
-class Mine(GaussianNB):
-    "Bayes, by another name."
-
-@silvics.hookimpl
-def silvics_models():
-    return {"mine": Mine, "ready": GaussianNB(var_smoothing=9), "made": lambda: Mine()}
-"""
 
 
 def test_a_plugins_model_has_a_name_also_in_workers(cli, compare, folder, monkeypatch):

@@ -6,6 +6,18 @@ from pathlib import Path
 import numba
 from sklearn.naive_bayes import GaussianNB
 
+MODELS = """
+import silvics
+from sklearn.naive_bayes import GaussianNB
+
+class Mine(GaussianNB):
+    "Bayes, by another name."
+
+@silvics.hookimpl
+def silvics_models():
+    return {"mine": Mine, "ready": GaussianNB(var_smoothing=9), "made": lambda: Mine()}
+"""
+
 
 class Logged(GaussianNB):
     """Adds a line to the file `log` at each fit, and is interrupted at line `interrupt_at`."""

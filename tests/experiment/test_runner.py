@@ -11,10 +11,10 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
-from silvics import EnsembleClassifier, Experiment
+from silvics import EnsembleClassifier, Experiment, load_plugin_file
 from silvics.experiment.evaluation import evaluate
 from silvics.registry import discovery
-from tests.experiment.rivals import Compiling, Logged, count_fits
+from tests.experiment.rivals import MODELS, Compiling, Logged, count_fits
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")  # which comes with it
@@ -42,7 +42,10 @@ def cluster(request):
                 worker.wait()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_scores_of_one_process(cluster, tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_scores_of_one_process(
+    cluster, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(discovery, "_installed", None)
     address, workers = cluster
 
     def kill_one_midway(done, total):
@@ -50,10 +53,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_one_process(cluster, 
             workers[0].kill()
 
     slow = Logged(str(tmp_path / "log"), seconds=0.05)
-    results = Experiment(IRIS, {"bayes": slow}, repeats=2).run(
+    (plugin := tmp_path / "models.py").write_text(MODELS)
+    load_plugin_file(plugin)
+    mixed = {"mixed": "ensemble(pool=[mine, mine(var_smoothing=1)], selector=top, keep=1)"}
+    results = Experiment(IRIS, {"bayes": slow} | mixed).run(
         scheduler=address, progress=kill_one_midway
     )
-    alone = Experiment(IRIS, {"bayes": GaussianNB()}, repeats=2).run()
+    alone = Experiment(IRIS, {"bayes": GaussianNB()} | mixed).run()
     assert workers[0].wait(timeout=10) != 0
     times = ["fit_seconds", "predict_seconds"]
     pd.testing.assert_frame_equal(
@@ -86,8 +92,10 @@ def test_workers_never_answer_with_other_code_than_the_users(tmp_path, monkeypat
 def one_task(model, plugins, **changes):
     experiment = Experiment(IRIS, "gini")
     dataset, task = next(experiment.tasks(done=set()))
-    model = attrs.evolve(experiment.models[0], build=lambda: model, **changes)
-    (record,), _ = evaluate(dataset, attrs.evolve(task, models=[model], plugins=plugins))
+    learner = attrs.evolve(experiment.models[0], build=lambda: model)
+    (record,), _ = evaluate(
+        dataset, attrs.evolve(task, models=[learner], plugins=plugins, **changes)
+    )
     return record
 
 
@@ -107,7 +115,7 @@ def silvics_selectors():
 
 
 def test_a_worker_with_other_code_for_a_component_gives_no_score():
-    record = one_task(GaussianNB(), {}, components={("criterion", "gini"): "another hash"})
+    record = one_task(GaussianNB(), {}, code={"the criterion 'gini'": "another hash"}, sender=0)
     assert "another version of the criterion 'gini'" in record.error
 
 

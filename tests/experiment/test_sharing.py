@@ -1,10 +1,12 @@
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 
 import silvics
+from silvics.data import encoding
 from silvics.ensemble.pool import Pool
 from silvics.estimators.inputs import Inputs
 from silvics.experiment.sharing import SharedWork
@@ -114,3 +116,21 @@ def test_shared_pools_do_not_mistake_a_new_object_for_one_that_has_gone():
         work.fit_ensemble(model, Inputs(*IRIS))
         assert len(model.trees_) == times
         del model
+
+
+def test_a_fold_is_encoded_once_however_many_models_there_are(monkeypatch):
+    frame, calls = pd.DataFrame({"word": list("abc") * 20}), []
+
+    def encode_column(*arguments, real=encoding.encode_column):
+        calls.append(arguments)
+        return real(*arguments)
+
+    def count(models):
+        calls.clear()
+        silvics.compare((frame, frame["word"] == "b"), models, folds=2)
+        return len(calls)
+
+    monkeypatch.setattr(encoding, "encode_column", encode_column)
+    models = ["gini", "tree(max_depth=1)", "tree(max_depth=2)"]
+    count(models)  # a first run that loads code is timed again
+    assert count(models) == count(models[:1]) == 2 * 2

@@ -4,7 +4,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from silvics.experiment.sizes import size_scores
+from silvics.experiment.inspection import size_scores
 
 
 def test_sizes_are_found_inside_scikit_learn_models():

@@ -110,11 +110,4 @@ def compare(
         diversity=diversity or None,
         **reading,
     )
-    running.describe(experiment.datasets)
-    folder = out or running.default_folder(experiment.datasets[0].name, experiment.digest)
-    jobs = experiment.suitable_jobs if jobs is None else jobs
-    with running.progress_bar(folder) as progress:
-        results = experiment.run(folder, jobs=jobs, scheduler=scheduler, progress=progress)
-    results.write_report(folder)
-    running.show(results.summary())
-    running.conclude(folder, len(results.failures))
+    running.run(experiment, experiment.datasets[0].name, out, jobs, scheduler)

@@ -33,11 +33,4 @@ def reproduce(
 
     load_plugin_files(plugin)
     reproduction = Reproduction(study, data or None, seed=seed or 0, **reading)
-    running.describe(reproduction.datasets)
-    folder = out or running.default_folder(study, reproduction.digest)
-    jobs = reproduction.suitable_jobs if jobs is None else jobs
-    with running.progress_bar(folder) as progress:
-        findings = reproduction.run(folder, jobs=jobs, scheduler=scheduler, progress=progress)
-    findings.write_report(folder)
-    running.show(findings.summary())
-    running.conclude(folder, sum(len(results.failures) for results in findings.results.values()))
+    running.run(reproduction, study, out, jobs, scheduler)

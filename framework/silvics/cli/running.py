@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from silvics.files import Dataset
     from silvics.report.document import Part
+    from silvics.studies.comparison import Experiment
+    from silvics.studies.study import Reproduction
 
 Seed = Annotated[
     int | None, typer.Option(metavar="N", help="Fixes the folds and the models. Default: 0.")
@@ -38,10 +39,30 @@ Out = Annotated[
 ]
 
 
-def default_folder(name: str, digest: str) -> Path:
-    """A folder that the same experiment finds again, and no other does."""
+def run(
+    job: Experiment | Reproduction,
+    name: str,
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    """Say what was read, run, write the report and print the tables. Fail if a model did."""
+    for dataset in job.datasets:
+        note(dataset.describe())
+    # By default, a folder that the same experiment finds again, and no other does.
     slug = re.sub(r"\W+", "-", name)[:40].strip("-")
-    return Path("silvics-results", f"{slug}-{digest[:10]}")
+    folder = out or Path("silvics-results", f"{slug}-{job.digest[:10]}")
+    jobs = job.suitable_jobs if jobs is None else jobs
+    with progress_bar(folder) as progress:
+        results = job.run(folder, jobs=jobs, scheduler=scheduler, progress=progress)
+    results.write_report(folder)
+    show(results.summary())
+    note("")
+    note(f"The scores are in {folder / 'results.csv'}")
+    note(f"The report is {folder / 'report.html'}")
+    if results.failures:
+        note("Error: not every model finished; see Failures. The same command tries them again.")
+        raise typer.Exit(1)
 
 
 def note(text: str) -> None:
@@ -49,12 +70,6 @@ def note(text: str) -> None:
     from silvics.render.wording import printable
 
     print(printable(text), file=sys.stderr)
-
-
-def describe(datasets: Iterable[Dataset]) -> None:
-    """Say what was read."""
-    for dataset in datasets:
-        note(dataset.describe())
 
 
 def show(parts: Iterable[Part]) -> None:
@@ -102,13 +117,3 @@ def progress_bar(folder: Path) -> Iterator[Callable[[int, int], None]]:
     except KeyboardInterrupt:
         note(f"Stopped. The folds that finished are in {folder}; the same command resumes.")
         raise typer.Exit(130) from None
-
-
-def conclude(folder: Path, failures: int) -> None:
-    """Say where the results are, and fail if a model did."""
-    note("")
-    note(f"The scores are in {folder / 'results.csv'}")
-    note(f"The report is {folder / 'report.html'}")
-    if failures:
-        note("Error: not every model finished; see Failures. The same command tries them again.")
-        raise typer.Exit(1)

@@ -1,17 +1,19 @@
 """Score a selection of trees on the validation rows, by any of scikit-learn's scorers."""
 
-import inspect
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import average_precision_score, check_scoring, get_scorer
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import average_precision_score, check_scoring
 
 from silvics.arrays import Array, Floats
+from silvics.data.predictions import Predictions
 from silvics.data.table import Table
 from silvics.ensemble.selection import Score, Selection
+from silvics.estimators.replay import SklearnScorer, replay, weight_arguments
+from silvics.registry import signature_of
 
 #: A class is rare if it has less than this part of an even share of the rows.
 _RARE = 0.4
@@ -20,7 +22,7 @@ _RARE = 0.4
 class _Known(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier whose probabilities for some rows are known already."""
 
-    def __init__(self, rows: Any, proba: Floats, classes: Array, others: Any = None) -> None:
+    def __init__(self, rows: Any, proba: Floats, classes: Array, others: Any) -> None:
         self.rows, self.proba, self.classes, self.others = rows, proba, classes, others
 
     @property
@@ -35,20 +37,13 @@ class _Known(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return labels
 
 
-class _Given(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A regressor whose input is its predictions."""
-
-    def predict(self, predicted: Floats) -> Floats:
-        return predicted[:, 0]
-
-
 def _accuracy(_: Selection, proba: Floats, table: Table) -> float:
     return float(np.average(proba.argmax(axis=1) == table.y, weights=table.weights))
 
 
 def reads_rows(scoring: Any) -> bool:
     """Whether it is the user's own function `(estimator, X, y)`, which may do anything."""
-    return callable(scoring) and not isinstance(scoring, type(get_scorer("accuracy")))
+    return callable(scoring) and not isinstance(scoring, SklearnScorer)
 
 
 def make_score(scoring: Any) -> Score:
@@ -60,11 +55,13 @@ def make_score(scoring: Any) -> Score:
     scorer = check_scoring(scoring=scoring)
 
     def score(_: Selection, proba: Floats, table: Table) -> float:
-        weights = {} if (table.weights == 1).all() else {"sample_weight": table.weights}
         if table.is_regression:
-            return _checked(scorer(_Given(), proba, table.target, **weights), scoring)
-        known = _Known(proba, proba, table.classes)
-        return _checked(scorer(known, proba, table.classes[table.y], **weights), scoring)
+            known = Predictions(table.target, proba[:, 0], table.weights, table.classes)
+        else:
+            known = Predictions(
+                table.y, proba.argmax(axis=1), table.weights, table.classes, 1, proba
+            )
+        return _checked(replay(scorer, known), scoring)
 
     return score
 
@@ -74,15 +71,14 @@ def score_on_rows(scoring: Any, X: Any, y: Any, estimator_of: Callable[[Selectio
     scorer = check_scoring(scoring=scoring)
     takes_weights = any(
         each.name == "sample_weight" or each.kind is each.VAR_KEYWORD
-        for each in inspect.signature(scorer).parameters.values()
+        for each in signature_of(scorer).parameters.values()
     )
 
     def score(selection: Selection, proba: Floats, table: Table) -> float:
         estimator = estimator_of(selection)
         if selection.dynamic is not None:  # it remembers these rows; `proba` does not
             estimator = _Known(X, proba, table.classes, estimator)
-        is_weighed = takes_weights and (table.weights != 1).any()
-        weights = {"sample_weight": table.weights} if is_weighed else {}
+        weights = weight_arguments(table.weights) if takes_weights else {}
         return _checked(scorer(estimator, X, y, **weights), scoring)
 
     return score

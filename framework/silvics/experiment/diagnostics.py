@@ -38,9 +38,7 @@ def evidence_of(model: Classifier, train: Dataset, seed: int) -> Evidence:
 
 def selector_of(model: Any) -> Any | None:
     """The selector of one of our ensembles, or None if `model` selects no trees."""
-    if not isinstance(model, EnsembleClassifier) or (model.selector, model.keep) == (None, "auto"):
-        return None
-    return resolve("selector", model.selector or defaults.SELECTOR)
+    return model._selector() if isinstance(model, EnsembleClassifier) else None
 
 
 def size_curve(
@@ -103,9 +101,7 @@ def _vote_accuracy(candidates: Evidence, test: Dataset) -> Callable[[Ints], floa
     return accuracy
 
 
-def pool_diversity(
-    model: EnsembleClassifier, candidates: Evidence, test: Dataset
-) -> dict[str, Any]:
+def pool_diversity(model: Classifier, candidates: Evidence, test: Dataset) -> dict[str, Any]:
     """The candidates' distances as the selector saw them, and their kappas and errors on `test`."""
     if candidates.n_trees > _MOST_TREES_DRAWN:
         candidates = candidates.only(np.arange(_MOST_TREES_DRAWN))
@@ -113,12 +109,13 @@ def pool_diversity(
     known = take(test, np.flatnonzero(test.y.isin(table.classes)))
     rows = encode_table(known.X, table.schema, table.classes, known.y, row_weights(known))
     query = candidates.on(rows)
+    selected = getattr(model, "selected_", candidates.positions)
     return {
         "measure": describe("measure", resolve("measure", measure)),
         "distances": candidates.distances(measure).round(6).tolist(),
         "kappas": pairwise_kappas(query).round(3).tolist(),
         "errors": (1 - query.accuracy).round(4).tolist(),
-        "kept": np.flatnonzero(np.isin(candidates.positions, model.selected_)).tolist(),
+        "kept": np.flatnonzero(np.isin(candidates.positions, selected)).tolist(),
     }
 
 

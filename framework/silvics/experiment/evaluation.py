@@ -22,22 +22,21 @@ from silvics.estimators.base import Estimator
 from silvics.experiment import diagnostics
 from silvics.experiment.datasets import row_weights, take
 from silvics.experiment.designs import Fold, with_label_noise
-from silvics.experiment.fingerprints import require_component, require_functions
+from silvics.experiment.fingerprints import digest_of, require_code
+from silvics.experiment.inspection import notes_on, size_scores
 from silvics.experiment.learners import Learner
 from silvics.experiment.metrics import standard_for
-from silvics.experiment.notes import notes_on
 from silvics.experiment.outputs import Truth
 from silvics.experiment.parts import seeded
 from silvics.experiment.records import Record
 from silvics.experiment.scorers import find_scorer, reason_of, scores_of
-from silvics.experiment.sizes import size_scores
 from silvics.experiment.training import Trained, Trainer
 from silvics.experiment.tuning import Search
 from silvics.files import Dataset
 from silvics.registry import load_plugin_file
 
 _loading_plugins = threading.Lock()  # a Dask worker may run tasks in several threads
-_seen: set[str] = set()  # digests of the models that this process has checked
+_seen: set[str] = set()  # of the models that this process has run
 #: First use costs a tenth of a second beyond what `clock` leaves out. A longer fit hides that.
 _QUICK_SECONDS = 1.0
 _LEAST_LOADING_SECONDS = 1e-3
@@ -63,8 +62,8 @@ class Task:
     noise: float
     sizes: Sequence[int]
     diversity: Mapping[str, Any]
-    components: Mapping[tuple[str, str], str]
-    """The hash of each registered component among the metrics and measures."""
+    code: Mapping[str, str]
+    """The hash of each component and function in the models, the metrics and the measures."""
     sender: int = attrs.field(factory=os.getpid)
 
 
@@ -115,12 +114,11 @@ class _FoldEvaluator:
 
     def _checked_run(self, learner: Learner) -> dict[str, Any]:
         """Check that this process has the user's code. A run that had to load it is timed again."""
-        for (kind, name), digest in {**self.task.components, **learner.components}.items():
-            require_component(kind, name, digest)
-        model, is_new = learner.build(), learner.digest not in _seen
-        if is_new and self.task.sender != os.getpid():
-            require_functions(model, learner.functions)
-        _seen.add(learner.digest)
+        task, model = self.task, learner.build()
+        key = digest_of(learner.digest, task.code)
+        if (is_new := key not in _seen) and task.sender != os.getpid():
+            require_code([model, task.metrics, task.diversity], learner.description, task.code)
+        _seen.add(key)
         n_modules, compiling = len(sys.modules), time.perf_counter() - clock()
         fields = self._run(model, learner.name)
         compiled = time.perf_counter() - clock() - compiling > _LEAST_LOADING_SECONDS

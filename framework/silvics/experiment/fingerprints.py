@@ -26,62 +26,53 @@ def digest_of(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def fingerprint(model: Any, spec: str = "") -> tuple[str, dict[tuple[str, str], str]]:
-    """A model's hash, and the hash of each registered component that it names, by kind and name."""
-    words = set(_split(spec))
-    facts = list(_facts(model, words))
-    if any(fact.startswith("silvics:") for fact in facts):
-        given = (value for name, value in vars(defaults).items() if name.isupper())
-        words |= {value for value in given if isinstance(value, str)}
-    components = dict(sorted(_named_components(words)))
-    return digest_of(facts, components), components
+def fingerprint(model: object, spec: str = "") -> str:
+    """The hash of a model's settings and code, with that of each component that it names."""
+    return digest_of(*_facts_and_components(model, spec))
 
 
-@functools.cache
-def require_component(kind: str, name: str, digest: str) -> None:
-    """Raise unless this process has the same code for a component as the one that hashed it."""
-    if _component_digest(kind, name) != digest:
-        raise ComponentError(
-            f"A worker has another version of the {kind} {name!r}. "
-            "Give every worker the same plugins, and restart it."
-        )
+def code_digests(model: object, spec: str = "") -> dict[str, str]:
+    """The hash of each component and function in a model that another process can work out."""
+    return _facts_and_components(model, spec)[1] | _function_digests(model)
 
 
-def function_digests(value: Any) -> dict[str, str]:
-    """The hash of each function inside a model, by name, if another process can work it out."""
+def require_code(model: object, spec: str, expected: Mapping[str, str]) -> None:
+    """Raise unless this process has the code that the user's process hashed."""
+    for name, digest in code_digests(model, spec).items():
+        if expected.get(name, digest) != digest:
+            raise ComponentError(
+                f"A worker has another version of {name}, or of something that it reads. Save "
+                "and reload its file, give every worker the same plugins, and restart them; "
+                "or run with one job."
+            )
+
+
+def _function_digests(value: Any) -> dict[str, str]:
     code = inspect.unwrap(value)
     if not (inspect.isclass(code) or inspect.isfunction(code)):
         code = type(value)
     captures = {f"{f.__module__}.{f.__qualname__}": Capture(f) for f in _functions_of(code)}
     digests = {name: capture.digest for name, capture in captures.items() if capture.portable}
     for member in (code is type(value) and _members(value)) or ():
-        digests |= function_digests(member)
+        digests |= _function_digests(member)
     return digests
 
 
-def require_functions(model: Any, expected: Mapping[str, str]) -> None:
-    """Raise if a function was imported here, and is not what it is in the user's process."""
-    for name, digest in function_digests(model).items():
-        if expected.get(name, digest) != digest:
-            raise ComponentError(
-                f"A worker imported another version of {name}, or of something that it reads. "
-                "Save your changes in its file and reload it, or run with one job."
-            )
-
-
-def _component_digest(kind: str, name: str) -> str:
-    factory = installed().find(kind, name).factory
-    return digest_of(list(_facts(factory, set(), anywhere=True)))
-
-
-def _named_components(words: set[str]) -> Iterator[tuple[tuple[str, str], str]]:
-    """The components that the words may name, and those that these use by default."""
-    entries = [entry for kind in KINDS.keys() - {"study"} for entry in installed().entries(kind)]
+def _facts_and_components(model: object, spec: str) -> tuple[list[str], dict[str, str]]:
+    """Components are those that a word in the model may name, and those that these use."""
+    words, components = set(_split(spec)), {}
+    facts = list(_facts(model, words))
+    if any(fact.startswith("silvics:") for fact in facts):
+        given = (value for name, value in vars(defaults).items() if name.isupper())
+        words |= {value for value in given if isinstance(value, str)}
+    entries = [entry for kind in KINDS if kind != "study" for entry in installed().entries(kind)]
     while named := [entry for entry in entries if entry.name in words]:
         entries = [entry for entry in entries if entry.name not in words]
         for entry in named:
-            yield (entry.kind, entry.name), _component_digest(entry.kind, entry.name)
+            own_facts = list(_facts(entry.factory, set(), anywhere=True))
+            components[f"the {entry.kind} {entry.name!r}"] = digest_of(own_facts)
             words |= _words_of(entry.factory)
+    return facts, dict(sorted(components.items()))
 
 
 def _words_of(component: Any) -> set[str]:

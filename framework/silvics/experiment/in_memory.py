@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from silvics.data.columns import learn_feature
 from silvics.data.encoding import as_source
 from silvics.data.extra import as_extra
 from silvics.data.labels import as_weights
@@ -28,11 +27,7 @@ def from_arrays(name: str, X: Any, y: Any) -> Dataset:
     if not isinstance(X, pd.DataFrame | Mapping):
         source = as_source(X)
         X = dict(zip(source.names, source.data)) if source.names else X
-    frame = pd.DataFrame(X).infer_objects()
-    # As categories, words are looked up once and not again by every model on every fold.
-    words = [name for name, column in frame.items() if _holds_words(name, column)]
-    frame = frame.astype(dict.fromkeys(words, object)).astype(dict.fromkeys(words, "category"))
-    return Dataset(name, frame, labels)
+    return Dataset(name, pd.DataFrame(X).infer_objects(), labels)
 
 
 def with_roles(
@@ -73,13 +68,3 @@ def _column(dataset: Dataset, role: str, name: Any) -> pd.Series:
 
 def _is_sparse_in_zeros(dtype: Any) -> bool:
     return isinstance(dtype, pd.SparseDtype) and dtype.kind in "iuf" and dtype.fill_value == 0
-
-
-def _holds_words(name: Any, column: pd.Series) -> bool:
-    """Whether it is text that a model would take as nominal, and not as numbers."""
-    if pd.api.types.infer_dtype(column) != "string":
-        return False
-    try:
-        return learn_feature(str(name), column.to_numpy(object), nominal=False).nominal
-    except ValueError:  # each model will say why, unless it is told that these are codes
-        return False

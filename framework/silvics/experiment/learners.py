@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from silvics.estimators.specs import build_model, parse_model, with_estimators
 from silvics.estimators.tree import TreeClassifier, TreeRegressor
-from silvics.experiment.fingerprints import fingerprint, function_digests
+from silvics.experiment.fingerprints import fingerprint
 from silvics.experiment.parts import is_fitted, parts_of
 from silvics.experiment.tuning import Search, tune
 
@@ -32,10 +32,6 @@ class Learner:
     """Gives its unfitted estimator, or its `Search`. A spec is sent to workers as text, since a
     plugin's class cannot be unpickled before the plugin is loaded."""
     digest: str
-    components: dict[tuple[str, str], str]
-    """The hash of each registered component that it uses, by kind and name."""
-    functions: dict[str, str]
-    """The hash of each function that it holds, by name."""
 
 
 def gather_learners(
@@ -84,8 +80,7 @@ def _learner(given: Any, regression: bool, metric: Any, name: str | None = None)
     if isinstance(model := build(), Search):
         model.check(regression)
     description = _description(given)
-    hashes = (*fingerprint(model, description), function_digests(model))
-    return Learner(name or description, description, build, *hashes)
+    return Learner(name or description, description, build, fingerprint(model, description))
 
 
 def _built(given: Any, regression: bool, metric: Any, name: str | None) -> Any:

@@ -5,7 +5,6 @@ from typing import Any
 
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 
 def parts_of(value: Any) -> Iterator[Any]:
@@ -24,15 +23,6 @@ def parts_of(value: Any) -> Iterator[Any]:
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
-
-
-def final_estimator(model: Any) -> Any:
-    """What predicts for a fitted model: a pipeline's last step, or the winner of a search."""
-    if isinstance(model, FrozenEstimator):
-        return final_estimator(model.estimator)
-    if isinstance(model, Pipeline):
-        return final_estimator(model[-1])
-    return final_estimator(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
 def is_fitted(part: Any) -> bool:

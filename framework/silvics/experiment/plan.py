@@ -13,7 +13,7 @@ from silvics.experiment import datasets as data
 from silvics.experiment.designs import Design, GivenTest, Splitter, choose_design, whole_number
 from silvics.experiment.diagnostics import is_ensemble, measure_of, selector_of
 from silvics.experiment.evaluation import Task
-from silvics.experiment.fingerprints import digest_of, fingerprint
+from silvics.experiment.fingerprints import code_digests, digest_of, fingerprint
 from silvics.experiment.layout import Layout
 from silvics.experiment.learners import Learner, Models, gather_learners
 from silvics.experiment.metrics import standard_for
@@ -94,7 +94,7 @@ class Plan:
         self.scorers = [find_scorer(*each, self.regression) for each in self.metrics.items()]
         self.columns = dict(standard.columns)
         for scorer in self.scorers[len(standard.metrics) :]:
-            digest = fingerprint(added[scorer.name])[0]
+            digest = fingerprint(added[scorer.name])
             self.columns[scorer.name] = attrs.evolve(scorer.column, digest=digest)
             for dataset in self.datasets if scorer.positive is not None else ():
                 position_of(scorer.positive, Truth(dataset).classes.tolist())
@@ -147,7 +147,7 @@ class Plan:
             shown=self.shown,
             tuned=any(isinstance(model, Search) for model in self._built.values()),
             sizes=self.sizes,
-            diversity={name: fingerprint(given)[0] for name, given in self.diversity.items()},
+            diversity={name: fingerprint(given) for name, given in self.diversity.items()},
             notes={name: layout.notes for name, layout in layouts.items()},
             positives={
                 name: str(layout.truth.classes[layout.truth.positive])
@@ -184,13 +184,14 @@ class Plan:
 
     def tasks(self, done: set[FitKey]) -> Iterator[tuple[Dataset, Task]]:
         """A task for each fold, without the fits whose keys are in `done`."""
+        specs = " ".join(model.description for model in self.models)
         task = functools.partial(
             Task,
             plugins={path: path.read_bytes() for path in installed().files if path.exists()},
             metrics=self.metrics,
             sizes=self.sizes,
             diversity=self.diversity,
-            components=fingerprint([*self.metrics.values(), *self.diversity.values()])[1],
+            code=code_digests([self._built, self.metrics, self.diversity], specs),
         )
         largest = max(self.datasets, key=lambda dataset: len(dataset.y))
         for name, (dataset, noise) in self._entries.items():

@@ -3,15 +3,16 @@
 import functools
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -20,7 +21,8 @@ from silvics.arrays import Floats
 from silvics.data.encoding import as_source, encode_rows, learn_schema
 from silvics.data.schema import Schema
 from silvics.estimators.base import Estimator
-from silvics.experiment.parts import is_estimator, parts_of
+from silvics.estimators.estimator_pool import holds_estimators
+from silvics.experiment.parts import is_estimator, is_fitted, parts_of
 from silvics.registry import signature_of
 
 Coder = Callable[[Any], Any]
@@ -67,6 +69,40 @@ def fit_coder(model: Any, X: Any, with_gaps: bool) -> Coder:
     )
     columns.fit(_encoded(schema, X))
     return lambda rows: columns.transform(_encoded(schema, rows))
+
+
+def with_coded_members(pool: Any, X: Any, with_gaps: bool) -> Any:
+    """An ensemble's pool, in which each estimator gets the columns that it would as a rival."""
+
+    def coded(member: Any) -> Any:
+        if is_fitted(member) or fit_coder(member, X, with_gaps) is as_is:
+            return member
+        return make_pipeline(_Coding(member, with_gaps), member)
+
+    if isinstance(pool, list | tuple):
+        return list(map(coded, pool))
+    if holds_estimators(pool) and not is_fitted(pool):  # bagging
+        return clone(pool).set_params(estimator=coded(pool.estimator))
+    return pool
+
+
+class _Coding(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """The coder for `model`, as the first step of a pipeline."""
+
+    def __init__(self, model: Any, with_gaps: bool) -> None:
+        self.model, self.with_gaps = model, with_gaps
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        self.coder_ = fit_coder(self.model, _as_frame(X), self.with_gaps)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return self.coder_(_as_frame(X))
+
+
+def _as_frame(X: Any) -> Any:
+    """Bagging hands its members an array of objects."""
+    return pd.DataFrame(X).infer_objects() if isinstance(X, np.ndarray) else X
 
 
 def has_gaps(X: Any) -> bool:

@@ -24,11 +24,7 @@ from silvics.experiment.store import header, read_folder, score_rows
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Scoreboard:
-    """Every model's scores on every fold. The first model is the baseline of the tables.
-
-    A model counts on a data set only if it finished all of that set's folds. Where no metric
-    is named it is accuracy, or for regression RMSE.
-    """
+    """The part of `Results` that computes, and shows nothing."""
 
     manifest: Manifest
     records: Sequence[Record]
@@ -74,7 +70,19 @@ class Scoreboard:
         models: Sequence[str] | Mapping[str, str] | None = None,
         datasets: Sequence[str] | None = None,
     ) -> Self:
-        """The results of some models on some data sets. A mapping gives the models new names."""
+        """A part of the results.
+
+        Parameters
+        ----------
+        models : list or dict of str, optional
+            The models to keep, with the baseline first. A dict also gives each a new name.
+        datasets : list of str, optional
+            The data sets to keep.
+
+        Returns
+        -------
+        Results
+        """
         chosen = self.models if models is None else models
         names = chosen if isinstance(chosen, Mapping) else {name: name for name in chosen}
         kept = self.datasets if datasets is None else datasets
@@ -110,7 +118,22 @@ class Scoreboard:
     def estimate(
         self, dataset: str, model: str, metric: str | None = None, *, minus: str | None = None
     ) -> Estimate:
-        """A model's mean over the folds, or its mean paired difference from the model `minus`."""
+        """A model's mean over the folds, with Nadeau and Bengio's corrected standard error.
+
+        Parameters
+        ----------
+        dataset, model : str
+            Their names.
+        metric : str, optional
+            A column of `scores`.
+        minus : str, optional
+            Another model, whose score is subtracted on each fold.
+
+        Returns
+        -------
+        Estimate
+            With `mean`, the 95% interval's half-width `margin`, and `p_value` for a mean of 0.
+        """
         own = self._values(dataset, model, metric)
         other = np.zeros(1) if minus is None else self._values(dataset, minus, metric)
         unit = unit_of(np.append(own, other))
@@ -185,7 +208,19 @@ class Scoreboard:
         return means * self.column(metric).direction
 
     def ranking(self, metric: str | None = None) -> RankTest | None:
-        """The tests across data sets; None without two data sets and two models to rank."""
+        """The tests across data sets.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A column of `scores`.
+
+        Returns
+        -------
+        RankTest or None
+            With the mean `ranks`, the `friedman` p-value and the pairs' Wilcoxon-Holm `p_values`.
+            None without two data sets and two models to rank.
+        """
         signed_means = self.signed_means(metric)
         return RankTest.of(signed_means) if min(signed_means.shape) >= 2 else None
 

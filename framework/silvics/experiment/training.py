@@ -13,12 +13,13 @@ from silvics.data.encoding import Source, as_source
 from silvics.ensemble.evidence import Evidence
 from silvics.estimators.base import Estimator
 from silvics.estimators.ensemble import EnsembleEstimator
+from silvics.estimators.fitted import last_step
 from silvics.estimators.inputs import Inputs
 from silvics.estimators.tree import TreeEstimator
 from silvics.experiment import rivals
 from silvics.experiment.datasets import row_weights, take
 from silvics.experiment.outputs import Outputs, Tested, Truth
-from silvics.experiment.parts import final_estimator, parts_of
+from silvics.experiment.parts import parts_of
 from silvics.experiment.sharing import SharedWork
 from silvics.files import Dataset
 
@@ -86,10 +87,12 @@ class Trainer:
     def _fit(self, estimator: Any) -> Trained:
         X, y, extra = self.train.X, self.train.y, self.train.extra
         if type(estimator).fit is EnsembleEstimator.fit:
+            estimator.pool = rivals.with_coded_members(estimator.pool, X, self._has_gaps)
             rows = X if callable(estimator.scoring) else self._source(X)  # a scorer may read them
             inputs = Inputs(rows, y, self._weights, extra=extra)
             fit = self._work.fit_ensemble(estimator, inputs)
-            return Trained(estimator, self._source, candidates=fit.candidates)
+            coder = self._source if fit.model.pool.all_trees else rivals.as_is
+            return Trained(estimator, coder, candidates=fit.candidates)
         if isinstance(estimator, Estimator):
             coder = self._source if type(estimator).fit is TreeEstimator.fit else rivals.as_is
             self._fit_with_metadata(estimator, coder(X), y)
@@ -119,7 +122,7 @@ class Trainer:
         def once(key: object, compute: Any) -> Any:
             return self._work.once((id(X), key), compute)
 
-        source: Source = once("source", lambda: as_source(X))
+        source: Source = once("source", lambda: as_source(X)._replace(once=once))
         return source
 
     @cached_property
@@ -135,6 +138,6 @@ def _margins(model: Any, X: object) -> Floats | None:
     if margins.ndim == 1:
         return np.column_stack([-margins, margins])
     # Three classes make three pairs, so the shape alone does not show one against one.
-    parts = parts_of(final_estimator(model))
+    parts = parts_of(last_step(model)[0])
     by_pairs = any(getattr(part, "decision_function_shape", "") == "ovo" for part in parts)
     return None if by_pairs or margins.shape[1] != len(model.classes_) else margins

@@ -52,7 +52,26 @@ def resolve(kind: Literal["study"], given: object) -> "Study": ...
 @overload
 def resolve(kind: str, given: object) -> Any: ...
 def resolve(kind: str, given: object) -> Any:
-    """The component for a name, a spec, a class, an instance or a plain function."""
+    """The component for a name, a spec, a class, an instance or a plain function.
+
+    Parameters
+    ----------
+    kind : str
+        Such as "criterion" or "measure". A "model" is built by `compare`, not here.
+    given : object
+        A spec is a name with options, such as "cluster(measure=kappa)".
+
+    Returns
+    -------
+    object
+        The component, with its options checked and set.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> silvics.resolve("pool", "bagging(n_trees=7)").n_trees
+    7
+    """
     options: dict[str, Any] = {}
     if isinstance(given, str):
         name, options = parse_spec(given)

@@ -242,13 +242,42 @@ def installed() -> Registry:
 
 
 def available(kind: str) -> list[str]:
-    """The names of the installed components of one kind, such as "criterion", sorted."""
+    """The names of the installed components of one kind.
+
+    Parameters
+    ----------
+    kind : str
+        "criterion", "pruner", "discretiser", "measure", "pool", "selector", "combiner", "metric",
+        "model" or "study".
+
+    Returns
+    -------
+    list of str
+        Sorted.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> "gini" in silvics.available("criterion")
+    True
+    """
     if kind not in hooks.KINDS:
         raise ValueError(f"There is no kind of component {kind!r}. {suggest(kind, hooks.KINDS)}")
     return sorted({entry.name for entry in installed().entries(kind)})
 
 
 def load_plugin_file(path: str | os.PathLike[str]) -> None:
-    """Use a one-file plugin in this process without installing it."""
+    """Use a one-file plugin in this process, and in the workers of its comparisons.
+
+    Parameters
+    ----------
+    path : str or path
+        A Python file with hooks, which is run. Loading it again takes in any edit.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> silvics.load_plugin_file("my_criterion.py")  # doctest: +SKIP
+    """
     with _loading:
         installed().add_file(path)

@@ -27,8 +27,8 @@ def accuracy_by_size(results: Scoreboard) -> pd.DataFrame:
         for dataset in results.datasets:
             for size in sizes:
                 ours, random = (
-                    _estimate(results, dataset, model, functools.partial(value, size))
-                    for value in (_selected, _random)
+                    _estimate(results, dataset, model, functools.partial(_at, size, which))
+                    for which in ("selected", "random")
                 )
                 rows.append((dataset, model, size, ours.mean, ours.margin, random.mean))
     return pd.DataFrame(rows, columns=["dataset", "model", "size", "accuracy", "margin", "random"])
@@ -51,8 +51,8 @@ def mean_curves(results: Scoreboard) -> dict[str, tuple[Series, Series, Series]]
     for model in _models_with(results, "curve"):
         sizes = _sizes(results, [model])
         random, selected = (
-            tuple(each.mean for each in _by_size(results, model, value, sizes))
-            for value in (_random, _selected)
+            tuple(each.mean for each in _by_size(results, model, which, sizes))
+            for which in ("random", "selected")
         )
         if not np.isnan(selected).all():
             curves[model] = (tuple(sizes), random, selected)
@@ -69,7 +69,7 @@ def size_table(results: Scoreboard) -> list[Tabular]:
     pools: set[tuple[Cell, ...]] = set()  # each is known by its random selections
     for model in models:
         ours, random, leads = (
-            _by_size(results, model, value, sizes) for value in (_selected, _random, _lead)
+            _by_size(results, model, which, sizes) for which in ("selected", "random", "lead")
         )
         kept = _over_datasets(results, model, lambda record: record.scores.get("trees"))
         label = results.labels[model]
@@ -134,24 +134,15 @@ def _sizes(results: Scoreboard, models: list[str]) -> list[int]:
 
 
 def _at(size: int, which: str, record: Record) -> float:
+    """The "selected" or "random" accuracy at a size; or the "lead" of one over the other."""
+    if which == "lead":
+        return _at(size, "selected", record) - _at(size, "random", record)
     if not record.curve:
         return np.nan
     sizes, accuracies = record.curve["sizes"], record.curve[which]
     if size >= sizes[-1]:
         return accuracies[-1]
     return accuracies[sizes.index(size)] if size in sizes else np.nan
-
-
-def _selected(size: int, record: Record) -> float:
-    return _at(size, "selected", record)
-
-
-def _random(size: int, record: Record) -> float:
-    return _at(size, "random", record)
-
-
-def _lead(size: int, record: Record) -> float:
-    return _selected(size, record) - _random(size, record)
 
 
 def _correlation(results: Scoreboard, dataset: str, model: str, measure: str) -> Estimate:
@@ -163,10 +154,8 @@ def _mean_of_defined(estimates: Sequence[Estimate]) -> Estimate:
     return pooled_estimate(defined) if defined else Estimate(np.nan)
 
 
-def _by_size(
-    results: Scoreboard, model: str, value: Callable[[int, Record], float], sizes: list[int]
-) -> list[Estimate]:
-    return [_over_datasets(results, model, functools.partial(value, size)) for size in sizes]
+def _by_size(results: Scoreboard, model: str, which: str, sizes: list[int]) -> list[Estimate]:
+    return [_over_datasets(results, model, functools.partial(_at, size, which)) for size in sizes]
 
 
 def _over_datasets(results: Scoreboard, model: str, value: _Value) -> Estimate:

@@ -18,7 +18,27 @@ from silvics.report.terminal import plain_text
 class Results(Scoreboard):
     """Every model's scores on every fold, with their statistics, tables and report.
 
-    Unless it is given another, each of these leads with the first metric that was asked for.
+    Get one from `compare`, or from `Results.load`. Printing it shows the main tables.
+
+    The first model is the baseline. A model counts on a data set only if it finished all the
+    folds. Where a method takes a `metric`, that is a column of `scores`. Tables default to the
+    first metric that was asked for, and statistics to accuracy, or in regression to RMSE.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        A row for each model on each fold, as in results.csv.
+    datasets, models : list of str
+        Their names.
+    failures : dict
+        The error of each (data set, model) that failed.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> results = silvics.compare(models=["sklearn(DummyClassifier)", "gini"], folds=3)
+    >>> results.wins("gini", "sklearn(DummyClassifier)")
+    (3, 0, 0)
     """
 
     @property

@@ -25,7 +25,25 @@ Scores: TypeAlias = tuple[Scoreboard, str]
 
 @attrs.frozen
 class Claim:
-    """A statement, its verdict, and the figures that led to it."""
+    """A statement, its verdict, and the figures that led to it.
+
+    Make one with `beats`, `matches`, `leads` or `below`. Each takes the statement as `text`,
+    models by their names, and as `on` a pair of `Results` and a metric's name.
+
+    Parameters
+    ----------
+    text : str
+    verdict : {"holds", "does not hold", "cannot be told apart"}
+    grounds : str
+        The test and its figures.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> results = silvics.compare(models={"tree": "gini", "guess": "sklearn(DummyClassifier)"})
+    >>> silvics.Claim.beats("A tree learns", "tree", ["guess"], (results, "accuracy")).verdict
+    'holds'
+    """
 
     text: str
     verdict: Verdict

@@ -16,7 +16,19 @@ from silvics.studies.settings import is_settings_file, read_settings
 
 
 class Experiment(Plan):
-    """A comparison that is checked and ready to run. It takes the settings of `compare`."""
+    """A comparison that is checked and ready to run. A `Study` plans a few of these.
+
+    Parameters
+    ----------
+    datasets, models, **settings
+        As for `compare`, less `metric` and the parameters of `run`.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> silvics.Experiment(models=["gini", "entropy"], folds=5).n_fits  # on three data sets
+    30
+    """
 
     @classmethod
     def of(cls, datasets: data.Datasets | None, **settings: Any) -> "Experiment":
@@ -34,7 +46,19 @@ class Experiment(Plan):
         scheduler: str | None = None,
         progress: Progress = lambda done, total: None,
     ) -> Results:
-        """Fit and score whatever the folder `out` does not hold yet."""
+        """Fit and score whatever the folder `out` does not hold yet.
+
+        Parameters
+        ----------
+        out, jobs, scheduler
+            As for `compare`, but no report is written.
+        progress : function, optional
+            Is called with the number of fits that are done, and their total.
+
+        Returns
+        -------
+        Results
+        """
         folder = None if out is None else Path(out)
         return Results(*run_plan(self, folder, jobs, scheduler, progress))
 
@@ -60,28 +84,62 @@ def compare(
     scheduler: str | None = None,
     **reading: Any,
 ) -> Results:
-    """Score every model on the same folds of every data set.
-
-    - `datasets`: files, folders or pairs (X, y), alone, in a list or by name; or a TOML file.
-      By default, three sets that come with scikit-learn.
-    - `models`: specs, criteria, `tune(...)` or scikit-learn estimators, in a list or by name. The
-      first is the baseline. By default, the methods of the installed studies and their baselines.
-    - `folds` (10) is a count or a scikit-learn splitter. In its place, `holdout` is a share of the
-      rows to test on, and `test` a data set to test on.
-    - `repeats`: 1, or 10 for a hold-out.
-    - `seed` (0) fixes the folds, and every `random_state` that is None.
-    - `noise`: the share of each fold's training rows that get a wrong label.
-    - `metrics`: names, scikit-learn scorers or functions, in a list or by name, to measure beside
-      the standard columns. The first leads the tables, unless `metric` gives another.
-    - `sizes`: the numbers of trees at which each ensemble's accuracy is measured.
-    - `diversity`: measures whose correlation with each ensemble's accuracy is wanted.
-    - `unseen_by`: the names of frozen models that never saw these rows. Others are refused.
-    - `out`: a folder for results.csv and a report. A run that stopped resumes.
-    - `jobs`: processes, as joblib counts them. `scheduler`: the address of a Dask cluster.
-    - `reading`: `regression`, `group`, `extra`, `weight`, `target` and the other options of
-      `read_dataset`. The first four also apply to data in memory.
+    """Score every model on the same folds of every data set, and test the differences.
 
     A model that fails is named in a warning and in `Results.failures`, and the others finish.
+
+    Parameters
+    ----------
+    datasets : path, pair (X, y) or Dataset; or a list or dict of these, optional
+        A path is a file, a folder of files, or a TOML file that holds the whole experiment.
+        By default, three data sets that come with scikit-learn.
+    models : spec, criterion, estimator or `tune(...)`; or a list or dict of these, optional
+        The first is the baseline. By default, the installed studies' methods and their baselines.
+    folds : int or scikit-learn splitter, default=10
+        A count gives stratified cross-validation.
+    repeats : int, optional
+        How often the rows are divided anew: once by default, or 10 times with `holdout`.
+    holdout : float, optional
+        In place of `folds`, the share of the rows to test on.
+    test : path, pair (X, y) or Dataset, optional
+        In place of `folds`, the rows to test on.
+    group_duplicates : bool, default=False
+        Whether rows with equal features stay in one fold.
+    seed : int, default=0
+        Fixes the folds, and every `random_state` that is None.
+    noise : float or list of float, default=0
+        The share of each fold's training rows that get a wrong label. A list runs each level.
+    metric : str, scorer or function, optional
+        The metric that leads the tables. By default, the first of `metrics`, else accuracy or RMSE.
+    metrics : list or dict of such metrics, optional
+        What to measure beside the standard columns.
+    sizes : list of int, optional
+        The numbers of members at which each ensemble's accuracy is measured.
+    diversity : measure or list of measures, optional
+        Diversity measures to correlate with each ensemble's accuracy.
+    unseen_by : list of str, optional
+        The names of frozen models that never saw these rows. Other frozen models are refused.
+    out : path, optional
+        A folder for results.csv and the report. A run that stopped resumes from it.
+    jobs : int, optional
+        The number of processes, as joblib counts them.
+    scheduler : str, optional
+        The address of a Dask cluster to run on.
+    **reading
+        `regression`, `group`, `extra` and `weight`; and for files, the options of `read_dataset`.
+
+    Returns
+    -------
+    Results
+        The scores, with their tests, tables and report.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> from sklearn.datasets import load_iris
+    >>> results = silvics.compare(load_iris(return_X_y=True), ["gini", "entropy"], folds=3)
+    >>> results.means("accuracy").shape
+    (1, 2)
     """
     if metric is not None:
         metrics = name_metrics([metric]) | name_metrics(metrics or ())

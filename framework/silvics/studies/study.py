@@ -24,35 +24,73 @@ from silvics.studies.comparison import Experiment
 
 @attrs.frozen
 class Section:
-    """One finding of a study: a table for each of `scores`, and the claims that they bear on."""
+    """One finding of a study: some tables, and the claims that they bear on.
+
+    Parameters
+    ----------
+    title : str
+    scores : list of (Results, metric), optional
+        Each gives a table with a row for each data set.
+    claims : list of Claim, optional
+        Those that the paper makes.
+    questions : list of Claim, optional
+        Those that it does not make, but that are worth testing.
+    note : str, optional
+        A paragraph above the tables.
+    drawings : dict, optional
+        SVG text by caption, for the HTML page.
+    leagues : list of (Results, metric), optional
+        Each gives a table with a row for each model, in the order of their mean ranks.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> results = silvics.compare(models=["gini", "entropy"], folds=2)
+    >>> section = silvics.Section("Size", [(results, "leaves")])
+    """
 
     title: str
     scores: Sequence[Scores] = ()
     claims: Sequence[Claim] = ()
-    """Those that the paper makes."""
     questions: Sequence[Claim] = ()
-    """Those that it does not make, but that are worth testing."""
     note: str = ""
     drawings: Mapping[str, str] = attrs.field(factory=dict)
-    """SVG by caption, for the page."""
     leagues: Sequence[Scores] = ()
-    """As `scores`, for many models: a row for each, in the order of their mean ranks."""
 
 
 @attrs.frozen
 class Study:
-    """A paper's experiments and claims."""
+    """A paper's experiments and claims, which `reproduce` runs and judges.
+
+    Parameters
+    ----------
+    title, citation : str
+    plan : function(datasets, seed)
+        Returns a dict of `Experiment` by name. The first is the main one.
+    analyse : function(datasets, results)
+        Gets a dict of `Results` under the same names, and returns a list of `Section`.
+    data : function, optional
+        Returns the data sets to use if the user brings none.
+    showcase : dict, optional
+        The method and its baselines, as specs by name, for a comparison that names no model.
+
+    Examples
+    --------
+    >>> from silvics import Experiment, Section, Study
+    >>> study = Study(
+    ...     "Gini",
+    ...     "An example",
+    ...     plan=lambda datasets, seed: {"main": Experiment(datasets, "gini", seed=seed)},
+    ...     analyse=lambda datasets, results: [Section("Size", [(results["main"], "leaves")])],
+    ... )
+    """
 
     title: str
     citation: str
     plan: Callable[[list[Dataset], int], Mapping[str, Experiment]]
-    """From the data sets and a seed, the experiments by name. The first is the main one."""
     analyse: Callable[[list[Dataset], Mapping[str, Results]], Iterable[Section]]
-    """From the data sets and each experiment's results, the findings."""
     data: Callable[[], Datasets] = bundled_datasets
-    """What it runs on if the user brings nothing."""
     showcase: Mapping[str, str] = attrs.field(factory=dict)
-    """The method and its baselines, as specs by name, for a comparison that names no model."""
 
 
 @attrs.frozen(repr=False)
@@ -67,6 +105,11 @@ class Findings:
     def claims(self) -> list[Claim]:
         """Every claim of the paper, with its verdict."""
         return [claim for section in self.sections for claim in section.claims]
+
+    @property
+    def failures(self) -> dict[tuple[str, str], str]:
+        """The error of each (data set, model) that failed in any experiment."""
+        return {key: why for each in self.results.values() for key, why in each.failures.items()}
 
     def summary(self) -> list[Part]:
         """The tables and the verdicts."""
@@ -163,7 +206,28 @@ def reproduce(
     scheduler: str | None = None,
     **reading: Any,
 ) -> Findings:
-    """Run a paper's experiments and judge its claims. The arguments are those of `compare`."""
+    """Run a paper's experiments, and judge each of its claims.
+
+    Parameters
+    ----------
+    study : str or Study
+        One of `available("study")`, or your own.
+    datasets : optional
+        As for `compare`. By default, the study's own data.
+    seed, out, jobs, scheduler, **reading
+        As for `compare`.
+
+    Returns
+    -------
+    Findings
+        With the `claims` and their verdicts, and each experiment's `results` by name.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> findings = silvics.reproduce("gaigigr")  # doctest: +SKIP
+    >>> [claim.verdict for claim in findings.claims]  # doctest: +SKIP
+    """
     reproduction = Reproduction(study, datasets, seed=seed, **reading)
     findings = reproduction.run(out, jobs=jobs, scheduler=scheduler)
     if out is not None:

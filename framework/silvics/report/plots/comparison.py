@@ -22,7 +22,23 @@ _LEAST_GAP = 0.04  # between two models' lines, as a share of the axis
 
 
 def score_bars(results: Scoreboard, metric: str | None = None) -> Figure:
-    """A panel per data set, with each model's mean and its 95% interval."""
+    """A panel for each data set, with each model's mean and its 95% interval.
+
+    Parameters
+    ----------
+    results : Results
+    metric : str, optional
+        A column of `results.scores`. By default, accuracy or RMSE.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import silvics
+    >>> figure = silvics.plots.score_bars(silvics.compare(models="gini", folds=2))
+    """
     shown = results.column(metric)
     figure, panels = _bar_panels(results, len(results.datasets))
     for axes, dataset in zip(panels, results.datasets):
@@ -33,7 +49,21 @@ def score_bars(results: Scoreboard, metric: str | None = None) -> Figure:
 
 
 def time_bars(results: Scoreboard) -> Figure:
-    """Each model's time to fit and to predict one fold, averaged over the data sets."""
+    """Each model's time to fit and to predict one fold, averaged over the data sets.
+
+    Parameters
+    ----------
+    results : Results
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import silvics
+    >>> figure = silvics.plots.time_bars(silvics.compare(models="gini", folds=2))
+    """
     figure, panels = _bar_panels(results, 2)
     for axes, metric in zip(panels, ("fit_seconds", "predict_seconds")):
         _bars(axes, [Estimate(mean) for mean in results.averages(metric)], results.column(metric))
@@ -74,7 +104,25 @@ def _bars(axes: Axes, estimates: Sequence[Estimate], shown: ScoreColumn) -> None
 
 
 def critical_difference(results: Scoreboard, metric: str | None = None) -> Figure:
-    """The models on a line of mean ranks. A bar joins those that Wilcoxon-Holm cannot separate."""
+    """The models on a line of mean ranks. A bar joins those that Wilcoxon-Holm cannot separate.
+
+    Parameters
+    ----------
+    results : Results
+        Of at least two models on two data sets.
+    metric : str, optional
+        A column of `results.scores`. By default, accuracy or RMSE.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import silvics
+    >>> results = silvics.compare(models=["gini", "entropy"], folds=2)
+    >>> figure = silvics.plots.critical_difference(results)
+    """
     ranking = results.ranking(metric)
     if ranking is None:
         raise ValueError("A critical-difference diagram needs two models on two data sets or more.")
@@ -118,6 +166,21 @@ def ensemble_size(results: Scoreboard) -> Figure:
 
     The kept trees vote as their pool does. Curves are means over the data sets and the folds.
     Models whose candidates are the same trees share a panel and a baseline.
+
+    Parameters
+    ----------
+    results : Results
+        Of a comparison with `sizes`, or with an ensemble that has a selector.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import silvics
+    >>> results = silvics.compare(models="ensemble(pool=bagging(n_trees=9))", folds=2, sizes=[3])
+    >>> figure = silvics.plots.ensemble_size(results)
     """
     panels_curves: dict[tuple[Series, Series], dict[Series, list[str]]] = {}
     for model, (sizes, chance, selected) in mean_curves(results).items():

@@ -16,13 +16,54 @@ from silvics.report.plots.canvas import COLOURS, FONT_SIZE, GREY, INK, Plot, lit
 
 
 def diversity_map(forest: Any, X: Any, measure: Any = defaults.MEASURE, *, y: Any = None) -> Figure:
-    """A heat map of `diversity(forest, X, measure)`, under its average-linkage dendrogram."""
+    """A heat map of the distances between trees, under their average-linkage dendrogram.
+
+    Parameters
+    ----------
+    forest : fitted ensemble
+        Ours or scikit-learn's.
+    X : array or frame
+        The rows to measure on.
+    measure : name, spec, instance or function, default="wjd"
+    y : array, optional
+        The labels, for a measure that needs them.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import silvics
+    >>> X, y = [[0], [1], [2], [3]], [0, 0, 1, 1]
+    >>> forest = silvics.EnsembleClassifier(random_state=0).fit(X, y)
+    >>> figure = silvics.plots.diversity_map(forest, X)
+    """
     name = describe("measure", resolve("measure", measure))
     return draw_distances(diversity(forest, X, measure, y=y), name)
 
 
 def kappa_error(forest: Any, X: Any, y: Any) -> Figure:
-    """A point for each pair of trees: their agreement against their mean error on (X, y)."""
+    """A point for each pair of trees: their agreement (Cohen's kappa) against their mean error.
+
+    Parameters
+    ----------
+    forest : fitted ensemble
+        Ours or scikit-learn's.
+    X, y : array or frame
+        The rows to measure on, and their labels.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import silvics
+    >>> X, y = [[0], [1], [2], [3]], [0, 0, 1, 1]
+    >>> forest = silvics.EnsembleClassifier(random_state=0).fit(X, y)
+    >>> figure = silvics.plots.kappa_error(forest, X, y)
+    """
     seen = evidence(forest, X, y)
     return draw_kappas(pairwise_kappas(seen), 1 - seen.accuracy)
 

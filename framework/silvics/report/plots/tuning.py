@@ -26,6 +26,22 @@ def option_scores(
     """A panel for each option of each tuned model, with its inner score at each value.
 
     Other options are at their best. A line is one data set's mean over the folds.
+
+    Parameters
+    ----------
+    results : Results
+    model, option : str, optional
+        Draw only this model, or this option.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import silvics
+    >>> results = silvics.compare(models="tune(gini, max_depth=(1, 3))", folds=2)
+    >>> figure = silvics.plots.option_scores(results)
     """
     tuned = tuned_options(results)
     wanted = [(m, o) for m, o in tuned if model in (None, m) and option in (None, o)]
