@@ -8,6 +8,10 @@ from silvics import (
     ComponentError,
     EnsembleClassifier,
     EnsembleRegressor,
+    Feature,
+    Grower,
+    Schema,
+    Table,
     TreeRegressor,
     resolve,
 )
@@ -146,3 +150,10 @@ def test_a_criterion_with_values_of_its_own_is_refused(pool):
     X, y = make_friedman1(60, random_state=0)
     with pytest.raises((ComponentError, ValueError), match="values of its own"):
         EnsembleRegressor("uplift", pool).fit(X, y, extra={"treatment": np.arange(60) % 2})
+
+
+@pytest.mark.parametrize("rows", [np.ones((3, 3)), np.zeros((3, 2)), [[1, np.nan]] * 3])
+def test_a_grower_refuses_statistics_that_do_not_suit_its_criterion(rows):
+    table = Table(Schema((Feature("x"),)), np.eye(3, 1), y=np.arange(3.0))
+    with pytest.raises(ValueError, match="statistics"):
+        Grower(table, "squared_error").with_statistics(rows)

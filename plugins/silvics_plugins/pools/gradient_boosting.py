@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
 
 import attrs
@@ -111,59 +111,47 @@ class GradientBoosting:
         weights = table.weights / table.weights.mean()
         held_weights, weights[held_out] = weights[held_out], 0
         derivatives, link = self._loss_for(table)
-        bias, trees = _first_scores(table, weights, link), []
+        bias = _first_scores(table, weights, link)
         scores = np.tile(bias, (len(table), 1))
         gradient, curvature = derivatives(scores)
+        l2 = float(self.l2 * ((curvature.mean() or 1) if table.is_regression else 1))
+        unit = np.abs(gradient).max() or 1.0  # so that no square underflows or overflows
+        # The grower needs a column of ones, and that of the squared error is its curvature.
+        ones = [] if link == "identity" and not callable(self.loss) else [np.ones(len(table))]
+        criterion = NewtonGain(np.column_stack([gradient / unit, curvature, *ones]), l2)
+        grower, random = grower.with_criterion(criterion), np.random.default_rng(seed)
+        trees: list[Tree] = []
         fall, best_fall, n_best = 0.0, -math.inf, 0
-        unit = np.abs(gradient).max() or 1.0  # so that no product underflows or overflows
-        l2 = self.l2 * ((curvature.mean() or 1.0) if table.is_regression else 1.0)
-        for sample, tree_seed in self._samples(weights, seed):
-            tree, values = self._newton_tree(grower, sample, tree_seed, gradient, curvature, l2)
+        while len(trees) < min(self.n_trees, n_best + self.patience):
+            tree = self._grow(grower, weights, random)
+            gradients, curvatures = (
+                tree.sums[:, : len(bias)],
+                tree.sums[:, len(bias) : 2 * len(bias)],
+            )
+            values = -self.learning_rate * unit * (gradients / (curvatures + l2))
             if link != "identity":
                 values = values.clip(-_LARGEST_LOG_STEP, _LARGEST_LOG_STEP)
             trees.append(tree.with_values(_for_each_class(values, table)))
             step, before = _values_of_rows(tree, values, table), gradient[held_out]
             scores += step
             gradient, curvature = derivatives(scores)
+            grower = grower.with_statistics(np.column_stack([gradient / unit, curvature, *ones]))
             # The trapezoid rule gives the change in the loss, which may be known only by its slope.
             slope = (before + gradient[held_out]) / (2 * unit)
             fall -= (held_weights @ (slope * step[held_out])).sum()
             if fall > best_fall or not len(held_out):
                 best_fall, n_best = fall, len(trees)
-            if len(trees) - n_best >= self.patience:
-                break
         return Pool(trees[:n_best], bias=_for_each_class(bias, table), link=link)
 
-    def _samples(self, weights: Floats, seed: int) -> Iterator[tuple[Floats, int]]:
-        random = np.random.default_rng(seed)
-        for tree_seed in random.integers(2**31, size=self.n_trees).tolist():
-            is_whole = self.subsample == 1
-            yield weights if is_whole else subsample(weights, self.subsample, random), tree_seed
-
-    def _newton_tree(
-        self,
-        grower: Grower,
-        weights: Floats,
-        seed: int,
-        gradient: Floats,
-        curvature: Floats,
-        l2: float,
-    ) -> tuple[Tree, Floats]:
-        """A tree, and the step `[node, score]` that each of its nodes takes."""
-        n_scores, unit = gradient.shape[1], np.abs(gradient).max() or 1.0
-        # The grower needs a column of ones. That of the squared error is its curvature.
-        ones = [] if n_scores == 1 and (curvature == 1).all() else [np.ones(len(gradient))]
-        criterion = NewtonGain(np.column_stack([gradient / unit, curvature, *ones]), float(l2))
-        tree = grower.with_criterion(criterion).grow(
-            weights,
-            seed,
+    def _grow(self, grower: Grower, weights: Floats, random: np.random.Generator) -> Tree:
+        return grower.grow(
+            weights if self.subsample == 1 else subsample(weights, self.subsample, random),
+            int(random.integers(2**31)),
             max_depth=self.max_depth,
             max_features=self.max_features,
             cuts=self.cuts,
             nominal_split="binary",
         )
-        gradients, curvatures = tree.sums[:, :n_scores], tree.sums[:, n_scores : 2 * n_scores]
-        return tree, -self.learning_rate * unit * (gradients / (curvatures + l2))
 
     def _loss_for(self, table: Table) -> tuple[Callable[[Floats], list[Floats]], str]:
         """The function from scores to the two derivatives, all `[row, score]`; and the link."""

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from silvics.arrays import Floats, Ints
+from silvics.arrays import Floats, Ints, as_floats
 from silvics.compiler import kernel
 from silvics.data.labels import as_weights
 from silvics.data.table import Table
@@ -38,6 +38,7 @@ MAX_ROWS = 2**30
 _TREES_PER_BATCH, _BATCHES_PER_THREAD = 25, 4
 #: A batch's memory, in numbers; a tree takes so many for each row, and one more for each class.
 _CELLS_PER_BATCH, _CELLS_PER_ROW = 1 << 20, 8
+_LARGEST_STATISTIC = 1e150  # so that a weighted sum is finite
 
 #: The positions of the features that a tree may use, or a function that draws them; None is all.
 Features: TypeAlias = "ArrayLike | Callable[[np.random.Generator], ArrayLike] | None"
@@ -78,6 +79,34 @@ class Grower:
         """A grower for another criterion, which need not rank the features again."""
         other = copy.copy(self)
         other._criterion = Criterion.for_table(resolve("criterion", criterion), self._table)
+        return other
+
+    def with_statistics(self, rows: ArrayLike) -> "Grower":
+        """A grower whose criterion sums other statistics, as in each round of boosting.
+
+        It is quicker than `with_criterion`, which looks the criterion's code up again.
+
+        Parameters
+        ----------
+        rows : array `[row, statistic]`
+            In the shape of the criterion's own statistics, and with the same column of ones.
+
+        Returns
+        -------
+        Grower
+        """
+        rows, old = as_floats(rows), self._criterion.statistics
+        if old is None or rows.shape != old.rows.shape:
+            wanted = "has none" if old is None else f"has them in the shape {old.rows.shape}"
+            raise ValueError(f"the statistics have the shape {rows.shape}; the criterion {wanted}")
+        ones = rows[:, old.weight_column : old.weight_column + 1]
+        if not (np.abs(rows).max() < _LARGEST_STATISTIC and (ones == 1).all()):
+            raise ValueError(
+                "statistics must be numbers below 1e150, and keep their column of ones"
+            )
+        other = copy.copy(self)
+        other._criterion = copy.copy(self._criterion)
+        other._criterion.statistics = old._replace(rows=rows)
         return other
 
     def grow(
