@@ -10,17 +10,41 @@ from silvics.arrays import Array, Floats
 
 @attrs.frozen(eq=False)
 class Predictions:
-    """What a model said of a fold's test rows, beside the truth."""
+    """What a metric sees: a model's predictions for some test rows, beside the truth.
 
-    y: Array  #: each row's true class, as a position in `classes`; or its true number
-    predicted: Array  #: the same, as the model has it
+    Parameters
+    ----------
+    y, predicted : array
+        Each row's true and predicted class, as a position in `classes`; or its numbers.
+    weights : array
+        Each row's weight.
+    classes : array
+        The labels of the whole data set, some of which these rows may lack. Regression has none.
+    positive : int
+        With two classes, the position of the one to find: 1 among 0 and 1 or ±1, else the rarer.
+    proba : array `[row, class]`, optional
+        The probabilities, if the model has them.
+    scores : array `[row, class]`, optional
+        What ranks the rows: `proba`, or else the decision function.
+    extra : dict of arrays, optional
+        The columns that are no features.
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> y, predicted = np.array([0, 1]), np.array([0, 0])
+    >>> silvics.Predictions(y, predicted, np.ones(2), np.array(["no", "yes"])).class_totals()
+    (array([0.5, 0.5]), array([1., 0.]), array([0.5, 0. ]))
+    """
+
+    y: Array
+    predicted: Array
     weights: Floats
-    classes: Array  #: the labels of the whole data set, some of which these rows may lack
-    #: Of two classes, the position of the one to find: 1 among 0 and 1 or ±1, else the rarer.
+    classes: Array
     positive: int = 1
-    proba: Floats | None = None  #: `[row, class]`, if the model has probabilities
-    scores: Floats | None = None  #: `proba`, or else its decision function: what ranks the rows
-    extra: Mapping[str, Array] = attrs.field(factory=dict)  #: the columns that are no features
+    proba: Floats | None = None
+    scores: Floats | None = None
+    extra: Mapping[str, Array] = attrs.field(factory=dict)
 
     def class_totals(self) -> tuple[Floats, Floats, Floats]:
         """For each class, the share of the weight that is of it, that is given it, and both."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -12,7 +13,7 @@ from silvics.arrays import Array, Floats, Ints
 from silvics.data.predictions import Predictions
 
 #: The class of what `make_scorer` gives, which asks an estimator for nothing but predictions.
-SklearnScorer: type = type(get_scorer("accuracy"))
+SklearnScorer: Any = type(get_scorer("accuracy"))
 
 
 def replay(
@@ -67,9 +68,12 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(lambda self: self.predictions.proba is not None)  # type: ignore[untyped-decorator]
     def predict_proba(self, rows: Ints) -> Floats:
-        return np.asarray(self.predictions.proba)[np.ix_(rows, self._order)]
+        return self._sorted(self.predictions.proba, rows)
 
     @available_if(lambda self: self.margins is not None)  # type: ignore[untyped-decorator]
     def decision_function(self, rows: Ints) -> Floats:
-        margins = np.asarray(self.margins)[np.ix_(rows, self._order)]
+        margins = self._sorted(self.margins, rows)
         return margins[:, 1] if len(self._order) == 2 else margins
+
+    def _sorted(self, columns: Floats | None, rows: Ints) -> Floats:
+        return np.asarray(columns, float).take(rows, axis=0).take(self._order, axis=1)

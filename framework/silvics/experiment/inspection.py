@@ -6,7 +6,7 @@ import numpy as np
 
 from silvics.data.schema import FEW_VALUES
 from silvics.estimators.base import Estimator
-from silvics.estimators.ensemble import EnsembleEstimator, held_out_share
+from silvics.estimators.ensemble import EnsembleBase, EnsembleEstimator, held_out_share
 from silvics.estimators.fitted import last_step
 from silvics.estimators.tree import TreeEstimator, pruner_of
 from silvics.registry import declared
@@ -37,8 +37,8 @@ def _tree_sizes(model: Any) -> list[tuple[int, float]]:
     if isinstance(model, Estimator):
         trees = () if _holds_models(model) else model.model_.trees
         return [(tree.n_leaves, tree.mean_leaf_depth) for tree in trees]
-    if hasattr(tree := getattr(model, "tree_", None), "compute_node_depths"):
-        depths = tree.compute_node_depths()[tree.children_left < 0] - 1
+    if hasattr(getattr(model, "tree_", None), "compute_node_depths"):
+        depths = model.tree_.compute_node_depths()[model.tree_.children_left < 0] - 1
         return [(len(depths), depths.mean())]
     return _tree_sizes(getattr(model, "estimators_", ()))
 
@@ -53,7 +53,7 @@ def notes_on(fitted: object) -> list[str]:
             f"Learns from {1 - share:.0%} of each fold's training rows, "
             "and holds out the rest to validate on."
         )
-    tree = estimator._template() if isinstance(estimator, EnsembleEstimator) else estimator
+    tree = estimator._template() if isinstance(estimator, EnsembleBase) else estimator
     if isinstance(tree, TreeEstimator) and (share := declared(pruner_of(tree), "held_out")):
         notes.append(f"Grows each tree on {1 - share:.0%} of its rows, and prunes it on the rest.")
     if isinstance(estimator, Estimator) and (ranked := estimator.model_.schema.ranked):

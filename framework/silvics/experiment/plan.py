@@ -196,7 +196,7 @@ class Plan:
         largest = max(self.datasets, key=lambda dataset: len(dataset.y))
         for name, (dataset, noise) in self._entries.items():
             layout, named = self.layouts[name], attrs.evolve(dataset, name=name)
-            shared = {"pooled": bool(layout.group_of), "gap": layout.gap, "noise": noise}
+            on_set = functools.partial(task, pooled=bool(layout.group_of), gap=layout.gap)
             for fold in self.design.split(dataset, self.seed):
                 place = (fold.repeat, fold.number)
                 models = [m for m in self.models if (name, m.name, *place) not in done]
@@ -205,7 +205,7 @@ class Plan:
                     self._ensemble_to_plot() if dataset is largest and place == (1, 1) else None
                 )
                 if models:
-                    yield named, task(fold, models, seed, plotted=plotted, **shared)
+                    yield named, on_set(fold, models, seed, plotted=plotted, noise=noise)
 
 
 def _noise_levels(noise: float | Iterable[float]) -> list[float]:

@@ -140,7 +140,7 @@ class Scoreboard:
         scores, pseudo_values = (own - other) / unit
         mean, error, degrees = attrs.astuple(self.estimate_of(scores, dataset, model))
         if self.is_pooled(dataset, metric):
-            block_size = len(scores) / max(np.count_nonzero(~np.isnan(pseudo_values)), 1)
+            block_size = len(scores) / (np.count_nonzero(~np.isnan(pseudo_values)) or 1)
             spread = self.estimate_of(pseudo_values, dataset, model, block_size)
             error, degrees = spread.error, spread.degrees_of_freedom
         return Estimate(mean * unit, error * unit, degrees)

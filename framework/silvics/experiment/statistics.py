@@ -205,7 +205,8 @@ def _friedman(scores: Floats) -> float:
 def rounded(values: ArrayLike) -> Floats:
     """The values to twelve digits of the largest, so that equal sums tie."""
     unit = unit_of(values)
-    return np.round(np.asarray(values, dtype=float) / unit, _DIGITS) * unit
+    result: Floats = np.round(np.asarray(values, dtype=float) / unit, _DIGITS) * unit
+    return result
 
 
 def unit_of(values: ArrayLike) -> float:

@@ -86,6 +86,7 @@ class Trainer:
 
     def _fit(self, estimator: Any) -> Trained:
         X, y, extra = self.train.X, self.train.y, self.train.extra
+        coder: rivals.Coder
         if type(estimator).fit is EnsembleEstimator.fit:
             estimator.pool = rivals.with_coded_members(estimator.pool, X, self._has_gaps)
             rows = X if callable(estimator.scoring) else self._source(X)  # a scorer may read them

@@ -47,7 +47,7 @@ def diversity_correlations(results: Scoreboard) -> pd.DataFrame:
 
 def mean_curves(results: Scoreboard) -> dict[str, tuple[Series, Series, Series]]:
     """For each model that has them on every data set: sizes, and random and selected accuracy."""
-    curves = {}
+    curves: dict[str, tuple[Series, Series, Series]] = {}
     for model in _models_with(results, "curve"):
         sizes = _sizes(results, [model])
         random, selected = (

@@ -24,6 +24,13 @@ class Results(Scoreboard):
     folds. Where a method takes a `metric`, that is a column of `scores`. Tables default to the
     first metric that was asked for, and statistics to accuracy, or in regression to RMSE.
 
+    Parameters
+    ----------
+    manifest : Manifest
+        What was run, as in experiment.json.
+    records : list of Record
+        What came of each model on each fold, as in journal.jsonl.
+
     Attributes
     ----------
     scores : DataFrame

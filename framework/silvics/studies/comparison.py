@@ -20,8 +20,10 @@ class Experiment(Plan):
 
     Parameters
     ----------
-    datasets, models, **settings
-        As for `compare`, less `metric` and the parameters of `run`.
+    datasets, models, folds, repeats, holdout, test, group_duplicates, seed, noise
+        As for `compare`.
+    metrics, sizes, diversity, unseen_by, **reading
+        As for `compare`.
 
     Examples
     --------
