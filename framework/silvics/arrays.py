@@ -9,6 +9,8 @@ Array: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
+#: A two-dimensional array, or a SciPy sparse matrix, for which there are no types.
+Matrix: TypeAlias = Any
 
 _A = TypeVar("_A", bound=Array)
 _CACHE_LINE = 64
@@ -30,9 +32,12 @@ def as_floats(given: ArrayLike) -> Floats:
     return read_only(np.ascontiguousarray(given, dtype=float))
 
 
-def as_shares(rows: Array) -> Floats:
-    """Each row divided by its sum, which is added from left to right on every machine."""
-    shares: Floats = rows / rows.cumsum(axis=1)[:, -1:]
+def as_shares(rows: Array, n_targets: int = 1) -> Floats:
+    """Each row divided by its sum, which is added from left to right on every machine.
+
+    With the classes of several targets side by side, the shares of each add up to 1.
+    """
+    shares: Floats = rows / (rows.cumsum(axis=1)[:, -1:] / n_targets)
     return shares
 
 

@@ -21,6 +21,7 @@ class Entropy:
     citation = "Quinlan (1986), Induction of decision trees"
     convex = True
     symmetric = True
+    several_targets = True
 
     def score(self, counts: Floats) -> float:
         return gain(counts)

@@ -7,7 +7,8 @@ import numpy as np
 
 from silvics import Components, Floats, StatisticsCriterion, Table, class_total, hookimpl
 
-WEIGHT, TARGET = range(2)
+#: The first column of the sums. A column for each target follows.
+WEIGHT = 0
 
 
 @attrs.frozen
@@ -16,21 +17,26 @@ class SquaredError:
 
     citation = "Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees"
     task = "regression"
+    scores_impurity = True
+    several_targets = True
 
     def statistics(self, table: Table) -> Floats:
         # From the median, so that neither an offset nor an outlier costs the other rows digits.
-        centred = table.target - np.median(table.target)
+        centred = table.targets - np.median(table.targets, axis=0)
         return np.column_stack([np.ones(len(table)), centred / (np.abs(centred).max() or 1)])
 
     def score(self, sums: Floats) -> float:
-        weight = class_total(sums, WEIGHT)
+        weight, between = class_total(sums, WEIGHT), 0.0
         if len(sums) == 2:  # as most splits are, which then take fewer divisions
             left, right = sums[0], sums[1]
-            gap = (left[TARGET] * right[WEIGHT] - right[TARGET] * left[WEIGHT]) / weight
-            return float(gap * gap / (left[WEIGHT] * right[WEIGHT]))
-        mean, between = class_total(sums, TARGET) / weight, 0.0
-        for branch in sums:
-            between += branch[WEIGHT] * (branch[TARGET] / branch[WEIGHT] - mean) ** 2
+            for target in range(1, sums.shape[1]):
+                gap = (left[target] * right[WEIGHT] - right[target] * left[WEIGHT]) / weight
+                between += gap * gap
+            return float(between / (left[WEIGHT] * right[WEIGHT]))
+        for target in range(1, sums.shape[1]):
+            mean = class_total(sums, target) / weight
+            for branch in sums:
+                between += branch[WEIGHT] * (branch[target] / branch[WEIGHT] - mean) ** 2
         return between / weight
 
 
@@ -40,22 +46,27 @@ class Poisson:
 
     citation = "Therneau and Atkinson (1997), An introduction to recursive partitioning"
     task = "regression"
+    several_targets = True
 
     def statistics(self, table: Table) -> Floats:
-        low, high = table.target.min(), table.target.max()
-        if low < 0 or high == 0:
-            raise ValueError(f"y must be 0 or more, and not all 0, but goes from {low} to {high}")
-        return np.column_stack([np.ones(len(table)), table.target / high])
+        low, high = table.targets.min(), table.targets.max()
+        if low < 0 or not table.targets.any(axis=0).all():
+            raise ValueError(
+                f"y must be 0 or more, and no target all 0, but goes from {low} to {high}"
+            )
+        return np.column_stack([np.ones(len(table)), table.targets / high])
 
     def score(self, sums: Floats) -> float:
-        weight = class_total(sums, WEIGHT)
-        mean, fall = class_total(sums, TARGET) / weight, 0.0
-        for branch in sums:
-            if branch[TARGET] <= 0:
-                return -math.inf
-            ratio = branch[TARGET] / branch[WEIGHT] / mean
-            fall += branch[WEIGHT] * (ratio * math.log(ratio) - (ratio - 1))
-        return fall * mean / weight
+        weight, total = class_total(sums, WEIGHT), 0.0
+        for target in range(1, sums.shape[1]):
+            mean, fall = class_total(sums, target) / weight, 0.0
+            for branch in sums:
+                if branch[target] <= 0:
+                    return -math.inf
+                ratio = branch[target] / branch[WEIGHT] / mean
+                fall += branch[WEIGHT] * (ratio * math.log(ratio) - (ratio - 1))
+            total += fall * mean
+        return total / weight
 
 
 @hookimpl

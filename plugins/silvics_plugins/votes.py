@@ -39,6 +39,7 @@ class Average:
     """The mean of the members' class shares, or of their numbers."""
 
     task = "any"
+    several_targets = True
 
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
         weight = 1.0 if evidence.pool.link is None else evidence.pool.weights[kept].mean()

@@ -230,7 +230,7 @@ def test_labels_of_any_type_come_back_as_they_were(y):
         (pd.Series(NUMBERS, dtype="Int64"), "missing label .* in row 3"),
         (np.ma.masked_equal(Y, 1), "missing label .* in row 2"),
         ([0.5, 0.5, 1, 1], "continuous. y holds 0.5"),
-        (np.ones((4, 2)), "1d array"),
+        (np.ones((4, 2, 2)), "1d array|dim 3"),
         (pd.Series([[1]] * 4), "one label for each row"),
     ],
 )

@@ -306,4 +306,4 @@ def test_noise_seldom_has_an_exceptional_value(kind):
     samples = (
         ranking._Sample(level, draw(), np.ones(2000), np.ones(2000), None) for _ in range(50)
     )
-    assert sum(ranking._most_telling(each, 200)[1].exceptional.any() for each in samples) <= 1
+    assert sum(ranking._most_telling([each], 200)[1].exceptional.any() for each in samples) <= 1

@@ -35,7 +35,10 @@ def blamed(kind, what):
         (lambda tree: Pool([tree], [1, 1]), "needs 1 finite weights"),
         (lambda tree: Pool([tree, tree], [1, -1]), "none negative"),
         (lambda tree: Pool([tree], [np.nan]), "finite weights"),
-        (lambda tree: Pool([attrs.evolve(tree, first_child=tree.first_child * 9)]), "child index"),
+        (
+            lambda tree: Pool([attrs.evolve(tree, first_child=tree.first_child + 999)]),
+            "child index",
+        ),
         (lambda tree: Pool([tree.with_values(-tree.counts)]), "unless there is a link"),
     ],
 )
@@ -105,7 +108,10 @@ def test_a_combiner_may_put_other_trees_in_the_kept_ones_places():
     ("make", "what"),
     [
         (lambda tree: [tree], "Pool of 1 trees, in place of 4"),
-        (lambda tree: [attrs.evolve(tree, feature=tree.feature + 99)] * 4, "out of range"),
+        (
+            lambda tree: [attrs.evolve(tree, feature=tree.feature + 99 * ~tree.is_leaf)] * 4,
+            "out of range",
+        ),
     ],
 )
 def test_those_trees_are_checked(make, what):

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import sys
 import types
 import warnings
 
@@ -407,3 +408,22 @@ def test_a_choice_must_be_a_position(answer):
 def test_a_choice_that_raises_is_blamed():
     with pytest.raises(ComponentError, match=r"'Choosing' raised IndexError.*when choosing"):
         rows_left(Choosing(9.0))
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations were evaluated at once")
+def test_lazy_annotations_of_a_criterion_a_pruner_and_a_measure_are_not_evaluated():
+    def criterion(counts: Unimported, power: Unimported = 1) -> Unimported:  # noqa: F821
+        return silvics.gini_gain(counts) ** power
+
+    class Pruner:
+        def prune(self, tree: Unimported, table: Unimported) -> Unimported:  # noqa: F821
+            return tree
+
+    def measure(a: Unimported, b: Unimported) -> Unimported:  # noqa: F821
+        return float((a.labels != b.labels).mean())
+
+    X, y = [[0], [1], [2], [3]], [0, 0, 1, 1]
+    tree = silvics.TreeClassifier(criterion, pruning=Pruner())
+    forest = silvics.EnsembleClassifier(tree, "random_forest(n_trees=2, bootstrap=false)").fit(X, y)
+    assert forest.predict(X).tolist() == y
+    assert not silvics.diversity(forest, X, measure).any()

@@ -1,12 +1,14 @@
 """Sending rows down trees, and adding up votes, against the slow twins."""
 
+import tracemalloc
+
 import attrs
 import numpy as np
 import pytest
 import scipy.sparse
 from hypothesis import given, strategies as st
 
-from silvics import AdditiveRule, Evidence, Pool, next_node
+from silvics import AdditiveRule, Evidence, Pool, TreeClassifier, next_node
 from silvics.tree.predict import hot_nodes, router, walking
 from tests.reference import routing
 from tests.tree.problems import GINI, grower_of, problem_of, problems, scramble, table_of
@@ -121,6 +123,19 @@ def test_more_features_than_are_tested_at_once(monkeypatch):
 
 
 @every_way
+def test_rows_that_spread_to_every_leaf_take_no_memory_for_each_row_and_leaf():
+    X = np.random.default_rng(0).random((1000, 2))
+    tree = TreeClassifier(missing="fractional").fit(X, np.arange(1000) % 2)
+    gaps = np.vstack([X[:5], np.full((6000, 2), np.nan)])
+    tree.predict(gaps[:9])  # compiling takes memory too
+    tracemalloc.start()
+    proba = tree.predict_proba(gaps)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(gaps) * tree.get_n_leaves()  # less than one number for each
+    np.testing.assert_allclose(proba[:, 1], [0, 1, 0, 1, 0] + [0.5] * 6000)
+
+
 def test_a_row_ends_where_its_missing_value_spreads():
     random = np.random.default_rng(0)
     X = np.where(random.random((200, 3)) < 0.1, np.nan, random.normal(size=(200, 3)))

@@ -14,10 +14,11 @@ from silvics.arrays import Array, Bools
 from silvics.data.columns import encode_column, learn_feature
 from silvics.data.extra import as_extra
 from silvics.data.given import GivenRows
-from silvics.data.labels import as_array, as_labels, as_target, as_weights, encode_labels
+from silvics.data.labels import as_array, as_weights
 from silvics.data.schema import Schema, default_names
 from silvics.data.series import as_column
 from silvics.data.table import Table
+from silvics.data.targets import as_targets, encode_targets
 
 
 class Source(NamedTuple):
@@ -120,7 +121,7 @@ def learn_schema(source: Source, categorical_features: Any = None) -> Schema:
     if source.is_matrix and categorical_features is None:
         return Schema.of_numbers(n_features, own_names)
     names = own_names or default_names(n_features)
-    nominal = _marked(categorical_features, names)
+    nominal = marked_columns(categorical_features, names)
     features = (
         learn_feature(name, source.column(position), nominal[position])
         for position, name in enumerate(names)
@@ -128,7 +129,7 @@ def learn_schema(source: Source, categorical_features: Any = None) -> Schema:
     return Schema(tuple(features), named=source.named)
 
 
-def _marked(given: Any, names: list[str]) -> Bools:
+def marked_columns(given: Any, names: list[str]) -> Bools:
     """The mask for a list of names, a list of positions, or a mask."""
     marked = np.zeros(len(names), dtype=bool)
     if given is None:
@@ -212,8 +213,7 @@ def encode_table(
     matrix = encode_rows(X, schema)
     n_rows = matrix.shape[0]
     if y is not None:
-        labels = as_labels(y, n_rows)
-        y = encode_labels(labels, classes) if len(classes) else as_target(labels)
+        y = encode_targets(as_targets(y, n_rows), schema, classes)
     source = GivenRows(X.given if isinstance(X, Source) else X, n_rows)
     table = Table(schema, matrix, classes, y, extra=as_extra(extra, n_rows), source=source)
     return table if sample_weight is None else without_weightless(table, sample_weight)

@@ -54,17 +54,33 @@ def rank_many_values(table: Table, outcome: Array | None = None) -> Table:
     # Renumbered, so that a level which no row has cannot change a hash.
     present = [np.unique(matrix[:, at], return_inverse=True)[1] for at in many]
     whole = _hashed(others, *present)
-    if outcome is None:
-        outcome = table.target if table.is_regression else table.y
+    outcomes = _outcomes(table) if outcome is None else [outcome]
+    joint = _combined(outcomes)
     for at, own in zip(many, present):
         name, levels, codes = features[at].name, features[at].levels, matrix[:, at].astype(np.intp)
         inputs, may_be_copies = _identities(own, others, whole)
-        sample, of_row = _sample_of(codes, inputs, may_be_copies, outcome, table.weights)
-        encoding, fitted = _rank(*_most_telling(sample, len(levels) + 1), levels)
+        sample, of_row = _sample_of(codes, inputs, may_be_copies, joint, table.weights)
+        a_row = np.empty(len(sample.level), np.intp)  # of each entry
+        a_row[of_row] = np.arange(len(table))
+        samples = [sample._replace(outcome=each[a_row]) for each in outcomes]
+        encoding, fitted = _rank(*_most_telling(samples, len(levels) + 1), levels)
         matrix[:, at] = fitted[of_row]
         features[at] = Feature.encoded(name, encoding)
     schema = attrs.evolve(table.schema, features=tuple(features))
     return attrs.evolve(table, schema=schema, matrix=matrix)
+
+
+def _outcomes(table: Table) -> list[Array]:
+    """What values may be ranked by: each target, and the combination of several classes."""
+    targets = list(table.targets.T)
+    return targets if table.is_regression or len(targets) == 1 else [*targets, _combined(targets)]
+
+
+def _combined(outcomes: list[Array]) -> Array:
+    """An outcome of the same type, which is equal where all of these are."""
+    if len(outcomes) == 1:
+        return outcomes[0]
+    return np.unique(_hashed(*outcomes), return_inverse=True)[1].astype(outcomes[0].dtype)
 
 
 class _Sample(NamedTuple):
@@ -137,20 +153,22 @@ class _Test(NamedTuple):
     frequent: Bools
 
 
-def _most_telling(sample: _Sample, n_levels: int) -> tuple[_Sample, _Test]:
-    """The sample with the outcome to rank by, and its test.
+def _most_telling(samples: list[_Sample], n_levels: int) -> tuple[_Sample, _Test]:
+    """Of some samples that differ in their outcome, the one to rank by, and its test.
 
     One outlier can hide all that the values say about a number. Its quantile then stands in.
     """
 
-    def tested(outcome: Array) -> tuple[_Sample, _Test]:
+    def tested(sample: _Sample) -> tuple[_Sample, _Test]:
         # Weights are no evidence, and those that follow the class would make noise look telling.
-        unweighted = sample._replace(outcome=outcome, weight=np.ones(len(outcome)))
-        return sample._replace(outcome=outcome), _Statistics(unweighted, n_levels).test()
+        unweighted = sample._replace(weight=np.ones(len(sample.level)))
+        return sample, _Statistics(unweighted, n_levels).test(n_outcomes=len(samples))
 
-    found = [tested(sample.outcome)]
-    if not sample.has_classes and not found[0][1].agreement:
-        found.append(tested(pd.Series(sample.outcome).rank().to_numpy()))
+    found = list(map(tested, samples))
+    if not samples[0].has_classes and not any(test.agreement for _, test in found):
+        for sample in samples:
+            quantiles = pd.Series(sample.outcome).rank().to_numpy()
+            found.append(tested(sample._replace(outcome=quantiles)))
     return max(found, key=lambda each: (each[1].agreement, each[1].exceptional.sum()))
 
 
@@ -218,12 +236,12 @@ class _Statistics:
         totals = self._by_level(weight)[self._cell_level]
         return _ratio(self._by_cell(weight * self._amount), totals)
 
-    def test(self) -> _Test:
-        """Of a sample without weights."""
+    def test(self, n_outcomes: int = 1) -> _Test:
+        """Of a sample without weights. The more outcomes are tested, the stricter each test is."""
         frequent = self._sizes * min(self._shares.min(), 0.5) >= FREQUENT
-        return _Test(*self._agreement(), self._exceptional(), frequent)
+        return _Test(*self._agreement(n_outcomes), self._exceptional(n_outcomes), frequent)
 
-    def _exceptional(self) -> Bools:
+    def _exceptional(self, n_outcomes: int) -> Bools:
         """Chernoff's bound on the chance of each cell's share, with Bonferroni's correction.
 
         A number is bounded as the two-valued one of the same variance and extreme (Hoeffding 1963).
@@ -234,11 +252,11 @@ class _Statistics:
             expected = 1 / (1 + extreme**2)
             seen = np.minimum(expected * (1 + seen * extreme), 1)
         divergence = rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected)
-        n_tests = np.count_nonzero(self._sizes) * max(len(self._shares), 2)
+        n_tests = np.count_nonzero(self._sizes) * max(len(self._shares), 2) * n_outcomes
         is_unlikely = self._sizes[self._cell_level] * divergence > math.log(n_tests / FALSE_ALARMS)
         return np.isin(np.arange(self._n_levels), self._cell_level[is_unlikely & (seen > expected)])
 
-    def _agreement(self) -> tuple[float, float]:
+    def _agreement(self, n_outcomes: int) -> tuple[float, float]:
         """The first two parts of `_Test`, by empirical Bayes.
 
         They follow from the correlation of two rows of one level, which is estimated from all such
@@ -252,7 +270,8 @@ class _Statistics:
         excess = (_ratio(agreement, sizes) - partners * has_classes).sum()
         freedom = len(self._shares) - has_classes
         variance = 2 * freedom * _ratio(partners, sizes).sum()
-        if not (variance > 1e-9 and excess > SIGNIFICANT * math.sqrt(variance)):
+        significant = SIGNIFICANT + math.log(n_outcomes) / 2
+        if not (variance > 1e-9 and excess > significant * math.sqrt(variance)):
             return 0.0, _MOST_PRIOR
         correlation = excess / (freedom * partners.sum())
         prior = np.clip(1 / correlation - 1, _LEAST_PRIOR, _MOST_PRIOR)

@@ -1,18 +1,20 @@
 """What each column of a table means."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
 
-from silvics.arrays import Bools, Floats, Ints, read_only
+from silvics.arrays import Array, Bools, Floats, Ints, read_only
 
 Level: TypeAlias = str | bool | int | float | None
 
 #: A nominal feature with more values than this has many, and is easy to overfit.
 FEW_VALUES = 16
 _FEW_GROUPS = 4
+_A = TypeVar("_A", bound=Array)
 
 
 @attrs.frozen
@@ -66,20 +68,44 @@ class Bins:
         return np.where(np.isnan(values), len(self.cuts) + 1.0, intervals)
 
 
+def _as_levels(given: Iterable[Level]) -> tuple[Level, ...]:
+    return tuple(given)
+
+
 @attrs.frozen
 class Feature:
     """One column, as trees see it.
 
-    A date is held as seconds since 1970, and splits as a number does. A nominal value is held as
-    its position in `levels`. Those are sorted, and end in None if a missing value was seen. A
-    value that was never seen is held as `len(levels)`.
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    kind : {"number", "date", "nominal"}
+        A date is held as seconds since 1970, and splits as a number does. A nominal (categorical)
+        value is held as its position in `levels`, and an unseen value as `len(levels)`.
+    levels : tuple
+        The sorted values of a nominal feature. The last is None if a missing value was seen.
+    encoding : Ranks, Bins or None
+        What turns the user's column into this one, if the two are of different kinds.
+
+    Examples
+    --------
+    >>> from silvics import Feature
+    >>> Feature("outlook", "nominal", ("rainy", "sunny")).nominal
+    True
     """
 
     name: str
     kind: Literal["number", "date", "nominal"] = "number"
-    levels: tuple[Level, ...] = ()
-    #: What turns the user's column into this one, if they are of different kinds.
+    levels: tuple[Level, ...] = attrs.field(default=(), converter=_as_levels)
     encoding: Ranks | Bins | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.kind not in (("nominal",) if self.levels else ("number", "date")):
+            raise ValueError(
+                f"The feature {self.name!r} is of the kind {self.kind!r}, with {len(self.levels)} "
+                "levels. A 'nominal' feature needs levels, and a 'number' or a 'date' has none"
+            )
 
     @classmethod
     def encoded(cls, name: str, encoding: Ranks | Bins) -> "Feature":
@@ -90,6 +116,7 @@ class Feature:
 
     @property
     def nominal(self) -> bool:
+        """Whether its values have no order, as with text and categories."""
         return self.kind == "nominal"
 
     @property
@@ -105,27 +132,77 @@ class Feature:
         return self if self.encoding is None else Feature(self.name, self.encoding.kind)
 
 
+def _as_features(given: Iterable[Feature]) -> tuple[Feature, ...]:
+    features = tuple(given)
+    if not all(isinstance(each, Feature) for each in features):
+        raise ValueError(f"A schema is made of silvics.Feature objects, not of {features[:3]}")
+    return features
+
+
 @attrs.frozen(slots=False)
 class Schema:
-    """The features of a table, in order."""
+    """What the columns of a table mean.
 
-    features: tuple[Feature, ...]
-    #: Whether the names are the user's own, by which the columns of a frame are then matched.
+    Parameters
+    ----------
+    features : sequence of Feature
+        The features, in order.
+    named : bool
+        Whether the names are the user's own. The columns of a frame are then matched by name.
+    target_widths : tuple of int
+        Empty for one target. With several, each target's number of output columns: its number of
+        classes, or 1 for a number. Outputs hold the targets' columns side by side.
+
+    Examples
+    --------
+    >>> from silvics import Feature, Schema
+    >>> schema = Schema([Feature("age"), Feature("sex", "nominal", ("f", "m"))])
+    >>> schema.names, schema.nominal.tolist()
+    (['age', 'sex'], [False, True])
+    """
+
+    features: tuple[Feature, ...] = attrs.field(converter=_as_features)
     named: bool = False
+    target_widths: tuple[int, ...] = attrs.field(default=(), kw_only=True)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the cached arrays, which would come back writable, and so compile again."""
+        return attrs.asdict(self, recurse=False)
 
     @classmethod
     def of_numbers(cls, n_features: int, names: list[str] | None = None) -> "Schema":
+        """The schema of so many numeric features, which by default are named x0, x1 and so on."""
         features = tuple(map(Feature, names or default_names(n_features)))
         return cls(features, named=names is not None)
 
     @property
     def names(self) -> list[str]:
+        """The names of the features."""
         return [feature.name for feature in self.features]
+
+    @property
+    def n_targets(self) -> int:
+        """The number of columns of y."""
+        return len(self.target_widths) or 1
+
+    @cached_property
+    def target_starts(self) -> Ints:
+        """Each target's first output column."""
+        return read_only(np.cumsum([0, *self.target_widths[:-1]]))
+
+    def by_target(self, outputs: _A) -> list[_A]:
+        """Classes `[column]` or outputs `[..., column]`, cut into a part for each target."""
+        return np.split(outputs, self.target_starts[1:], axis=-1)  # type: ignore[return-value]
+
+    @cached_property
+    def n_levels(self) -> Ints:
+        """The number of levels of each feature; 0 unless it is nominal."""
+        return read_only(np.array([len(feature.levels) for feature in self.features], np.intp))
 
     @cached_property
     def nominal(self) -> Bools:
         """Which features are nominal."""
-        return read_only(np.array([feature.nominal for feature in self.features], dtype=bool))
+        return read_only(self.n_levels > 0)
 
     @cached_property
     def missing_codes(self) -> Floats:

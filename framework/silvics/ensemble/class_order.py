@@ -15,6 +15,8 @@ from silvics.tree.tree import Tree
 
 def sorting_order(table: Table) -> Ints | None:
     """The positions of the table's classes once they are sorted; None if they are already."""
+    if table.n_targets > 1:  # each target's are always sorted
+        return None
     order = np.argsort(table.classes)
     return None if (np.diff(order) > 0).all() else order
 

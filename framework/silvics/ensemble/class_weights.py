@@ -15,20 +15,35 @@ def weigh_classes(table: Table, class_weight: Any) -> Table:
     """The table with each row's weight multiplied by that of its class."""
     if class_weight is None:
         return table
-    if isinstance(class_weight, str) and class_weight == "balanced":
+    weights = table.weights * class_factors(table, class_weight)
+    return without_weightless(table, weights, "class_weight")
+
+
+def class_factors(table: Table, class_weight: Any) -> Floats:
+    """The weight of each row's class. With several targets it is the product over them."""
+    n_targets, given = table.n_targets, class_weight
+    if isinstance(given, str) and given == "balanced":
         by_class = _balanced(table)
-    elif isinstance(class_weight, Mapping):
-        by_class = _named(class_weight, table.classes.tolist())
     else:
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
-    return without_weightless(table, table.weights * by_class[table.y], "class_weight")
+        dicts = given if isinstance(given, list | tuple) else [given]
+        if len(dicts) != n_targets or not all(isinstance(each, Mapping) for each in dicts):
+            wanted = "a dict" if n_targets == 1 else f"a list of {n_targets} dicts"
+            raise ValueError(f"class_weight must be None, 'balanced' or {wanted}, not {given!r}")
+        classes = [each.tolist() for each in table.schema.by_target(table.classes)]
+        by_class = np.concatenate(list(map(_named, dicts, classes)))
+    factors: Floats = by_class[table.targets].prod(axis=1)
+    return factors
 
 
 def _balanced(table: Table) -> Floats:
-    totals = np.bincount(table.y, table.weights, table.n_classes)
-    present, balanced = totals > 0, np.zeros(table.n_classes)
-    balanced[present] = totals[present].mean() / totals[present]
-    return balanced
+    weights = table.weights.repeat(table.n_targets)
+    totals = np.bincount(table.targets.ravel(), weights, table.n_classes)
+    return np.concatenate(
+        [
+            np.divide(own[own > 0].mean(), own, out=np.zeros(len(own)), where=own > 0)
+            for own in table.schema.by_target(totals)
+        ]
+    )
 
 
 def _named(class_weight: Mapping[Any, float], classes: list[Any]) -> Floats:

@@ -105,6 +105,11 @@ class Evidence:
         """
         return cls(*stored_pool(predictions, y, sample_weight, classes), seed, n_jobs)
 
+    def __attrs_post_init__(self) -> None:
+        table, pool = self.table, self.pool
+        if (table.labelled or table.n_classes) and pool.n_outputs != table.n_outputs:
+            raise ValueError(f"{pool} predicts {pool.n_outputs} columns, but the rows are {table}")
+
     def __repr__(self) -> str:
         return f"Evidence({self.n_trees} trees, {self.n_rows} rows, {self.n_classes} classes)"
 

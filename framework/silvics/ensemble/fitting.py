@@ -28,7 +28,7 @@ from silvics.protocols import (
     PoolGenerator,
     TreePruner,
 )
-from silvics.registry import declared
+from silvics.registry import check_targets, declared
 from silvics.tree.criterion.influence import influence_of
 from silvics.tree.grow.grower import Grower
 from silvics.tree.grow.planning import spreads_missing
@@ -47,6 +47,9 @@ class TreeSettings:
 
     def encoded(self, table: Table) -> Table:
         """The rows to grow on, with the ranks and bins that are learned from them."""
+        check_targets("criterion", self.criterion, table.n_targets)
+        check_targets("pruner", self.pruner, table.n_targets)
+        check_targets("discretiser", self.discretiser, table.n_targets)
         is_textbook = self.limits.nominal_split or declared(self.criterion, "textbook_nominal")
         if not is_textbook and any(map(has_many_values, table.schema.features)):
             table = rank_many_values(table, influence_of(self.criterion, table))
@@ -115,6 +118,7 @@ def grow_pool(
     if isinstance(source, Model):
         training = Evidence(source.pool, table, seed, n_jobs)
         return Grown(training, training if validation is None else training.on(validation))
+    check_targets("pool", source, table.n_targets)
     if settings.held_out:
         table, validation = hold_out(table, settings.held_out, seed)
     grows_trees = declared(source, "grows_trees", True)

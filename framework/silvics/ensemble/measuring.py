@@ -12,11 +12,12 @@ from silvics.ensemble.members import Member
 from silvics.ensemble.partition import LabelledPartition
 from silvics.ensemble.pool import Pool
 from silvics.protocols import AnyMeasure
-from silvics.registry import declared, describe, fault, signature_of
+from silvics.registry import check_targets, declared, describe, fault, signature_of
 
 
 def check_members(kind: str, component: object, pool: Pool) -> None:
-    """Refuse a component that reads the insides of trees, if some member is no tree."""
+    """Refuse a component that needs trees, or one target, unless the pool has those."""
+    check_targets(kind, component, pool.n_targets)
     if not pool.all_trees and declared(component, "needs_trees"):
         name = next(each.name for each in pool.members if isinstance(each, Member))
         raise ValueError(

@@ -49,20 +49,31 @@ class Model:
 
     def one_tree(self, position: int) -> "Model":
         """One tree alone. Under a link it keeps its weight, and has no bias."""
-        self.require("A single tree", projections=True, link=True)
+        self.require("A single tree", projections=True, link=True, several_targets=True)
         pool = self.pool
         weight = 1.0 if pool.link is None else pool.weights[position]
         alone = Pool([pool.trees[position]], [weight], link=pool.link)
         return attrs.evolve(self, pool=alone, dynamic=None)
 
     def require(
-        self, what: str, *, members: bool = False, projections: bool = False, link: bool = False
+        self,
+        what: str,
+        *,
+        members: bool = False,
+        projections: bool = False,
+        link: bool = False,
+        several_targets: bool = False,
     ) -> None:
         """Raise a ValueError if the model has something that `what` cannot hold, and say what can.
 
         The flags tell what `what` can hold beyond a mean of axis-parallel trees.
         """
         pool = self.pool
+        if not several_targets and self.schema.n_targets > 1:
+            raise ValueError(
+                f"{what} takes one target, and this model has {self.schema.n_targets} targets. "
+                "A model file and explain take several; or else fit a model for each target"
+            )
         if not (members or pool.all_trees):
             name = next(each.name for each in pool.members if isinstance(each, Member))
             has = f"members that are not trees, such as a {name}"
@@ -80,7 +91,8 @@ class Model:
 
     def table_of(self, X: Any, owner: str = "the model") -> Table:
         matrix = encode_rows(X, self.schema, owner)
-        return Table(self.schema, matrix, self.classes, source=GivenRows(X, matrix.shape[0]))
+        source = GivenRows(X, matrix.shape[0])
+        return Table(self.schema, matrix, self.classes, source=source, trusted=True)
 
     def predict_proba(self, X: Any, n_jobs: int | None = None, owner: str = "the model") -> Floats:
         """The probabilities `[row, class]` of an array, a frame or a sparse matrix.

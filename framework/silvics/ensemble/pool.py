@@ -15,6 +15,7 @@ from silvics.ensemble.rules import AdditiveRule, as_bias
 from silvics.threads import map_threads, thread_count
 from silvics.tree.predict.links import LINKS
 from silvics.tree.predict.router import Router
+from silvics.tree.predict.spreading import expected_values
 from silvics.tree.predict.voting import Voter
 from silvics.tree.tree import Tree
 
@@ -131,8 +132,16 @@ class Pool:
     @cached_property
     def n_outputs(self) -> int:
         """The columns of a prediction."""
+        widths = {m.n_outputs if isinstance(m, Tree) else max(m.n_classes, 1) for m in self.members}
+        if len(widths) != 1:
+            raise ValueError(f"a pool's members must predict as many columns, not {sorted(widths)}")
+        return widths.pop()
+
+    @property
+    def n_targets(self) -> int:
+        """Only trees can have more than one."""
         first = self.members[0]
-        return first.values.shape[1] if isinstance(first, Tree) else max(first.n_classes, 1)
+        return first.n_targets if isinstance(first, Tree) else 1
 
     @property
     def rule(self) -> AdditiveRule:
@@ -146,7 +155,9 @@ class Pool:
 
     @cached_property
     def voter(self) -> Voter:
-        return Voter(self.router, self.trees, self.weights, self.bias, self.link)
+        if self.weights.shape != (len(self),):
+            raise ValueError(f"a pool of {len(self)} trees has the weights {self.weights}")
+        return Voter(self.router, self.trees, self.n_outputs, self.weights, self.bias, self.link)
 
     def share_router(self, other: "Pool") -> None:
         """Take the other pool's router, if it has built one for the very same trees."""
@@ -189,10 +200,7 @@ class Pool:
         member = self.members[position]
         if isinstance(member, Member):
             return member.predictions(member.ask(table, n_jobs))
-        values = self.node_values(position)
-        if member.missing_spreads is None:
-            return values.take(member.apply(table), axis=0)
-        return cast(Floats, member.ends(table).matrix(len(table), member.n_nodes) @ values)
+        return expected_values(member, table, member.apply(table), self.node_values(position))
 
     def out_of_bag(self, table: Table, n_jobs: int | None = None) -> Floats:
         """What the members that did not draw a row predict for it; NaN where all of them did.

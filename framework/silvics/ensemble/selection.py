@@ -98,6 +98,8 @@ class Chooser:
         """The same choice among the most accurate trees only."""
         if size is None or size >= self.evidence.n_trees:
             return self
+        if self.evidence.table.n_targets > 1:
+            raise ValueError("shortlist ranks the trees by their accuracy, and so takes one target")
         best = np.sort(np.argsort(-self.evidence.accuracy, kind="stable")[:size])
 
         def narrowed(evidence: Evidence) -> Evidence:
@@ -152,7 +154,7 @@ def hold_out_rows(table: Table, share: float, seed: int) -> tuple[Ints, Ints]:
     order = np.random.default_rng(seed).permutation(len(table))
     order = order[np.argsort(table.strata[order], kind="stable")]
     held = np.diff(np.floor(np.arange(len(table) + 1) * share + 0.5)) > 0
-    groups = np.zeros(len(table)) if table.is_regression else table.y
+    groups = np.zeros(len(table)) if table.is_regression else table.strata
     classes, first_rows = np.unique(groups[order], return_index=True)
     held[first_rows[~np.isin(classes, groups[order[~held]])]] = False
     if not held.any():

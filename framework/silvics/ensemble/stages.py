@@ -13,6 +13,7 @@ from silvics.ensemble.measuring import check_members
 from silvics.ensemble.members import Member, WholeModel
 from silvics.ensemble.pool import Pool
 from silvics.ensemble.rules import AdditiveRule, DynamicRule
+from silvics.ensemble.transformed_rows import check_rows_were_real
 from silvics.ensemble.validity import check_dynamic_rule, check_new_values, check_pool
 from silvics.protocols import AnySelector, Combiner, DynamicCombiner, PoolGenerator
 from silvics.registry import blaming, declared, defaults, fault, resolve
@@ -44,6 +45,8 @@ def generate_pool(generator: PoolGenerator, table: Table, grower: Grower, seed: 
         if isinstance(pool, Pool) and not pool.all_trees:
             pool = _with_labels(pool, table)
         check_pool(pool, table.schema, table.n_classes, getattr(grower, "grown", ()))
+        if grower is not None:
+            check_rows_were_real(pool, table, grower)
     except ValueError as error:
         raise fault("pool", generator, f"returned an unsound pool: {error}") from None
     return pool

@@ -68,7 +68,7 @@ class Estimator(Exportable, BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: Model) -> Self:
         """Become the fitted estimator of a model."""
         self.model_ = model
-        self.n_features_in_ = len(model.schema.features)
+        self.n_features_in_, self.n_outputs_ = len(model.schema.features), model.schema.n_targets
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):  # from an earlier fit
@@ -90,7 +90,10 @@ class Estimator(Exportable, BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of the fall in Gini impurity or variance, whatever the criterion."""
+        """Each feature's share of the fall in Gini impurity or variance.
+
+        Under a criterion with statistics of its own, such as `uplift`, it is of that one's score.
+        """
         return self._fitted.importances()
 
     def _outputs(self, X: Any) -> Floats:
@@ -101,28 +104,76 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     _regression = True
 
     def predict(self, X: Any) -> Floats:
-        """The number that is predicted for each row."""
-        return self._outputs(X)[:, 0]
+        """Predict a number for each row.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+
+        Returns
+        -------
+        array `[row]`, or `[row, target]` with several targets
+        """
+        return self._decided(self._outputs(X))
+
+    def _decided(self, outputs: Floats) -> Floats:
+        """What `predict` gives for some outputs `[row, column]`."""
+        return outputs if outputs.shape[1] > 1 else outputs[:, 0]
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     _regression = False
 
     def _adopt(self, model: Model) -> Self:
-        self.classes_, self.n_classes_ = model.classes, len(model.classes)
-        return super()._adopt(model)
+        super()._adopt(model)
+        self.classes_ = self._per_target(model.classes)
+        self.n_classes_ = list(model.schema.target_widths) or len(model.classes)
+        return self
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class in `classes_`, for each row."""
-        return self._outputs(X)
+    def _per_target(self, columns: Array) -> Any:
+        """Classes or outputs as they are; but with several targets, a list of each one's."""
+        schema = self._fitted.schema
+        return schema.by_target(columns) if schema.target_widths else columns
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+
+        Returns
+        -------
+        array `[row, class]`, or a list of them with several targets
+            The columns follow `classes_`.
+        """
+        return self._per_target(self._outputs(X))
+
+    def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return self._per_target(np.log(self._outputs(X)))
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row; the first in `classes_` in a tie."""
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: Array = self.classes_[best]
+        """Predict each row's most probable class. In a tie, that is the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+
+        Returns
+        -------
+        array `[row]`, or `[row, target]` with several targets
+        """
+        return self._decided(self._outputs(X))
+
+    def _decided(self, outputs: Floats) -> Array:
+        """What `predict` gives for some outputs `[row, column]`."""
+        schema = self._fitted.schema
+        if not schema.target_widths:
+            best = outputs.argmax(axis=1)
+        else:
+            parts = schema.by_target(outputs)
+            best = np.column_stack([part.argmax(axis=1) for part in parts]) + schema.target_starts
+        labels: Array = np.asarray(self.classes_ if best.ndim == 1 else self._fitted.classes)[best]
         return labels

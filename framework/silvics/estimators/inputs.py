@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from silvics.data.encoding import as_source, encode_table, learn_schema
-from silvics.data.labels import as_labels, find_classes, in_declared_order
 from silvics.data.table import Table
+from silvics.data.targets import as_targets, learn_classes
 from silvics.ensemble.model import Model
 
 #: The key of `DataFrame.attrs` under which the reader says how a frame's file was written.
@@ -33,16 +34,17 @@ class Inputs(NamedTuple):
     def new_table(self, categorical_features: Any, regression: bool = False) -> Table:
         """The training rows, with their features and classes learned from them."""
         source = as_source(self.X)
-        labels = [as_labels(self.y, source.shape[0])]
-        schema = learn_schema(source, categorical_features)
+        parts = [as_targets(self.y, source.shape[0])]
+        schema, n_targets = learn_schema(source, categorical_features), len(parts[0].columns)
         if regression:
-            return encode_table(
-                source, schema, np.empty(0), labels[0], self.sample_weight, self.extra
-            )
-        if self.X_val is not None:  # a class that only they have still gets its column
-            labels.append(as_labels(self.y_val, as_source(self.X_val).shape[0]))
-        classes = in_declared_order(find_classes(*labels), self.y)
-        return encode_table(source, schema, classes, labels[0], self.sample_weight, self.extra)
+            classes, widths = np.empty(0), (1,) * n_targets
+        else:
+            if self.X_val is not None:  # a class that only they have still gets its column
+                parts.append(as_targets(self.y_val, as_source(self.X_val).shape[0]))
+            classes, widths = learn_classes(self.y, parts)
+        if n_targets > 1:
+            schema = attrs.evolve(schema, target_widths=widths)
+        return encode_table(source, schema, classes, parts[0], self.sample_weight, self.extra)
 
     def table_for(self, model: Model) -> Table:
         """The training rows, with the features and classes of a fitted model."""

@@ -19,7 +19,7 @@ _REQUIRED = (
     "level_start", "levels", "level_branch",
 )  # fmt: skip
 #: A tree may lack these. `has/NAME` gives each tree's number of columns, or 0 if it does.
-_VECTORS = ("n_rows", "variance", "missing_spreads")
+_VECTORS = ("n_rows", "variance", "missing_spreads", "gains")
 _MATRICES = ("counts", "sums", "values")
 _OF_TERMS = ("features", "coefficients", "scales")
 #: Matrices are stored sparse if at most this share of their cells is not 0.

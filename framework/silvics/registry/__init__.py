@@ -23,7 +23,7 @@ from silvics.registry.discovery import (
 )
 from silvics.registry.hooks import API_VERSION, KINDS, hookimpl
 from silvics.registry.specs import Spec, parse_spec
-from silvics.registry.tasks import check_task, task_of
+from silvics.registry.tasks import check_targets, check_task, task_of
 from silvics.registry.writing import spec_of
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "Spec",
     "available",
     "blaming",
+    "check_targets",
     "check_task",
     "declared",
     "describe",

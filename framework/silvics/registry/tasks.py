@@ -26,3 +26,13 @@ def check_task(kind: str, component: Any, regression: bool) -> None:
         raise ValueError(
             f"The {kind} {describe(kind, component)!r} is for {task}, not {wanted}.{hint}"
         )
+
+
+def check_targets(kind: str, component: object, n_targets: int) -> None:
+    """Refuse several targets, unless the component is None or declares that it takes them."""
+    if n_targets > 1 and component is not None and not declared(component, "several_targets"):
+        raise ValueError(
+            f"The {kind} {describe(kind, component)!r} takes one target, but there are "
+            f"{n_targets} targets. Fit a model for each, as scikit-learn's MultiOutputClassifier "
+            f"and MultiOutputRegressor do. A {kind} that takes several declares several_targets"
+        )

@@ -66,12 +66,11 @@ class Projections(NamedTuple):
     def n_projections(self) -> int:
         return len(self.start) - 1
 
-    def check(self, schema: Schema) -> None:
-        """Raise a ValueError unless these are sound projections of the schema's features."""
+    def check_indices(self) -> None:
+        """Raise a ValueError if these could lead the kernel out of range."""
         start, features = self.start, self.features
         is_sound = (
-            self.n_features == len(schema.features)
-            and start.ndim == features.ndim == 1
+            start.ndim == features.ndim == 1
             and features.shape == self.coefficients.shape == self.scales.shape
             and start[:1].tolist() == [0]
             and start[-1] == len(features)
@@ -79,6 +78,13 @@ class Projections(NamedTuple):
             and ((features >= 0) & (features < self.n_features)).all()
         )
         if not is_sound:
+            raise ValueError("its projections do not suit the features")
+
+    def check(self, schema: Schema) -> None:
+        """Raise a ValueError unless these are sound projections of the schema's features."""
+        self.check_indices()
+        features = self.features
+        if self.n_features != len(schema.features):
             raise ValueError("its projections do not suit the features")
         if not (np.isfinite(self.coefficients).all() and np.isfinite(self.scales).all()):
             raise ValueError("a coefficient of a projection is NaN or infinite")

@@ -1,5 +1,7 @@
 """What the training rows say of each node: its class counts, or its target's mean and variance."""
 
+from typing import Any
+
 import numpy as np
 
 from silvics.arrays import Floats, Ints, as_floats, read_only
@@ -18,31 +20,34 @@ def add_to_parents(sums: Floats, parents: Ints) -> None:
             sums[parents[node], column] += sums[node, column]
 
 
-def node_summaries(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str, Floats]:
+def node_summaries(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str, Any]:
     """The `counts` and `values` of a `Tree`, and in regression its `variance`."""
     if not table.labelled:
         return {}
+    several = {"n_targets": table.n_targets} if table.n_targets > 1 else {}
     if table.is_regression:
-        counts, mean, variance = target_moments(parents, ends, table.target, weights)
-        return {"counts": counts, "values": mean, "variance": variance}
-    counts = as_floats(class_counts(parents, ends, table, weights))
-    return {"counts": counts, "values": counts}
+        return {**_of_numbers(parents, ends, table.targets, weights), **several}
+    counts = as_floats(_class_counts(parents, ends, table, weights))
+    return {"counts": counts, "values": counts, **several}
 
 
-def class_counts(parents: Ints, ends: Ends, table: Table, weights: Floats) -> Floats:
-    cells = ends.nodes * table.n_classes + table.y[ends.rows]
-    flat = np.bincount(cells, weights[ends.rows] * ends.shares, len(parents) * table.n_classes)
+def _class_counts(parents: Ints, ends: Ends, table: Table, weights: Floats) -> Floats:
+    cells = (ends.nodes * table.n_classes)[:, None] + table.targets.take(ends.rows, axis=0)
+    amounts = (weights[ends.rows] * ends.shares).repeat(table.n_targets)
+    flat = np.bincount(cells.ravel(), amounts, len(parents) * table.n_classes)
     counts = np.asarray(flat, float).reshape(len(parents), -1)
     add_to_parents(counts, parents)
     return counts
 
 
-def target_moments(
-    parents: Ints, ends: Ends, target: Floats, weights: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The weight `[node, 1]`, the mean `[node, 1]` and the variance `[node]`."""
-    moments = read_only(_moments(parents, *ends, target, weights))
-    return moments[0, :, None], moments[1, :, None], moments[2]
+def _of_numbers(parents: Ints, ends: Ends, targets: Floats, weights: Floats) -> dict[str, Floats]:
+    """With several targets, the variance is the mean of theirs."""
+    each = [read_only(_moments(parents, *ends, as_floats(own), weights)) for own in targets.T]
+    counts, means, variances = zip(*each)
+    if len(each) == 1:
+        return {"counts": counts[0][:, None], "values": means[0][:, None], "variance": variances[0]}
+    values, variance = np.column_stack(means), np.mean(variances, axis=0)
+    return {"counts": counts[0][:, None].copy(), "values": values, "variance": variance}
 
 
 @kernel

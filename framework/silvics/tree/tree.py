@@ -1,6 +1,5 @@
 """The flat tree: read-only arrays with one entry for each node."""
 
-import operator
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ from silvics.tree.packing import Packed, packed, unpacked
 from silvics.tree.predict.router import Router
 from silvics.tree.predict.spreading import Ends, spread
 from silvics.tree.projections import Projections
-from silvics.tree.routing import Routing
+from silvics.tree.routing import Routing, check_routing
 from silvics.tree.summaries import add_to_parents, node_summaries
 
 _THE_COUNTS = attrs.Factory(lambda tree: tree._counts, takes_self=True)
@@ -71,6 +70,12 @@ class Tree:
     projections: Projections | None = attrs.field(
         default=None, converter=optional(_as_projections), kw_only=True
     )
+    #: With several targets, `counts` and `values` hold their columns side by side.
+    n_targets: int = attrs.field(default=1, kw_only=True)
+    #: Each split's weight × score, under a criterion that seeks something else than low impurity.
+    gains: Floats | None = attrs.field(default=None, converter=optional(as_floats), kw_only=True)
+    #: Set once the arrays are checked. A copy does not inherit it.
+    _routing: Routing | None = attrs.field(default=None, init=False)
 
     @classmethod
     def of_splits(cls, table: Table, splits: NestedSplits) -> "Tree":
@@ -119,7 +124,8 @@ class Tree:
         return cls(**arrays, level_start=start, levels=none, level_branch=none, counts=counts)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, ({each.alias: getattr(self, each.name) for each in attrs.fields(Tree)},)
+        fields = (each for each in attrs.fields(Tree) if each.init)
+        return _unpickle, ({each.alias: getattr(self, each.name) for each in fields},)
 
     def __repr__(self) -> str:
         return f"Tree({self.n_nodes} nodes, {self.n_leaves} leaves)"
@@ -150,11 +156,42 @@ class Tree:
 
     @property
     def routing(self) -> Routing:
-        return Routing(*(getattr(self, name) for name in Routing._fields))
+        """The arrays that kernels take. An unsound tree raises a ValueError here."""
+        if (routing := self._routing) is None:
+            routing = Routing(*(getattr(self, name) for name in Routing._fields))
+            self._check_sizes()
+            check_routing(routing)
+            object.__setattr__(self, "_routing", routing)
+        return routing
+
+    def _check_sizes(self) -> None:
+        n, splits = self.feature.size, (self.feature, self.threshold, self.missing_go_to_left)
+        others = (self.first_child, self.n_children, self.n_rows, self.variance, self.gains)
+        matrices = (self._counts, self._sums, self._values)
+        if not (
+            n > 0
+            and {
+                each.shape for each in (*splits, *others, self.missing_spreads) if each is not None
+            }
+            == {(n,)}
+            and all(each.shape[:-1] == (n,) and each.shape[1] for each in matrices)
+            and self.level_start.shape == (n + 1,)
+            and self.levels.shape == self.level_branch.shape == (self.levels.size,)
+        ):
+            raise ValueError("the sizes of its arrays disagree, or it has no node")
+        if (projections := self.projections) is not None:
+            projections.check_indices()
+            if self.feature.max() >= projections.n_features + projections.n_projections:
+                raise ValueError("a feature is out of range")
 
     @property
     def n_nodes(self) -> int:
         return len(self.feature)
+
+    @property
+    def n_outputs(self) -> int:
+        """The columns of `values`."""
+        return self._values.shape[-1]
 
     @property
     def is_leaf(self) -> Bools:
@@ -167,12 +204,14 @@ class Tree:
     @property
     def labels(self) -> Ints:
         """The class that each node predicts; the first of them in a tie."""
+        if self.n_targets > 1:
+            raise ValueError(f"this takes one target, but the tree has {self.n_targets} targets")
         return _heaviest(self._class_values)
 
     @property
     def shares(self) -> Floats:
         """The class shares `[node, class]` that each node predicts."""
-        return as_shares(self._class_values)
+        return self.normalised(self._class_values)
 
     @property
     def _class_values(self) -> Floats:
@@ -186,12 +225,13 @@ class Tree:
 
     def normalised(self, values: Floats) -> Floats:
         """What some of a rule's values for this tree predict: class shares, or the numbers."""
-        return values if self.is_regression else as_shares(values)
+        return values if self.is_regression else as_shares(values, self.n_targets)
 
     @property
     def cover(self) -> Floats:
         """The training weight of each node."""
-        return self.counts @ np.ones(self.counts.shape[1])
+        total = self.counts @ np.ones(self.counts.shape[1])
+        return total if self.n_targets == 1 or self.is_regression else total / self.n_targets
 
     @property
     def impurity(self) -> Floats:
@@ -200,19 +240,19 @@ class Tree:
             return self.variance
         cover = self.cover
         shares = self.counts / np.where(cover > 0, cover, 1)[:, None]
-        impurity: Floats = (shares * (1 - shares)).sum(axis=1)
+        impurity: Floats = (shares * (1 - shares)).sum(axis=1) / self.n_targets
         return impurity
 
     @property
     def parents(self) -> Ints:
         """Each node's parent; -1 for the root."""
-        inner = np.flatnonzero(self.n_children)
+        inner = np.flatnonzero(self.routing.n_children)
         inner = inner[np.argsort(self.first_child[inner])]
         return np.concatenate([[-1], np.repeat(inner, self.n_children[inner])])
 
     @property
     def depths(self) -> Ints:
-        return _depths(self.first_child, self.n_children)
+        return _depths(self.routing.first_child, self.n_children)
 
     @property
     def depth(self) -> int:
@@ -232,7 +272,7 @@ class Tree:
 
     def has_splits_of(self, other: "Tree") -> bool:
         """Whether this is that tree or a copy with other values, told without reading a node."""
-        return all(map(operator.is_, self.routing, other.routing)) and (
+        return all(getattr(self, name) is getattr(other, name) for name in Routing._fields) and (
             (self.projections is None) == (other.projections is None)
         )
 
@@ -246,9 +286,6 @@ class Tree:
 
     def apply(self, table: Table) -> Ints:
         """The node that each row ends in. Its class is then `tree.labels[tree.apply(table)]`."""
-        n_projections = 0 if self.projections is None else self.projections.n_projections
-        if self.feature.max() >= table.n_features + n_projections:
-            raise ValueError(f"the tree splits on feature {self.feature.max()}, but got {table}")
         nodes: Ints = Router([self]).apply(table)[0]
         return nodes
 
@@ -261,15 +298,17 @@ class Tree:
         return self.subtree_sums(ends.matrix(len(per_row), self.n_nodes).T @ per_row)
 
     def importances(self, n_features: int) -> Floats:
-        """Each feature's share of the tree's whole fall in impurity; zeros if none fell."""
+        """Each feature's share of the tree's `gains`, or else of its fall in impurity; or zeros."""
         cover, impurity, parents = self.cover, self.impurity, self.parents[1:]
         # Rows that stop at an inner node stay as impure as they were.
         falls = cover[1:] * (impurity[parents] - impurity[1:])
+        noise = 1e-12 * cover[0] * impurity[0]
+        if self.gains is not None:
+            falls, noise = self.gains[parents] / self.n_children[parents], 0.0
         projections = self.projections
         n_columns = n_features + (0 if projections is None else projections.n_projections)
         totals = np.bincount(self.feature[parents], falls, n_columns).clip(0).astype(float)
         totals = totals if projections is None else projections.shared_out(totals)
-        noise = 1e-12 * cover[0] * impurity[0]
         return totals / totals.sum() if totals.sum() > noise else np.zeros(n_features)
 
     def pruned(self, leaves: Iterable[int] = (), raised: Mapping[int, int] | None = None) -> "Tree":
@@ -278,7 +317,7 @@ class Tree:
         `raised` maps a node to a descendant whose subtree takes its place. Counts are copied, so
         after raising they are for the caller to put right, with `with_counts`.
         """
-        n_children = self.n_children.copy()
+        n_children = self.routing.n_children.copy()
         n_children[np.fromiter(leaves, np.intp)] = 0
         stand_in = np.arange(self.n_nodes)
         for node, descendant in sorted((raised or {}).items(), reverse=True):
@@ -295,7 +334,13 @@ class Tree:
         spreads = self.missing_spreads
         per_node = {
             name: getattr(self, name)[kept]
-            for name in ("counts", "sums", "values", "variance", *(() if raised else ["n_rows"]))
+            for name in (
+                "counts",
+                "sums",
+                "values",
+                "variance",
+                *(() if raised else ["n_rows", "gains"]),
+            )
             if getattr(self, name) is not None and name not in self._names_of_counts[1:]
         }
         smaller = Tree(
@@ -308,6 +353,7 @@ class Tree:
             levels=self.levels[moved],
             level_branch=self.level_branch[moved],
             missing_spreads=None if spreads is None else inner & spreads[kept],
+            n_targets=self.n_targets,
             **per_node,
         )
         return smaller if self.projections is None else smaller.with_projections(self.projections)

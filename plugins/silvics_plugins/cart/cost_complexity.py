@@ -22,11 +22,11 @@ def risks(tree: Tree, impurity: Impurity = "auto") -> Floats:
         raise ValueError(f"impurity={impurity} does not suit this task; leave it at auto")
     cover, impurities = tree.cover, tree.impurity
     if impurity == "entropy":
-        impurities = entr(tree.counts / cover[:, None]).sum(axis=1) / math.log(2)
+        impurities = entr(tree.counts / cover[:, None]).sum(axis=1) / math.log(2) / tree.n_targets
     risk: Floats = cover / cover[0] * impurities
     if impurity == "poisson":  # half the deviance, less that within the leaves, which no cut alters
-        means, parents = tree.values[:, 0], tree.parents[1:]
-        falls = cover[1:] / cover[0] * kl_div(means[1:], means[parents])
+        means, parents = tree.values, tree.parents[1:]
+        falls = cover[1:] / cover[0] * kl_div(means[1:], means[parents]).mean(axis=1)
         risk = tree.subtree_sums(np.bincount(parents, falls, tree.n_nodes))
     return risk
 
@@ -92,6 +92,7 @@ class CostComplexity:
 
     citation = CITATION
     task = "any"
+    several_targets = True
 
     alpha: float | Literal["cv"] = attrs.field(default=0.01, validator=_check_alpha)
     folds: int = attrs.field(default=10, validator=attrs.validators.ge(2))

@@ -14,6 +14,7 @@ class Gini:
     citation = CITATION
     convex = True
     symmetric = True
+    several_targets = True
 
     def score(self, counts: Floats) -> float:
         return gini_gain(counts)

@@ -55,6 +55,7 @@ class Bagging:
     citation = "Breiman (1996), Bagging predictors"
     combiner = "average"
     task = "any"
+    several_targets = True
 
     n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
 

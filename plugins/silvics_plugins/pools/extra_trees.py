@@ -13,6 +13,7 @@ class ExtraTrees:
     citation = "Geurts, Ernst and Wehenkel (2006), Extremely randomized trees"
     combiner = "average"
     task = "any"
+    several_targets = True
 
     n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
     max_features: MaxFeatures = "auto"

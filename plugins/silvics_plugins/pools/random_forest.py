@@ -41,6 +41,7 @@ class RandomForest:
     citation = "Breiman (2001), Random forests"
     combiner = "average"
     task = "any"
+    several_targets = True
 
     n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
     max_features: MaxFeatures = "auto"
@@ -68,6 +69,9 @@ class RandomForest:
 
 
 def _balanced(weights: Floats, table: Table) -> Floats:
-    totals = np.bincount(table.y, weights)
-    balanced: Floats = weights * (totals[totals > 0].mean() / np.where(totals, totals, 1))[table.y]
+    """With several targets, a row's factors are multiplied."""
+    balanced = weights
+    for y in table.targets.T:
+        totals = np.bincount(y, weights)
+        balanced = balanced * (totals[totals > 0].mean() / np.where(totals, totals, 1))[y]
     return balanced

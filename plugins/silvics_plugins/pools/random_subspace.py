@@ -20,6 +20,7 @@ class RandomSubspace:
     citation = "Ho (1998), The random subspace method for constructing decision forests"
     combiner = "average"
     task = "any"
+    several_targets = True
 
     n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
     max_features: int | float = attrs.field(default=0.5, validator=_check_size)

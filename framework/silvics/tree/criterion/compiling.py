@@ -16,7 +16,7 @@ from silvics.compiler import compile_callback
 from silvics.data.table import Table
 from silvics.errors import ComponentError, SlowCriterionWarning
 from silvics.protocols import Split
-from silvics.registry import declared, describe, fault
+from silvics.registry import check_targets, declared, describe, fault
 from silvics.tree.criterion.advice import explain_refusal, is_own
 from silvics.tree.criterion.binding import Options, guarded_scores
 from silvics.tree.criterion.callbacks import chooser, list_splits, scorer
@@ -53,12 +53,21 @@ class Criterion:
 
     @classmethod
     def for_table(cls, component: Any, table: Table) -> "Criterion":
+        check_targets("criterion", component, table.n_targets)
         component = prepared(component, table)
         return cls(component, statistics_of(component, table))
 
     @property
     def compiled(self) -> bool:
         return not self._python_callbacks
+
+    def scores(self, tables: Floats, nominal: bool) -> Floats:
+        """The scores of the tables `[table, branch, statistic]`; NaN from one that fails on."""
+        hidden = int(self._n_visible is not None)  # the grower's own column of weights
+        tables, scores = np.pad(tables, [(0, 0), (0, 0), (0, hidden)]), np.full(len(tables), np.nan)
+        score = _c_function(6)(self.score_nominal if nominal else self.score)
+        score(tables.ctypes.data, *tables.shape, self.options, scores.ctypes.data)
+        return scores
 
     def _address(self, name: str, function: Any, bound: Any) -> int:
         """The compiled function's address; failing that, a warning and the Python one's."""

@@ -9,6 +9,8 @@ from silvics.data.table import Table
 from silvics.registry import blaming, declared, fault
 
 _LARGEST = 1e150  # so that a weighted sum is finite
+#: The classes of several targets are held as a dense matrix `[row, class]`, of at most this size.
+MAX_CLASS_CELLS = 1 << 28
 
 
 class Statistics(NamedTuple):
@@ -33,9 +35,13 @@ def prepared(criterion: Any, table: Table) -> Any:
 
 
 def statistics_of(criterion: Any, table: Table) -> Statistics | None:
-    """The criterion's own; else a regression's usual three; else None, for class counts."""
+    """The criterion's own; else those of the targets; or None, for one target's class counts."""
     if (own := declared(criterion, "statistics")) is None:
-        return _of_target(table) if table.is_regression else None
+        if table.is_regression and table.n_targets > 1:
+            raise fault("criterion", criterion, "needs `statistics` to take several numbers")
+        if table.is_regression:
+            return _of_target(table)
+        return _of_classes(table) if table.n_targets > 1 else None
     with blaming("criterion", criterion):
         rows = as_floats(own(table))
     if rows.ndim != 2 or len(rows) != len(table) or not rows.size:
@@ -47,6 +53,18 @@ def statistics_of(criterion: Any, table: Table) -> Statistics | None:
         raise fault("criterion", criterion, what)
     ones = (at for at in np.flatnonzero(rows[0] == 1).tolist() if (rows[:, at] == 1).all())
     return Statistics(rows, next(ones, rows.shape[1]))
+
+
+def _of_classes(table: Table) -> Statistics:
+    """A 1 for the row's class of each target, so that the sums are class counts side by side."""
+    if len(table) * table.n_classes > MAX_CLASS_CELLS:
+        raise ValueError(
+            f"With several targets, rows × classes may be up to {MAX_CLASS_CELLS:,}, but y has "
+            f"{len(table):,} rows and {table.n_classes:,} classes; fit a model for each target"
+        )
+    rows = np.zeros((len(table), table.n_classes))
+    np.put_along_axis(rows, table.targets, 1, axis=1)
+    return Statistics(as_floats(rows), table.n_classes)
 
 
 def _of_target(table: Table) -> Statistics:

@@ -34,7 +34,7 @@ class NodeValues:
             self._compiled = _C_FUNCTION(address) if isinstance(address, int) else None
 
     def __call__(self, sums: Floats, table: Table) -> Floats:
-        """The checked values `[node, class]`; in regression, `[node, 1]`."""
+        """The checked values `[node, class]`; in regression, `[node, target]`."""
         values = np.full((len(sums), self._width(sums[0], table)), np.nan)
         if self._compiled is not None:
             own = np.array(sums, order="C")  # which the function may write to
@@ -51,8 +51,10 @@ class NodeValues:
     def _width(self, sums: Floats, table: Table) -> int:
         with blaming("criterion", self._criterion), np.errstate(all="ignore"):
             value = np.asarray(self._value(sums.copy()), float)
-        if table.labelled and value.size != max(table.n_classes, 1):
-            wanted = "one number" if table.is_regression else "a number for each class"
+        if table.labelled and value.size != table.n_outputs:
+            wanted = (
+                "one number for each target" if table.is_regression else "a number for each class"
+            )
             raise fault("criterion", self._criterion, f"gave the value {value}, not {wanted}")
         return value.size
 

@@ -25,6 +25,13 @@ _LEAST_ROWS_FOR_BITSETS = 96
 _STEPS_PER_COLUMN, _STEPS_PER_SPARSE_COLUMN = 3.0, 0.25
 
 
+def _last_feature(tree: Routable) -> int:
+    """The highest column of a table that a tree reads."""
+    if tree.projections is None:
+        return int(tree.routing.feature.max())
+    return tree.projections.n_features - 1
+
+
 class Router:
     """Some trees, laid out for prediction."""
 
@@ -32,6 +39,7 @@ class Router:
         self.layout, self._trees = lay_out_trees(trees), trees
         projections = [tree.projections for tree in trees if tree.projections is not None]
         self._projections = Projections.joined(projections) if projections else None
+        self._last_feature = max(map(_last_feature, trees))
         self._every_tree: Ints = np.arange(len(trees))
         self._rows_until_hot = max(_ROWS_UNTIL_HOT, WALKS_UNTIL_HOT // len(trees))
 
@@ -51,6 +59,10 @@ class Router:
 
         The rows are a block of a table, or a CSR matrix.
         """
+        if self._last_feature >= rows.shape[1]:
+            raise ValueError(
+                f"the trees split on feature {self._last_feature}, but rows have {rows.shape[1]}"
+            )
         nodes, chosen = np.empty((len(self._trees), rows.shape[0]), np.uint32), self._every_tree
         if started := rows.shape[0] >= _LEAST_ROWS_FOR_BITSETS and self._should_use_bitsets(rows):
             pass_hot_nodes(self._hot.programs, rows, nodes)

@@ -10,7 +10,7 @@ from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
 from silvics.tree.predict.links import LINKS
 from silvics.tree.predict.router import Router
-from silvics.tree.predict.spreading import spread
+from silvics.tree.predict.spreading import expected_values
 from silvics.tree.predict.steps import can_end_in
 from silvics.tree.tree import Tree
 
@@ -28,13 +28,14 @@ class Voter:
         self,
         router: Router,
         trees: Sequence[Tree],
+        n_outputs: int,
         weights: Floats,
         bias: Floats | None = None,
         link: str | None = None,
     ) -> None:
-        self._router, self._trees, self._n_classes = router, trees, trees[0].values.shape[1]
+        self._router, self._trees, self._n_outputs = router, trees, n_outputs
         self._weights, self._link = weights, link
-        self._bias = np.zeros(self._n_classes) if bias is None else bias
+        self._bias = np.zeros(self._n_outputs) if bias is None else bias
         #: Whether some tree spreads a missing value, which `vote_block` cannot do.
         self.spreads = any(tree.missing_spreads is not None for tree in trees)
         codes, vectors, n_vectors = np.empty(len(router.layout.steps), np.int32), [], 0
@@ -48,13 +49,13 @@ class Voter:
 
     def vote_block(self, rows: Floats) -> Floats:
         """The probabilities of a few rows, given as a read-only, C-ordered float64 matrix."""
-        out = np.zeros((len(rows), self._n_classes))
+        out = np.zeros((len(rows), self._n_outputs))
         _vote(*self._arrays, self._router.route(rows), out)
         return out if self._link is None else LINKS[self._link](self._bias + out)
 
     def vote(self, table: Table, n_jobs: int | None) -> Floats:
         """The probabilities of any number of rows."""
-        out = np.zeros((len(table), self._n_classes))
+        out = np.zeros((len(table), self._n_outputs))
 
         def vote_on(rows: slice, nodes: Array) -> None:
             _vote(*self._arrays, nodes, out[rows])
@@ -77,8 +78,8 @@ class Voter:
             return
         table, out[rows] = table.take(rows), 0
         for tree, weight, stops in zip(self._trees, self._weights, self._router.apply(table)):
-            ends = spread(tree, table, stops).matrix(len(rows), tree.n_nodes)
-            out[rows] += weight / self._divisor * (ends @ self._added(tree, tree.values))
+            values = expected_values(tree, table, stops, self._added(tree, tree.values))
+            out[rows] += weight / self._divisor * values
 
 
 @kernel
