@@ -20,6 +20,7 @@ from tests.benchmarks import (
     reading,
     regression,
     scaling,
+    several_targets,
     shrinking,
 )
 from tests.benchmarks.timing import n_rows
@@ -64,6 +65,7 @@ PARTS = {
     "criteria": fitting.users_criteria,
     "peer-criteria": peer_criteria,
     "regression": regression.regression,
+    "several-targets": several_targets.several_targets,
     "predict": predicting.predictions,
     "nominal": predicting.nominal_steps,
     "explain": explaining.explaining,

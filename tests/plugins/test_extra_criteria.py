@@ -262,6 +262,35 @@ def test_an_uplift_forest_finds_the_effect_and_bears_a_sample_without_an_arm():
     assert {tree.values[0, 0].round(9) for tree in forest.trees_} == {0, 1}
 
 
+def test_an_uplift_forest_puts_the_feature_that_sets_the_effect_first(tmp_path):
+    forest = EnsembleRegressor("uplift", "bagging(n_trees=10)", random_state=0)
+    forest.fit(X, OUTCOME + X["pulse"], extra=EXTRA)
+    assert forest.feature_importances_.argmax() == X.columns.get_loc("scan")
+    silvics.save(forest, tmp_path / "m.silvics")
+    loaded = silvics.load(tmp_path / "m.silvics")
+    np.testing.assert_allclose(loaded.feature_importances_, forest.feature_importances_)
+
+
+class LessSquaredError:
+    """Its scores are all negative, and differ from the fall in variance by a constant."""
+
+    def statistics(self, table):
+        return np.column_stack([np.ones(len(table)), table.target, table.target**2])
+
+    def score(self, sums):
+        return (sums[:, 1] ** 2 / sums[:, 0] - sums[:, 2]).sum() / sums[:, 0].sum()
+
+
+def test_importances_are_what_a_score_gains_over_branches_that_are_alike():
+    options = {"max_depth": 3, "categorical_features": ["scan"], "pruning": "cost_complexity"}
+    own, usual = (
+        TreeRegressor(criterion, **options).fit(X, OUTCOME, WEIGHTS)
+        for criterion in (LessSquaredError(), "squared_error")
+    )
+    assert own.tree_.gains is not None
+    np.testing.assert_allclose(own.feature_importances_, usual.feature_importances_)
+
+
 def test_qini_is_the_area_over_the_chord_of_the_gains_of_each_top_share():
     predicted, shares, gains = X["scan"].to_numpy(), [0], [0]
     for least in range(7, -1, -1):

@@ -1,7 +1,5 @@
 """What the training rows say of each node: its class counts, or its target's mean and variance."""
 
-from typing import Any
-
 import numpy as np
 
 from silvics.arrays import Floats, Ints, as_floats, read_only
@@ -20,15 +18,14 @@ def add_to_parents(sums: Floats, parents: Ints) -> None:
             sums[parents[node], column] += sums[node, column]
 
 
-def node_summaries(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str, Any]:
+def node_summaries(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str, Floats]:
     """The `counts` and `values` of a `Tree`, and in regression its `variance`."""
     if not table.labelled:
         return {}
-    several = {"n_targets": table.n_targets} if table.n_targets > 1 else {}
     if table.is_regression:
-        return {**_of_numbers(parents, ends, table.targets, weights), **several}
+        return _of_numbers(parents, ends, table.targets, weights)
     counts = as_floats(_class_counts(parents, ends, table, weights))
-    return {"counts": counts, "values": counts, **several}
+    return {"counts": counts, "values": counts}
 
 
 def _class_counts(parents: Ints, ends: Ends, table: Table, weights: Floats) -> Floats:

@@ -20,6 +20,7 @@ class Statistics(NamedTuple):
     #: The standard deviation and the mean that were taken out of the target, if it was used.
     scale: float = 1.0
     offset: float = 0.0
+    are_class_counts: bool = False  #: of several targets
 
     @property
     def n_columns(self) -> int:
@@ -64,7 +65,7 @@ def _of_classes(table: Table) -> Statistics:
         )
     rows = np.zeros((len(table), table.n_classes))
     np.put_along_axis(rows, table.targets, 1, axis=1)
-    return Statistics(as_floats(rows), table.n_classes)
+    return Statistics(as_floats(rows), table.n_classes, are_class_counts=True)
 
 
 def _of_target(table: Table) -> Statistics:

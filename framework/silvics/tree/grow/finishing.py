@@ -48,17 +48,19 @@ def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table) -> list
     if statistics is not None:
         facts["counts"] = sums[:, statistics.weight_column, None].copy()
         facts["sums"] = sums = sums[:, : statistics.rows.shape[1]].copy()
-    if statistics is not None and not needs_recount:
+    if statistics is not None and statistics.are_class_counts:
+        facts["counts"] = facts.pop("sums")
+    elif statistics is not None and not needs_recount:
         facts |= node_summaries(*_parents_and_ends(grown), table, np.ones(len(table)))
     if criterion.values is not None and not needs_recount:
         facts["values"] = criterion.values(sums, table)
     if facts.get("values") is facts.get("counts"):
         facts.pop("values", None)  # so that in each tree too the two are one array
-    per_node = {name: read_only(each) for name, each in facts.items() if np.ndim(each)}
+    per_node = {name: read_only(each) for name, each in facts.items()}
 
     trees = []
     for at, ((first, first_level), (stop, stop_level)) in enumerate(itertools.pairwise(starts)):
-        own = facts | {name: array[first:stop] for name, array in per_node.items()}
+        own: dict[str, Any] = {name: array[first:stop] for name, array in per_node.items()}
         if statistics is None:
             own["counts"] = _kept(sums[first:stop])
         tree = Tree(
@@ -66,6 +68,7 @@ def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table) -> list
             routing.level_start[first + at : stop + at + 1],
             routing.levels[first_level:stop_level],
             routing.level_branch[first_level:stop_level],
+            n_targets=table.n_targets,
             **own,
         )
         if needs_recount:

@@ -15,10 +15,12 @@ from silvics.arrays import Floats, Ints, as_floats
 from silvics.compiler import kernel
 from silvics.data.labels import as_weights
 from silvics.data.table import Table
+from silvics.data.validity import check_growable
 from silvics.protocols import AnyCriterion, TreePruner
 from silvics.registry import blaming, fault, resolve, signature_of
 from silvics.threads import map_threads, thread_count
 from silvics.tree.criterion.compiling import Criterion
+from silvics.tree.criterion.gains import with_gains
 from silvics.tree.grow.codes import Codes
 from silvics.tree.grow.driver import Driver, Job
 from silvics.tree.grow.finishing import recounted
@@ -58,7 +60,8 @@ class Grower:
         settings: Settings | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        most_levels = max(len(feature.levels) for feature in table.schema.features)
+        check_growable(table.matrix, table.schema)
+        most_levels = int(table.schema.n_levels.max())
         if len(table) > MAX_ROWS or most_levels > 1 << LEVEL_BITS:
             raise ValueError(
                 f"A tree takes up to {MAX_ROWS:,} rows and {1 << LEVEL_BITS:,} values of a nominal "
@@ -263,6 +266,7 @@ class Grower:
             trees = [clipped(tree, directions, self._table) for tree in trees]
         if self._projections is not None:
             trees = [tree.with_projections(self._projections) for tree in trees]
+        trees = [with_gains(tree, self._criterion) for tree in trees]
         self.grown.update(trees)
         return trees
 

@@ -40,13 +40,13 @@ def directions_of(
             f"monotonic_cst has shape {len(constraints)} but the input data X has "
             f"{len(features)} features."
         )
+    if table.n_targets > 1:
+        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
     if table.n_classes > 2:
         raise ValueError(
             "Monotonicity constraints are not supported with multiclass classification; "
             f"monotonic_cst takes two classes or a number, and y has {table.n_classes} classes"
         )
-    if table.labelled and (table.target if table.is_regression else table.y).ndim > 1:
-        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
     for feature, direction in zip(features, constraints):
         if direction and (feature.nominal or feature.ranked):
             raise ValueError(
