@@ -2,9 +2,12 @@
 
 A page's blocks run in order, in one namespace, in an empty folder. A block with a title is written
 to that file, a `python` block is executed, and so is each line of an `sh` block that runs
-`silvics`, the C compiler or a program in the folder.
+`silvics`, the C compiler or a program in the folder. A block marked `output` must be what the
+`python` block before it printed.
 """
 
+import contextlib
+import io
 import os
 import re
 import shlex
@@ -20,7 +23,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
-    r'^ *(?P<fence>```+)(?P<language>\w*)(?: title="(?P<title>[^"]+)")?.*\n'
+    r'^ *(?P<fence>```+)(?P<language>\w*)(?P<output> output)?'
+    r'(?: title="(?P<title>[^"]+)")?.*\n'
     r"(?P<body>(?:.*\n)*?) *(?P=fence)$",
     re.MULTILINE,
 )
@@ -68,7 +72,10 @@ def test_the_examples_run(page, empty_folder, cli):
             file.write_text(body, encoding="utf-8")
         elif block["language"] == "python":
             lines_above = "\n" * text.count("\n", 0, block.start("body"))  # for tracebacks
-            exec(compile(lines_above + body, page, "exec"), namespace)
+            with contextlib.redirect_stdout(printed := io.StringIO()):
+                exec(compile(lines_above + body, page, "exec"), namespace)
+        elif block["output"]:
+            assert printed.getvalue().split() == body.split()
         elif block["language"] == "sh":
             for line in body.replace("\\\n", " ").splitlines():
                 if line.startswith(("silvics ", "cc ", "./")):

@@ -61,7 +61,7 @@ class PluginsOwn:
         self.make = make
 
     def generate(self, table, grower, seed):
-        return Pool([self.make(table, grower), self.make(table, grower)])
+        return Pool([self.make(table, grower), grower.grow(table.weights)])
 
 
 @pytest.mark.parametrize(

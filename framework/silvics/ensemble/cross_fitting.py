@@ -33,7 +33,7 @@ def out_of_fold(
 def with_out_of_sample(
     pool: Pool, regrow: Callable[[Table], Pool], table: Table, seed: int
 ) -> Pool:
-    """The pool, with out-of-sample predictions for each member that is no tree and lacks them.
+    """A pool that is not all trees, with out-of-sample predictions for each member that lacks them.
 
     A member that is a bagged pool gives those of its out-of-bag rows. For any other, the whole
     pool is grown again without each fold. Nothing is computed until a component asks.
@@ -43,8 +43,7 @@ def with_out_of_sample(
         again, rows = regrow(table.take(training)), table.take(held)
         if len(again) != len(pool):
             raise ValueError("on fewer rows the pool has other members; give Pool(out_of_sample=)")
-        each = [again.only(np.array([at])) for at in range(len(pool))]
-        return np.stack([Pool(one.trees).predict_proba(rows) for one in each], axis=1)
+        return np.stack([again.term(at, rows) for at in range(len(pool))], axis=1)
 
     cross_fitted = functools.cache(lambda: out_of_fold(predict, table, seed))
 
@@ -57,6 +56,8 @@ def with_out_of_sample(
         return cross_fitted()[:, position]
 
     def judged(position: int, member: Tree | Member) -> Tree | Member:
+        if isinstance(member, Tree) and pool.link is None:  # or it would have an unfair advantage
+            member = Member(Pool([member]), pool.n_classes)
         if isinstance(member, Tree) or member.out_of_sample is not None:
             return member
         predictions = functools.cache(lambda: predictions_of(position, member))
