@@ -23,7 +23,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
-    r'^ *(?P<fence>```+)(?P<language>\w*)(?P<output> output)?'
+    r"^ *(?P<fence>```+)(?P<language>\w*)(?P<output> output)?"
     r'(?: title="(?P<title>[^"]+)")?.*\n'
     r"(?P<body>(?:.*\n)*?) *(?P=fence)$",
     re.MULTILINE,

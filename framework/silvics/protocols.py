@@ -171,6 +171,7 @@ class PoolGenerator(Protocol):
 
     It may declare its default `combiner = "name"`, or `combiner = None` to keep the pool's own
     weights. Without a declaration the members are averaged, unless the pool has a link.
+    It declares `out_of_sample = True` if no member is a tree, so that no rows need be held out.
     """
 
     def generate(self, table: Table, grower: Grower, seed: int, /) -> Pool:
@@ -180,7 +181,8 @@ class PoolGenerator(Protocol):
 class Selector(Protocol):
     """Picks the members to keep. As a plain function: `select(evidence, size)`, for one size.
 
-    One that reads the insides of trees declares `needs_trees = True`.
+    One that reads the insides of trees declares `needs_trees = True`. One that would be misled by
+    rows that the trees were grown on declares `needs_validation = True`.
     """
 
     def select(self, evidence: Evidence, sizes: Sequence[int], /) -> Sequence[Ints]:
@@ -190,7 +192,8 @@ class Selector(Protocol):
 class Combiner(Protocol):
     """Fits the rule that turns the kept members into one prediction.
 
-    One that reads the insides of trees declares `needs_trees = True`.
+    One that reads the insides of trees declares `needs_trees = True`. One that would be misled by
+    rows that the trees were grown on declares `needs_validation = True`.
     """
 
     def fit(self, evidence: Evidence, kept: Ints, /) -> AdditiveRule | DynamicRule | Pool:

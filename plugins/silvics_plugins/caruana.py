@@ -40,6 +40,7 @@ class Caruana:
         "Ensemble selection from libraries of models"
     )
     task = "any"
+    needs_validation = True
 
     rounds: int = attrs.field(default=100, validator=attrs.validators.ge(1))
     loss: Literal["squared_error", "log_loss"] = attrs.field(

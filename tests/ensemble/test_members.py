@@ -78,6 +78,20 @@ def test_a_member_that_remembers_noise_is_not_judged_on_its_own_rows(pool):
     assert seen_by_a_selector(pool, X, NOISE).accuracy.max() < 0.65
 
 
+def test_a_combiner_that_needs_validation_sees_no_row_that_the_trees_saw():
+    class Judge:
+        needs_validation = True
+
+        def fit(self, evidence, kept):
+            seen.append((evidence.n_rows, len(evidence.training), evidence.accuracy.max() < 0.9))
+            return silvics.AdditiveRule(weights=np.ones(len(kept)))
+
+    seen = []
+    for pool in ("extra_trees(n_trees=3)", [KNeighborsClassifier(1)]):
+        EnsembleClassifier(pool=pool, combiner=Judge(), random_state=0).fit(X, NOISE)
+    assert seen == [(24, 96, True), (120, 120, True)]
+
+
 def test_the_user_may_ask_for_the_training_rows():
     pool = [KNeighborsClassifier(1), GaussianNB()]
     assert seen_by_a_selector(pool, X, NOISE, validation="training").accuracy[0] == 1

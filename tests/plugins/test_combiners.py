@@ -52,7 +52,9 @@ def test_caruana_weighs_trees_as_it_does_their_stored_predictions():
 
 @pytest.mark.parametrize("loss", ["squared_error", "log_loss"])
 def test_caruana_keeps_a_whole_forest_whose_trees_are_all_perfect_on_the_rows(loss):
-    model = EnsembleClassifier(pool="extra_trees(n_trees=10)", combiner=f"caruana(loss={loss})")
+    model = EnsembleClassifier(
+        pool="extra_trees(n_trees=10)", combiner=f"caruana(loss={loss})", validation="training"
+    )
     assert len(model.fit(*load_wine(return_X_y=True)).trees_) == 10
 
 

@@ -39,7 +39,7 @@ from silvics.estimators.scoring import make_score, reads_rows, score_on_rows
 from silvics.estimators.sklearn_pool import SklearnForest
 from silvics.estimators.tree import TreeClassifier, TreeEstimator, TreeRegressor
 from silvics.protocols import AnySelector, Combiner, PoolGenerator
-from silvics.registry import defaults, resolve
+from silvics.registry import declared, defaults, resolve
 from silvics.tree.tree import Tree
 
 #: The share that `validation="auto"` holds out, when anything has to estimate accuracy.
@@ -203,20 +203,22 @@ class EnsembleEstimator(EnsembleBase):
         self._check_settings()
         tree, source, selector = self._template()._settings(), self._source(), self._selector()
         combiner = self._combiner(source)
+        is_fitted = isinstance(source, Model) or declared(source, "any_fitted")
+        chosen_by_user = selector, None if self.combiner is None else combiner
+        judges = any(declared(each, "needs_validation") for each in chosen_by_user)
         estimates = (selector is not None and is_search(self.keep)) or is_dynamic(combiner)
-        is_fitted = isinstance(source, Model)
-        if isinstance(source, EstimatorPool):  # whose evidence is out of sample already
-            is_fitted = source.any_fitted
-            estimates = estimates and is_fitted
-        held_out = 0.0 if has_validation else self._held_out(estimates)
+        if declared(source, "out_of_sample") and not is_fitted:
+            judges = estimates = False
+        held_out = 0.0 if has_validation else self._held_out(judges or estimates)
         if held_out and is_fitted:
             raise ValueError(
                 "This pool was fitted elsewhere, so it is not known which rows it saw, and none "
                 "can be held out to estimate accuracy. Pass X_val and y_val to fit; or, if the "
-                "pool never saw X, set validation='training'; or give a fixed keep and no dynamic "
-                "combiner"
+                "pool never saw X, set validation='training'; or give a fixed keep, and a "
+                "combiner that does not judge the members"
             )
-        score, on_validation = make_score(self.scoring), has_validation or self.validation != "auto"
+        score = make_score(self.scoring)
+        on_validation = has_validation or judges or self.validation != "auto"
         keeps_all = selector is None and self.shortlist is None and not on_validation
         if keeps_all and not is_dynamic(combiner) and combiner == _own_combiner(source):
             combiner = None  # the whole pool has that rule already
@@ -297,7 +299,7 @@ class EnsembleClassifier(EnsembleEstimator, Classifier):
         None is the pool's own.
     validation : "auto", "training" or float, default "auto"
         The rows that the selector and the combiner see: the training rows, or a share that is held
-        out. "auto" holds out a fifth only to search for `keep` or to fit a dynamic combiner.
+        out. "auto" holds out a fifth only to search for `keep`, or for a component that needs it.
     scoring : str or scorer, default "accuracy"
         The scikit-learn scorer that a search for `keep` maximises.
     n_jobs : int, optional
@@ -360,7 +362,7 @@ class EnsembleRegressor(EnsembleEstimator, Regressor):
         None is the pool's own.
     validation : "auto", "training" or float, default "auto"
         The rows that the selector and the combiner see: the training rows, or a share that is held
-        out. "auto" holds out a fifth only to search for `keep` or to fit a dynamic combiner.
+        out. "auto" holds out a fifth only to search for `keep`, or for a component that needs it.
     scoring : str or scorer, default "r2"
         The scikit-learn scorer that a search for `keep` maximises.
     n_jobs : int, optional

@@ -59,6 +59,7 @@ class EstimatorPool:
 
     task = "any"
     grows_trees = False
+    out_of_sample = True
 
     given: Any
     #: Whether the user has said that the members may be judged on the training rows.

@@ -76,7 +76,8 @@ def _check_forest(forest: Any) -> None:
         raise TypeError(
             f"A {name} cannot serve as a pool of trees. Give a fitted Silvics ensemble, "
             f"or one of scikit-learn's {', '.join(each.__name__ for each in FORESTS)}: "
-            "these predict their trees' mean, as gradient boosting and AdaBoostRegressor do not"
+            "these predict their trees' mean, as gradient boosting and AdaBoostRegressor do not. "
+            "Whole estimators of any kind are pooled as a list: pool=[first, second, ...]"
         )
     if not hasattr(forest, "estimators_"):
         raise not_fitted(forest)

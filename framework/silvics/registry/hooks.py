@@ -52,11 +52,18 @@ KINDS = {
         ("axioms", "needs_labels", "needs_trees", "task"),
         may_be_function=True,
     ),
-    "pool": Kind("silvics_pools", (protocols.PoolGenerator,), ("combiner", "task")),
-    "selector": Kind(
-        "silvics_selectors", (protocols.Selector,), ("needs_trees", "task"), may_be_function=True
+    "pool": Kind(
+        "silvics_pools", (protocols.PoolGenerator,), ("combiner", "out_of_sample", "task")
     ),
-    "combiner": Kind("silvics_combiners", (protocols.Combiner,), ("needs_trees", "task")),
+    "selector": Kind(
+        "silvics_selectors",
+        (protocols.Selector,),
+        ("needs_trees", "needs_validation", "task"),
+        may_be_function=True,
+    ),
+    "combiner": Kind(
+        "silvics_combiners", (protocols.Combiner,), ("needs_trees", "needs_validation", "task")
+    ),
     "metric": Kind(
         "silvics_metrics",
         (protocols.Metric,),

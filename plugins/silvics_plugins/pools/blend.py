@@ -60,6 +60,7 @@ class Blend:
     """
 
     combiner = None
+    out_of_sample = True
     task = "any"
 
     n_trees: int = attrs.field(default=60, validator=attrs.validators.ge(1))
