@@ -1,6 +1,7 @@
 """Arrays, frames and sparse matrices become a `Table`."""
 
 import collections
+import operator
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -10,15 +11,18 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from silvics.arrays import Array, Bools
+from silvics.arrays import Array, Bools, Floats, as_floats
 from silvics.data.columns import encode_column, learn_feature
 from silvics.data.extra import as_extra
 from silvics.data.given import GivenRows
 from silvics.data.labels import as_array, as_weights
+from silvics.data.lookups import lookups_of
 from silvics.data.schema import Schema, default_names
 from silvics.data.series import as_column
 from silvics.data.table import Table
 from silvics.data.targets import as_targets, encode_targets
+
+_FEW_CELLS, _FEW_ROWS = 4096, 64
 
 
 class Source(NamedTuple):
@@ -72,12 +76,18 @@ def as_source(X: Any) -> Source:
     return source._replace(given=X)
 
 
+def _column_names(labels: list[object]) -> tuple[list[str] | None, bool]:
+    """A frame's column labels as text, and whether someone chose them."""
+    names = list(map(str, labels))
+    if any(isinstance(label, str) for label in labels):
+        return names, True
+    if len(set(labels)) < len(labels):  # as after joining frames side by side: they tell nothing
+        return None, False
+    return names, names != _numbered(len(labels))
+
+
 def _from_pandas(frame: pd.DataFrame) -> Source:
-    labels = frame.columns.tolist()
-    has_text = any(isinstance(label, str) for label in labels)
-    # Numbers that repeat, as after joining frames side by side, tell nothing.
-    names = list(map(str, labels)) if has_text or frame.columns.is_unique else None
-    named = has_text or names not in (None, _numbered(len(labels)))
+    names, named = _column_names(frame.columns.tolist())
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(frame.dtypes)):
         return Source(frame.to_numpy(), frame.shape, names, named)
     columns = [as_column(series) for _, series in frame.items()]
@@ -164,6 +174,38 @@ def encode_rows(X: Any, schema: Schema, owner: str = "the model") -> Any:
         column = source.column(at if positions is None else positions[at])
         matrix[:, at] = encode_column(feature, column)
     return matrix
+
+
+def encode_few_rows(X: Any, schema: Schema, owner: str = "the model") -> Floats | None:
+    """As `encode_rows`, in microseconds; or None unless X is a few rows of plain cells."""
+    if type(X) is np.ndarray:
+        fits = X.shape[1:] == (len(schema.features),) and 0 < X.size <= _FEW_CELLS
+        return as_floats(X) if fits and X.dtype.kind in "fi" and schema.all_numbers else None
+    is_pandas = isinstance(X, pd.DataFrame)
+    if not (is_pandas or nw.dependencies.is_polars_dataframe(X)):
+        return None
+    shape = X.shape  # a frame of numbers mostly gives its matrix at once
+    if not 0 < shape[0] <= (1 if schema.all_numbers else _FEW_ROWS) or not shape[1]:
+        return None
+    labels, positions = X.columns.tolist() if is_pandas else X.columns, None
+    if labels != schema.names:
+        names, named = _column_names(labels)
+        if names is not None and len(set(names)) < len(names):
+            return None
+        positions = _match_columns(Source(None, shape, names, named), schema, owner)
+    try:
+        rows = _pandas_rows(X) if is_pandas else X.rows()
+        if positions is not None:
+            rows = [[row[at] for at in positions] for row in rows]
+        lookups = lookups_of(schema)
+        return as_floats([list(map(operator.call, lookups, row)) for row in rows])
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return None
+
+
+def _pandas_rows(frame: pd.DataFrame) -> list[list[object]]:
+    # For one row, `iloc` is three times as quick.
+    return [frame.iloc[0].tolist()] if len(frame) == 1 else list(frame.to_numpy(object).tolist())
 
 
 def _match_columns(source: Source, schema: Schema, owner: str) -> list[int] | None:

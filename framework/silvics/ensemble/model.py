@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats, as_floats, as_shares
-from silvics.data.encoding import encode_rows
+from silvics.arrays import Array, Floats, as_shares
+from silvics.data.encoding import encode_few_rows, encode_rows
 from silvics.data.given import GivenRows
 from silvics.data.schema import Schema
 from silvics.data.table import Table
@@ -19,7 +19,6 @@ from silvics.ensemble.stages import dynamic_proba
 from silvics.registry import blaming, describe
 from silvics.tree.tree import Tree
 
-_FEW_CELLS = 4096
 _VOTES_AT_ONCE = 1 << 22
 
 
@@ -102,21 +101,11 @@ class Model:
         if self.dynamic is not None:
             queries = self._queries(self.table_of(X, owner), n_jobs)
             return np.concatenate([dynamic_proba(self.dynamic, query) for query in queries])
-        if self._is_ready(X):
-            return self.pool.voter.vote_block(as_floats(X))
+        if self.pool.all_trees and not self.pool.voter.spreads:
+            rows = encode_few_rows(X, self.schema, owner)
+            if rows is not None:  # for which making a table would take most of the time
+                return self.pool.voter.vote_block(rows)
         return self.pool.predict_proba(self.table_of(X, owner), n_jobs)
-
-    def _is_ready(self, X: Any) -> bool:
-        """Whether X is a few rows of floats, for which encoding would take most of the time."""
-        return (
-            type(X) is np.ndarray
-            and X.shape[1:] == (len(self.schema.features),)
-            and 0 < X.size <= _FEW_CELLS
-            and X.dtype.kind in "fi"
-            and self.schema.all_numbers
-            and self.pool.all_trees
-            and not self.pool.voter.spreads
-        )
 
     def tree_weights(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each member's share of the vote in each row, `[row, tree]`."""

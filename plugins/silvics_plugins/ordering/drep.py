@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from silvics import TIE, Evidence
+from silvics import TIE, Bools, Evidence, Floats
 from silvics_plugins._shared.ordering import Ordering, take_best
 from silvics_plugins.ordering.vote import Vote
 
@@ -27,8 +27,20 @@ class Drep(Ordering):
     def order(self, evidence: Evidence) -> Iterator[int]:
         vote = Vote.of_none(evidence)
         yield vote.add_best(vote.matches(vote.y, vote.weights))
+        winner, dissent = vote.winner.copy(), -vote.matches(vote.winner, vote.weights)
         while vote.left.any():
-            dissent, passed_over = -vote.matches(vote.winner, vote.weights), vote.left.copy()
-            for _ in range(max(math.ceil(self.rho * vote.left.sum() - TIE), 1)):
-                take_best(dissent, passed_over)
+            n_considered = max(math.ceil(self.rho * vote.left.sum() - TIE), 1)
+            passed_over = vote.left.copy()
+            _take_best(dissent, passed_over, n_considered)
             yield vote.add_best(np.where(passed_over, -np.inf, vote.gains()))
+            changed = vote.weights * (vote.winner != winner)  # few rows, and the rest cost nothing
+            dissent += vote.matches(winner, changed) - vote.matches(vote.winner, changed)
+            winner = vote.winner.copy()
+
+
+def _take_best(scores: Floats, left: Bools, n_trees: int) -> None:
+    """As `take_best`, so many times. Only trees that tie with the last go one by one."""
+    clearly_better = left & (scores > np.sort(scores[left])[-n_trees] + len(scores) * TIE)
+    left &= ~clearly_better
+    for _ in range(n_trees - np.count_nonzero(clearly_better)):
+        take_best(scores, left)

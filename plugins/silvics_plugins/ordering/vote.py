@@ -14,6 +14,9 @@ from silvics import TIE, Bools, Evidence, Floats, Ints, Tree, kernel
 from silvics_plugins._shared.ordering import take_best
 from silvics_plugins._shared.pairs import labels_by_row, weight_shares
 
+#: Shares are summed as whole multiples of 1 / this, since only sums of integers vectorise.
+_WHOLE = 2.0**62
+
 
 class Vote(NamedTuple):
     """The majority vote of the trees chosen so far."""
@@ -21,11 +24,13 @@ class Vote(NamedTuple):
     #: The candidates' positions in the pool. The other arrays, and scores, are in this order.
     trees: Ints
     labels: Ints  #: `[row, tree]`
+    correct: Bools  #: `[tree, row]`, by position in the pool
     y: Ints
     weights: Floats  #: as shares
     left: Bools  #: the trees that are not yet chosen
     counts: Ints  #: `[row, class]`
     winner: Ints  #: for each row, the first class with the most votes
+    margins: Ints  #: for each row, the votes for its class less the most for any other
 
     @classmethod
     def of_none(cls, evidence: Evidence) -> "Vote":
@@ -34,11 +39,13 @@ class Vote(NamedTuple):
         return cls(
             np.array(trees),
             labels,
+            evidence.correct,
             evidence.y.astype(labels.dtype),
             weight_shares(evidence),
             left=np.ones(evidence.n_trees, bool),
             counts=np.zeros((evidence.n_rows, evidence.n_classes), np.int32),
             winner=np.zeros(evidence.n_rows, labels.dtype),
+            margins=np.zeros(evidence.n_rows, np.int32),
         )
 
     @property
@@ -49,26 +56,29 @@ class Vote(NamedTuple):
         """Add the tree that is left with the best score, and give its position in the pool."""
         tied = self.left & (scores >= scores[self.left].max() - TIE)
         if np.count_nonzero(tied) > 1:
-            scores = self._accuracy_where_close()
+            scores = self._accuracy_where_close(tied)
         tree = take_best(scores, tied)
         self.left[tree] = False
         _cast(self, tree)
         return int(self.trees[tree])
 
-    def _accuracy_where_close(self) -> Floats:
-        """Each tree's accuracy, with each row's weight times exp(−margin / √trees chosen).
+    def _accuracy_where_close(self, trees: Bools) -> Floats:
+        """The accuracy of some trees, with each row's weight times exp(−margin / √trees chosen).
 
         That root is the scale on which a margin varies by chance.
         """
-        margins = _margins(self.counts, self.y) / math.sqrt(max(self.n_chosen, 1))
+        margins = self.margins / math.sqrt(max(self.n_chosen, 1))
         least = margins[self.weights > 0].min()
         weights = self.weights * np.exp(np.minimum(least - margins, 0))
-        return self.matches(self.y, weights / weights.sum())
+        whole = (weights / weights.sum() * _WHOLE).astype(np.int64)
+        scores = np.zeros(len(trees))
+        scores[trees] = _weights_of_hits(self.correct, self.trees[trees], whole) / _WHOLE
+        return scores
 
     def gains(self) -> Floats:
         """For each tree, the rise in the vote's accuracy if it were added."""
         gains = np.zeros(len(self.left))
-        _add_gains(self, self.n_chosen, gains)
+        _add_gains(self, gains)
         return gains
 
     def matches(self, wanted: Ints, weights: Floats) -> Floats:
@@ -86,16 +96,14 @@ def _precedence(tree: Tree) -> tuple[int | bytes, ...]:
 
 
 @kernel
-def _margins(counts: Ints, y: Ints) -> Floats:
-    """The votes for each row's class, less the most for any other."""
-    margins = np.empty(len(y))
-    for row in range(len(y)):
-        most = 0
-        for label in range(counts.shape[1]):
-            if label != y[row]:
-                most = max(most, counts[row, label])
-        margins[row] = counts[row, y[row]] - most
-    return margins
+def _weights_of_hits(correct: Bools, trees: Ints, weights: Ints) -> Ints:
+    sums = np.zeros(len(trees), np.int64)
+    for at, tree in enumerate(trees):
+        hits, total = correct[tree], 0
+        for row in range(len(weights)):
+            total += weights[row] if hits[row] else 0
+        sums[at] = total
+    return sums
 
 
 def _winner_with(counts: Ints, winner: int, label: int) -> int:
@@ -109,14 +117,19 @@ def _cast(vote: Vote, tree: int) -> None:
         label = vote.labels[row, tree]
         vote.winner[row] = _winner_with(vote.counts[row], vote.winner[row], label)
         vote.counts[row, label] += 1
+        if label == vote.y[row]:
+            vote.margins[row] += 1
+        else:
+            lead = vote.counts[row, vote.y[row]] - vote.counts[row, label]
+            vote.margins[row] = min(vote.margins[row], lead)
 
 
 @kernel(allocates=False)
-def _add_gains(vote: Vote, n_chosen: int, gains: Floats) -> None:
+def _add_gains(vote: Vote, gains: Floats) -> None:
     for row in range(len(vote.y)):
-        counts, winner, truth = vote.counts[row], vote.winner[row], vote.y[row]
-        if 2 * counts[winner] > n_chosen + 1:
+        if abs(vote.margins[row]) > 1:
             continue  # as on most rows, one more vote changes nothing
+        counts, winner, truth = vote.counts[row], vote.winner[row], vote.y[row]
         for label in range(len(counts)):
             change = int(_winner_with(counts, winner, label) == truth) - int(winner == truth)
             if change:
