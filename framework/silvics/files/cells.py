@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from silvics.arrays import Array, Bools, Ints
 from silvics.data.numerals import GAPS, Number, parse_number, plain_number
 
 _TYPED = {"i": "number", "u": "number", "f": "number", "M": "date"}
@@ -39,14 +40,14 @@ class Cells:
         self.typed = _TYPED.get(raw.dtype.kind)
 
     @cached_property
-    def _factorised(self) -> tuple[Any, pd.Index]:
+    def _factorised(self) -> tuple[Ints, pd.Index]:
         codes, values = pd.factorize(self.raw)
         if codes.min() < 0:
             return np.where(codes < 0, len(values), codes), pd.Index([*values, ""], dtype=object)
         return codes, values
 
     @property
-    def codes(self) -> Any:
+    def codes(self) -> Ints:
         """The position of each row's value."""
         return self._factorised[0]
 
@@ -65,7 +66,7 @@ class Cells:
         return list(map(tidy, self.distinct[:: 1 + len(self.distinct) // _SAMPLE].tolist()))
 
     @cached_property
-    def counts(self) -> Any:
+    def counts(self) -> Ints:
         return np.bincount(self.codes)
 
     @cached_property
@@ -73,7 +74,7 @@ class Cells:
         return list(map(tidy, self.values))
 
     @cached_property
-    def filled(self) -> Any:
+    def filled(self) -> Bools:
         """Which values would not be missing among numbers."""
         return np.array([text not in GAPS for text in self.texts])
 
@@ -98,13 +99,13 @@ class Cells:
         marked = [text in markers or plain_number(text) in numbers for text in self.texts]
         return Cells(self.raw.mask(self.spread(np.array(marked)))) if any(marked) else self
 
-    def point_to(self, which: Any) -> str:
+    def point_to(self, which: Bools | Sequence[bool]) -> str:
         """The words that tell a user where the first of some values stands, given their mask."""
         row, index = np.argmax(self.spread(np.asarray(which))), self.raw.index
         text = self.texts[self.codes[row]][:60]
         return f"{index.name} {index[row]} has {text!r} in column {self.name!r}"
 
-    def spread(self, converted: Any) -> Any:
+    def spread(self, converted: Array) -> Array:
         """The array that has the `converted` values in place of the raw ones."""
         return converted.take(self.codes)
 

@@ -10,10 +10,34 @@ from silvics.files.options import count, listing
 
 @attrs.frozen(eq=False)
 class Dataset:
-    """A labelled table, with `notes` on what was left out of its file or changed."""
+    """A labelled table, as `read_dataset` gives it and `compare` takes it.
+
+    Parameters
+    ----------
+    name : str
+        What tables and reports call it.
+    X : DataFrame or sparse matrix
+        The features.
+    y : Series
+        The classes, or the numbers to predict.
+    weights, groups : Series, optional
+        The weight of each row, and the group that cross-validation keeps it with.
+    notes : tuple of str
+        What was left out of the file, or changed.
+    extra : DataFrame, optional
+        Columns that a criterion or a metric may read, and that are no features.
+    regression : bool, default=False
+        Whether `y` holds numbers to predict.
+
+    Examples
+    --------
+    >>> import pandas as pd, silvics
+    >>> X, y = pd.DataFrame({"size": [1.5, 7.2]}), pd.Series(["plum", "apple"], name="kind")
+    >>> silvics.Dataset("fruit", X, y).describe()
+    "fruit: 2 rows, 1 feature (1 numeric, 0 nominal), target 'kind' with 2 classes, 0 missing cells"
+    """
 
     name: str
-    #: A frame, or a SciPy sparse matrix.
     X: pd.DataFrame
     y: pd.Series
     weights: pd.Series | None = None

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from silvics.arrays import Array, Bools, Ints
+
 # A shape is a text with 9 for every digit.
 _TO_SHAPE = str.maketrans("012345678", "9" * 9)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -41,7 +43,7 @@ def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text.translate(_TO_SHAPE)))
 
 
-def are_dates(texts: Sequence[str]) -> Any:
+def are_dates(texts: Sequence[str]) -> Bools:
     """Which of the `texts` are written like dates."""
     codes, shapes = _shapes(texts)
     return np.array([bool(_DATE.fullmatch(shape)) for shape in shapes])[codes]
@@ -59,7 +61,7 @@ def shown_orders(lines: str) -> Counter[str]:
     return +Counter({first: len(form.findall(lines)) for first, form in _ORDERS.items()})
 
 
-def parse_dates(texts: Sequence[str], day_first: bool, first_year: int) -> tuple[Any, Any]:
+def parse_dates(texts: Sequence[str], day_first: bool, first_year: int) -> tuple[Array, Bools]:
     """The dates, with NaT for a text that is none; and which have a year of two digits."""
     codes, shapes = _shapes(texts)
     of_shape, formats = pd.factorize(np.array([_format(each, day_first) for each in shapes]))
@@ -74,7 +76,7 @@ def parse_dates(texts: Sequence[str], day_first: bool, first_year: int) -> tuple
     return dates, short
 
 
-def to_dates(texts: Any, form: str, first_year: int) -> Any:
+def to_dates(texts: Array | list[Any], form: str, first_year: int) -> Array:
     """Dates in a strptime format, in UTC. A year of two digits is one of 100 from `first_year`."""
     parsed = pd.to_datetime(texts, format=form, errors="coerce", utc=True).tz_localize(None)
     dates = parsed.to_numpy("datetime64[us]", copy=True)
@@ -96,7 +98,7 @@ def parse_time(text: str) -> float:
     return (-1 if sign else 1) * (3600 * hour + 60 * int(minutes) + float(seconds or 0))
 
 
-def _shapes(texts: Sequence[str]) -> tuple[Any, list[str]]:
+def _shapes(texts: Sequence[str]) -> tuple[Ints, list[str]]:
     shapes = [text.translate(_TO_SHAPE) for text in texts]
     codes, distinct = pd.factorize(np.array(shapes, dtype=object))
     return codes, distinct.tolist()

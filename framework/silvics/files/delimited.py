@@ -41,7 +41,8 @@ def open_delimited(pieces: _Pieces, expected: Expected, decimal: str | None) -> 
 
 def _is_lone_feature(line: str, expected: Expected) -> bool:
     """Whether a first line is the name or a value of a model's only feature, commas and all."""
-    is_value = expected.decimal_commas and parse_number(line.strip()) is not None
+    has_commas = any(form.style == "," for form in expected.notation.formats.values())
+    is_value = has_commas and parse_number(line.strip()) is not None
     return len(expected.names) == 1 and (is_value or name_key(line.strip('"\n')) in expected.names)
 
 
@@ -179,7 +180,8 @@ class _Reader:
                 self.layout.note_skipped(row)
             return False
         is_footnote = len(row.filled) == 1 and is_total(above) and not every_row
-        if is_footnote or _COMMENT.match(cells[0]) or row.filled[0] in self.layout.expected.skipped:
+        was_skipped = row.filled[0] in self.layout.expected.notation.skipped
+        if is_footnote or was_skipped or _COMMENT.match(cells[0]):
             self.layout.note_skipped(row, remember=is_footnote)
         elif not cells[0].startswith(_FENCE) and row.filled != self.layout.header:
             shown = self.dialect.separator.join(cells)[:60]

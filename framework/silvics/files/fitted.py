@@ -108,11 +108,7 @@ def read_batches(
         options.get("header"),
         names=frozenset(name_key(feature.name) for feature in fitted.features),
         levels=frozenset(word for each in vocabularies for word in each.words),
-        skipped=frozenset(fitted.notation.skipped),
-        missing=fitted.notation.missing,
-        encoding=fitted.notation.encoding,
-        decimal_commas=any(form.style == "," for form in fitted.notation.formats.values()),
-        first_index=fitted.notation.first_index,
+        notation=fitted.notation,
         every_row=every_row,
     )
     with naming_file(source):

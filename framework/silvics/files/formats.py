@@ -1,12 +1,11 @@
 """How one column is written, and its cells read that way."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 import pandas as pd
 from attrs.validators import in_, instance_of, optional
 
+from silvics.arrays import Array, Floats
 from silvics.files import dates
 from silvics.files.cells import Cells
 from silvics.files.options import FIRST_YEARS, listing, option
@@ -31,7 +30,7 @@ class Format:
     #: Whether the column is known to have had missing cells in training.
     has_gaps: bool = attrs.field(default=False, validator=instance_of(bool))
 
-    def parse(self, cells: Cells, notes: list[str]) -> Any:
+    def parse(self, cells: Cells, notes: list[str]) -> Array:
         """The array of numbers or dates. A cell that contradicts the format is refused."""
         if cells.typed == self.kind and self.unit != "%":
             return cells.raw.to_numpy()
@@ -46,13 +45,13 @@ class Format:
             notes.append(f"in {cells.name!r}, read {listing(words, 3)} as missing")
         return cells.spread(values)
 
-    def _numbers(self, cells: Cells) -> Any:
+    def _numbers(self, cells: Cells) -> Floats:
         # A bare number is in the column's unit, except that 0.05 may be 5% or 0.05%.
         units = {"%"} if self.unit == "%" else {self.unit, ""}
         numbers = (each if each and each.unit in units else None for each in cells.numbers)
         return np.array([each and each.under(self.style) for each in numbers], dtype=float)
 
-    def _dates(self, cells: Cells) -> Any:
+    def _dates(self, cells: Cells) -> Array:
         first_year = self.first_year or _USUAL_FIRST_YEAR
         values, short = dates.parse_dates(cells.texts, self.style == "day", first_year)
         doubtful = short & (values >= _DOUBTFUL_YEARS[0]) & (values < _DOUBTFUL_YEARS[1])

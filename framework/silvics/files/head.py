@@ -10,6 +10,7 @@ import attrs
 
 from silvics.data.numerals import BLANKS, GAPS
 from silvics.files.columns import is_quantity
+from silvics.files.notation import Notation
 from silvics.files.raw import TARGET_NAMES, name_key
 
 _DASH = re.compile(r"[(\[]?[-–—]+[)\]]?")
@@ -42,12 +43,8 @@ class Expected:
     header: bool | None = None
     names: frozenset[str] = frozenset()
     levels: frozenset[str] = frozenset()
-    #: How the rows start that were skipped as units or totals in the training file.
-    skipped: frozenset[str] = frozenset()
-    missing: Sequence[str] = ()
-    encoding: str | None = None
-    decimal_commas: bool = False
-    first_index: int | None = None
+    #: How the training file was written.
+    notation: Notation = attrs.Factory(Notation)
     #: Whether each row is owed a prediction, so that none may be skipped on a guess.
     every_row: bool = False
 
@@ -111,7 +108,8 @@ class Head:
 
     def is_units(self, at: int) -> bool:
         """Whether a row has only words where the numbers belong, and nothing that data has."""
-        if self.expected.every_row and self.rows[at].filled[0] not in self.expected.skipped:
+        was_skipped = self.rows[at].filled[0] in self.expected.notation.skipped
+        if self.expected.every_row and not was_skipped:
             return False
         if self._is_dashes(at):
             return True

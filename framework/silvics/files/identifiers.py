@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from silvics.arrays import Array, Ints
 from silvics.data.numerals import BLANKS
 from silvics.files.cells import Cells
 from silvics.files.columns import holds_digit_codes
@@ -25,7 +26,7 @@ _SERIAL = 100_000
 """Rising whole numbers of this size, in a first column with no name, are serial numbers."""
 
 
-def is_identifier(cells: Cells, numbers: Any, labels: Any, *, is_first: bool) -> bool:
+def is_identifier(cells: Cells, numbers: Any, labels: Ints, *, is_first: bool) -> bool:
     """Whether a column surely names its rows. One that only may is refused.
 
     `numbers` is None for a column of text, and `labels` are the codes of the rows' classes.
@@ -71,18 +72,18 @@ def is_identifier(cells: Cells, numbers: Any, labels: Any, *, is_first: bool) ->
     )
 
 
-def _has_fractions(numbers: Any) -> bool:
+def _has_fractions(numbers: Array) -> bool:
     parts = (numbers[:100], numbers) if numbers.dtype.kind == "f" else ()
     return any((np.floor(part) < part).any() for part in parts)
 
 
-def _repeat_early(numbers: Any) -> bool:
+def _repeat_early(numbers: Array) -> bool:
     """A quick way to rule out most columns."""
     first = numbers[:300][np.isfinite(numbers[:300])]
     return len(pd.unique(first)) < len(first) - 1
 
 
-def _numbers_rows(name: str, keys: Any, is_suspect: bool) -> bool:
+def _numbers_rows(name: str, keys: Array, is_suspect: bool) -> bool:
     steps = np.diff(keys.astype(float))
     if (is_suspect or default_position(name)) and keys[0] in (0, 1) and np.all(steps == 1):
         return True
@@ -91,17 +92,17 @@ def _numbers_rows(name: str, keys: Any, is_suspect: bool) -> bool:
     )
 
 
-def _count_up(keys: Any, is_first: bool) -> bool:
+def _count_up(keys: Array, is_first: bool) -> bool:
     is_long = len(keys) >= 2 * _ENOUGH_ROWS
     return bool((is_long or (is_first and keys[0] in (0, 1))) and np.all(keys[1:] > keys[:-1]))
 
 
-def _are_crowded(keys: Any) -> bool:
+def _are_crowded(keys: Array) -> bool:
     """Whether no number repeats, though measurements that lay as close together would have."""
     expected_repeats = len(keys) ** 2 / (2 * (float(keys.max()) - float(keys.min()) + 1))
     return expected_repeats >= 10 and len(pd.unique(keys)) == len(keys)
 
 
-def _tell_labels(keys: Any, labels: Any) -> bool:
+def _tell_labels(keys: Array, labels: Ints) -> bool:
     """Whether nearly every value occurs with one label only."""
     return bool(pd.Series(labels).groupby(keys).nunique().eq(1).mean() >= _NEARLY_ALL)

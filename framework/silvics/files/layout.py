@@ -90,7 +90,7 @@ class Layout:
             is_footnote = len(row.filled) == 1 < len(row.cells) - 1 and re.search("[ :]", word)
             if not (is_footnote or is_total(row.cells)) or word in self.expected.levels:
                 break
-            if self.expected.every_row and word not in self.expected.skipped:
+            if self.expected.every_row and word not in self.expected.notation.skipped:
                 if is_total(row.cells):
                     self.notes.append(f"kept {self.unit} {row.number} ({word!r}) as a row")
                 break

@@ -34,7 +34,7 @@ def read_libsvm(text: str, expected: Expected) -> RawTable:
         raise ValueError(f"it has an index past the limit of {limits.MAX_COLUMNS:,}") from error
     named = (re.fullmatch(r"feature(\d{1,9})", name) for name in expected.names)
     known = [int(found[1]) for found in named if found]
-    if (first := expected.first_index) is None:
+    if (first := expected.notation.first_index) is None:
         first = 0 if 0 in known or 0 in X.indices else 1
     end = first + len(expected.names) if expected.names else X.shape[1]
     end = max(known) + 1 if known else end

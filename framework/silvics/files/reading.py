@@ -16,11 +16,36 @@ from silvics.files.training import TrainingReader
 def read_table(
     source: Source, *, like: Any = None, regression: bool = False, **options: Unpack[ReadOptions]
 ) -> tuple[pd.DataFrame, pd.Series | None]:
-    """The features and labels in a data file, read as by `read_dataset`.
+    r"""Read the features and the labels of a data file.
 
-    With `like`, a fitted model, every row is kept, and `y` is None if the file has no labels.
     If anything was left out or changed, a warning says what. A training file with row weights is
-    refused, since there is no place for them in the result.
+    refused, since the result has no place for them: use `read_dataset`.
+
+    Parameters
+    ----------
+    source : str or path
+        A file, or ``"openml:NAME"``.
+    like : fitted Silvics model or Dataset, optional
+        Read the file as that model's training file was read, and keep every row.
+    regression : bool, default=False
+        Whether the target is a number to predict, and not a class.
+    **options
+        The reading options of `read_dataset`, such as ``target=`` and ``missing=``.
+
+    Returns
+    -------
+    X : DataFrame or sparse matrix
+        The features.
+    y : Series or None
+        The labels. None if `like` is given and the file has none.
+
+    Examples
+    --------
+    >>> import pathlib, silvics
+    >>> _ = pathlib.Path("fruit.csv").write_text("size;class\n1,5;plum\n7,2;apple\n")
+    >>> X, y = silvics.read_table("fruit.csv")
+    >>> X["size"].tolist(), y.tolist()
+    ([1.5, 7.2], ['plum', 'apple'])
     """
     if like is not None:
         notes: list[str] = []
@@ -48,19 +73,43 @@ def read_dataset(
     regression: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Dataset:
-    """The labelled rows of CSV or similar text, ARFF, a workbook, Parquet, or `openml:NAME`.
+    r"""Read the labelled rows of a data file, with their weights and notes on what was changed.
 
     A column is given by its name, or by its position counted from 1.
 
-    - `target`: the labels. By default the column named class, target or label, else the last.
-    - `regression`: whether the target is a number to predict, and not a class.
-    - `weight`, `group`, `extra`: columns that go to `weights`, `groups` and `extra`, not to `X`.
-    - `drop`: columns to leave out.
-    - `nominal`, `numeric`: columns to keep, with that type, whatever they look like.
-    - `header`, `decimal`, `day_first`, `first_year`, `encoding`, `sheet`: how the file is written,
-      for when it does not show.
-    - `like`: a fitted model or a `Dataset`. The file is read as its data was, for its features,
-      its target and the rows' weights; `group`, `extra` and `regression` then have no effect.
+    Parameters
+    ----------
+    source : str or path
+        CSV or similar text, ARFF, LIBSVM, a workbook, Parquet, or ``"openml:NAME"``.
+    like : fitted Silvics model or Dataset, optional
+        Read the file as that model's training file was read. `group`, `extra` and `regression`
+        then have no effect.
+    group : column, optional
+        The column that goes to ``groups``, and is no feature.
+    extra : column or list of columns, optional
+        The columns that go to ``extra``, and are no features.
+    regression : bool, default=False
+        Whether the target is a number to predict, and not a class.
+    **options
+        - ``target``: the labels. By default the column named class, target or label, else the last.
+        - ``weight``: the column of row weights.
+        - ``drop``: columns to leave out.
+        - ``nominal``, ``numeric``: columns to keep, with that type, whatever they look like.
+        - ``missing``: a value, or a list of values, that marks a missing cell.
+        - ``header``, ``decimal``, ``day_first``, ``first_year``, ``encoding``, ``sheet``: how the
+          file is written, for when it does not show.
+
+    Returns
+    -------
+    Dataset
+        The rows that have a label.
+
+    Examples
+    --------
+    >>> import pathlib, silvics
+    >>> _ = pathlib.Path("air.csv").write_text("ozone,class\n41,good\n-200,bad\n")
+    >>> silvics.read_dataset("air.csv", missing=-200).X["ozone"].tolist()
+    [41.0, nan]
     """
     if like is not None:
         notes: list[str] = []

@@ -104,7 +104,9 @@ def open_table(
     table = _open(source, options, expected, whole)
     given = options.get("missing")
     markers = [] if given is None else np.array(given, object).ravel().tolist()
-    table.missing = sorted({*map(tidy, markers), *expected.missing, *table.declared.missing})
+    table.missing = sorted(
+        {*map(tidy, markers), *expected.notation.missing, *table.declared.missing}
+    )
     if table.matrix is not None and table.missing:
         stored = Cells(pd.Series(table.matrix.data)).without(table.missing)
         table.matrix.data = stored.raw.to_numpy(copy=True)
@@ -123,7 +125,7 @@ def _open(source: Source, options: ReadOptions, expected: Expected, whole: bool)
     if suffix in _WORKBOOKS:
         return open_workbook(path, options.get("sheet"), expected)
     size = text.measure(path)
-    encoding = options.get("encoding") or text.find_encoding(path, expected.encoding)
+    encoding = options.get("encoding") or text.find_encoding(path, expected.notation.encoding)
     pieces = functools.partial(text.read_pieces, path, encoding or "utf-8")
     start = next(pieces(), "")
     is_arff = suffix == ".arff" or _ARFF_START.match(start)

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from silvics.arrays import Bools, Floats, Ints
 from silvics.data.numerals import CODE
 from silvics.files import columns
 from silvics.files.cells import Cells, without_category
@@ -130,7 +131,7 @@ class TrainingReader:
             )
         return cells, names, target
 
-    def _has_number(self, cells: Cells) -> Any:
+    def _has_number(self, cells: Cells) -> Bools:
         if cells.typed:
             return cells.raw.notna().to_numpy()
         if cells.name in self.numeric:
@@ -199,7 +200,7 @@ class TrainingReader:
         having = (cells for name, cells in chunk.items() if name != target and "NA" in cells.texts)
         return any(any(cells.numbers) for cells in having)
 
-    def _features(self, chunk: list[Cells], formats: dict[str, Format], y: Any) -> pd.DataFrame:
+    def _features(self, chunk: list[Cells], formats: dict[str, Format], y: Ints) -> pd.DataFrame:
         features, left_out = {}, []
         for cells in chunk:
             name, form = cells.name, formats[cells.name]
@@ -234,7 +235,7 @@ def _has_marks(cells: Cells, form: Format) -> bool:
     return form.kind == "number" and not cells.typed and bool({".", ","} & {*"".join(cells.sample)})
 
 
-def _refuse_subtotals(first: Cells, classes: Any) -> None:
+def _refuse_subtotals(first: Cells, classes: Ints) -> None:
     """Refuse a class that only the rows have which start with a word like Total."""
     are_totals = first.distinct.isin(TOTALS)
     if are_totals.any() and not are_totals.all():
@@ -255,7 +256,7 @@ def _is_margin(cells: Cells) -> bool:
 
 def read_row_weights(
     table: RawTable, chunk: Mapping[str, Cells], column: str | None, formats: Mapping[str, Format]
-) -> Any:
+) -> Floats | None:
     """The weights of a chunk's rows, from a `column` or else the table itself; or None."""
     index = chunk[table.names[0]].raw.index
     if column is None:
