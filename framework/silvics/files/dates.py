@@ -79,7 +79,7 @@ def parse_dates(texts: Sequence[str], day_first: bool, first_year: int) -> tuple
 def to_dates(texts: Array | list[Any], form: str, first_year: int) -> Array:
     """Dates in a strptime format, in UTC. A year of two digits is one of 100 from `first_year`."""
     parsed = pd.to_datetime(texts, format=form, errors="coerce", utc=True).tz_localize(None)
-    dates = parsed.to_numpy("datetime64[us]", copy=True)
+    dates: Array = parsed.to_numpy("datetime64[us]", copy=True)
     if "%y" in form:
         centuries = (first_year - parsed.year + 99) // 100
         for shift in centuries.dropna().unique():

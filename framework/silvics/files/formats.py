@@ -33,7 +33,7 @@ class Format:
     def parse(self, cells: Cells, notes: list[str]) -> Array:
         """The array of numbers or dates. A cell that contradicts the format is refused."""
         if cells.typed == self.kind and self.unit != "%":
-            return cells.raw.to_numpy()
+            return np.asarray(cells.raw)
         if self.kind == "time":
             values = np.array(list(map(dates.parse_time, cells.texts)))
         else:

@@ -65,7 +65,7 @@ class TrainingReader:
                 f"the target {target!r} is empty. Name another with {option('target')}"
             )
         if not labelled.all():
-            self.notes.append(f"dropped {count(np.sum(~labelled), 'row')} with no label")
+            self.notes.append(f"dropped {count(int(np.sum(~labelled)), 'row')} with no label")
             cells = {name: Cells(column.raw[labelled]) for name, column in cells.items()}
         formats = {each: self._format(cells[each]) for each in [*names, *roles["extra"]]}
         for each in [*roles["weight"], *([target] if self.regression else [])]:
@@ -133,7 +133,7 @@ class TrainingReader:
 
     def _has_number(self, cells: Cells) -> Bools:
         if cells.typed:
-            return cells.raw.notna().to_numpy()
+            return np.asarray(cells.raw.notna())
         if cells.name in self.numeric:
             return cells.spread(np.array(list(map(columns.is_quantity, cells.texts))))
         return cells.spread(cells.filled)
