@@ -29,6 +29,7 @@ def _words(name: str) -> list[str]:
     """The head of a spec and its values, without the names of its options."""
     if "(" not in name:
         return [name]
+    name = name.removeprefix("sklearn(")  # the estimator's own name says enough
     return re.findall(r"[^\s(),'\"\[\]]+", re.sub(r"\w+\s*=", " ", name)) or [name]
 
 

@@ -14,7 +14,7 @@ from silvics.experiment.designs import Design, GivenTest, Splitter, choose_desig
 from silvics.experiment.diagnostics import is_ensemble, measure_of, selector_of
 from silvics.experiment.evaluation import Task
 from silvics.experiment.fingerprints import code_digests, digest_of, fingerprint
-from silvics.experiment.layout import Layout
+from silvics.experiment.fold_summary import FoldSummary
 from silvics.experiment.learners import Learner, Models, gather_learners
 from silvics.experiment.metrics import standard_for
 from silvics.experiment.outputs import Truth
@@ -120,15 +120,15 @@ class Plan:
         return max(interest, key=interest.__getitem__, default=None)
 
     @functools.cached_property
-    def layouts(self) -> dict[str, Layout]:
+    def summaries(self) -> dict[str, FoldSummary]:
         """The folds of each data set, by its name in the results."""
-        own = {each.name: Layout.of(each, self.design, self.seed) for each in self.datasets}
+        own = {each.name: FoldSummary.of(each, self.design, self.seed) for each in self.datasets}
         return {name: own[dataset.name] for name, (dataset, _) in self._entries.items()}
 
     @functools.cached_property
     def manifest(self) -> Manifest:
         """What the results record about the experiment."""
-        layouts, entries = self.layouts, self._entries
+        summaries, entries = self.summaries, self._entries
         has_one_level = len(self.noise) == 1 and self.noise[0] > 0
         return Manifest(
             design=str(self.design) + (noise_suffix(self.noise[0]) if has_one_level else ""),
@@ -137,22 +137,22 @@ class Plan:
             versions={name: version(name) for name in _RELEASES},
             datasets={
                 name: Provenance(
-                    each.describe(), digest_of(data.digest(each), layouts[name].digest)
+                    each.describe(), digest_of(data.digest(each), summaries[name].digest)
                 )
                 for name, (each, _) in entries.items()
             },
             models={each.name: Provenance(each.description, each.digest) for each in self.models},
-            n_folds={name: layout.n_folds for name, layout in layouts.items()},
+            n_folds={name: summary.n_folds for name, summary in summaries.items()},
             columns=self.columns,
             shown=self.shown,
             tuned=any(isinstance(model, Search) for model in self._built.values()),
             sizes=self.sizes,
             diversity={name: fingerprint(given) for name, given in self.diversity.items()},
-            notes={name: layout.notes for name, layout in layouts.items()},
+            notes={name: summary.notes for name, summary in summaries.items()},
             positives={
-                name: str(layout.truth.classes[layout.truth.positive])
-                for name, layout in layouts.items()
-                if len(layout.truth.classes) == 2
+                name: str(summary.truth.classes[summary.truth.positive])
+                for name, summary in summaries.items()
+                if len(summary.truth.classes) == 2
             },
             noise={name: share for name, (_, share) in entries.items() if len(self.noise) > 1},
         )
@@ -170,7 +170,7 @@ class Plan:
     @property
     def suitable_jobs(self) -> int:
         """All cores, unless the experiment would be over before their processes had started."""
-        cells = sum(each.truth.dataset.X.size * each.n_folds for each in self.layouts.values())
+        cells = sum(each.truth.dataset.X.size * each.n_folds for each in self.summaries.values())
         searches = [model for model in self._built.values() if isinstance(model, Search)]
         fits = len(self.models) + sum(search.n_fits for search in searches)
         return -1 if cells * fits > _FEW_CELLS else 1
@@ -195,8 +195,8 @@ class Plan:
         )
         largest = max(self.datasets, key=lambda dataset: len(dataset.y))
         for name, (dataset, noise) in self._entries.items():
-            layout, named = self.layouts[name], attrs.evolve(dataset, name=name)
-            on_set = functools.partial(task, pooled=bool(layout.group_of), gap=layout.gap)
+            summary, named = self.summaries[name], attrs.evolve(dataset, name=name)
+            on_set = functools.partial(task, pooled=bool(summary.group_of), gap=summary.gap)
             for fold in self.design.split(dataset, self.seed):
                 place = (fold.repeat, fold.number)
                 models = [m for m in self.models if (name, m.name, *place) not in done]

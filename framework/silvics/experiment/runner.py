@@ -39,9 +39,20 @@ def run_plan(
     if jobs == 0:
         raise ValueError("jobs must be a number of processes, or -1 for all cores, not 0.")
     warned: set[tuple[type[Warning], str]] = set()
+
+    def finish(outcome: Outcome) -> None:
+        """Score the groups of folds that are now complete, and pass on each new warning."""
+        with warnings.catch_warnings(record=True) as caught:
+            for record in outcome.records:
+                _score_pooled(plan, journal, record)
+        for each in outcome.warnings | {(w.category, str(w.message)) for w in caught}:
+            if each not in warned:
+                warned.add(each)
+                warnings.warn(each[1], each[0], stacklevel=4)
+
     with open_journal(folder, plan.manifest) as journal:
         done = {key for key, record in journal.records.items() if plan.is_done(record)}
-        _score_pooled(plan, journal, list(journal.records.values()))
+        finish(Outcome(list(journal.records.values()), set()))
         count = len(done)
         progress(count, plan.n_fits)
         if count < plan.n_fits:
@@ -50,26 +61,23 @@ def run_plan(
             with closing(run) as outcomes:
                 for outcome in outcomes:
                     journal.add(outcome.records)
-                    _score_pooled(plan, journal, outcome.records)
-                    for category, message in outcome.warnings - warned:
-                        warnings.warn(message, category, stacklevel=3)
-                    warned |= outcome.warnings
+                    finish(outcome)
                     count += len(outcome.records)
                     progress(count, plan.n_fits)
     return journal.manifest, in_order(journal.records.values(), plan.manifest)
 
 
-def _score_pooled(plan: Plan, journal: Journal, records: Iterable[Record]) -> None:
-    """Score each group of folds that one of the records has completed."""
-    scorers = [scorer for scorer in plan.scorers if scorer.pools]
-    for record in records:
-        layout = plan.layouts[record.dataset]
-        places = layout.group_of.get((record.repeat, record.fold), [])
-        keys = [(record.dataset, record.model, *place) for place in places]
-        kept = map(journal.records.get, reversed(keys))  # the last is likely to be unfinished
-        if keys and all(each and each.outputs and plan.is_done(each) for each in kept):
-            group = [journal.records[key] for key in keys]
-            journal.add(pooled_records(group, layout.truth, scorers))
+def _score_pooled(plan: Plan, journal: Journal, record: Record) -> None:
+    """Score the group of folds that the record is in, if they have all finished."""
+    summary, group = plan.summaries[record.dataset], list[Record]()
+    for place in reversed(summary.group_of.get((record.repeat, record.fold), [])):
+        other = journal.records.get((record.dataset, record.model, *place))
+        if not (other and other.outputs and plan.is_done(other)):
+            return
+        group.append(other)
+    if group:
+        scorers = [scorer for scorer in plan.scorers if scorer.pools]
+        journal.add(pooled_records(group[::-1], summary.truth, scorers))
 
 
 def _run_with_joblib(work: Work, jobs: int | None) -> Generator[Outcome, None, None]:

@@ -17,7 +17,7 @@ _NOTABLE_DUPLICATES = 0.05
 
 
 @attrs.frozen(eq=False)
-class Layout:
+class FoldSummary:
     """The folds of a data set, without their rows."""
 
     truth: Truth
@@ -30,7 +30,7 @@ class Layout:
     notes: list[str]
 
     @classmethod
-    def of(cls, dataset: Dataset, design: Design, seed: int) -> "Layout":
+    def of(cls, dataset: Dataset, design: Design, seed: int) -> "FoldSummary":
         truth, codes, rows = Truth(dataset), duplicate_codes(dataset), hashlib.sha256()
         gaps, n_duplicates, n_tested = [], 0, 0
         for fold in design.split(dataset, seed):
