@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 from sklearn import metrics as peer
 from sklearn.datasets import make_classification
+from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import silvics
@@ -188,6 +190,12 @@ def test_a_scorer_sees_what_the_forests_own_fit_sets():
     results = silvics.compare((X, y), forest, test=(X, y), metrics=metrics, sizes=[2])
     assert results.scores["oob"].item() == forest.fit(X, y).oob_score_
     assert results.accuracy_by_size()["size"].tolist() == [2, 30]
+
+
+def test_a_rival_whose_margins_fail_keeps_its_other_scores():
+    labels = y + 2 * (np.arange(150) < 2)
+    bagging = BaggingClassifier(make_pipeline(LogisticRegression()), 8, max_samples=0.3)
+    assert scores((), labels, [bagging]).scores["log_loss"].notna().sum() == 3
 
 
 def test_lazy_annotations_of_a_metric_are_not_evaluated():

@@ -131,6 +131,7 @@ def test_a_fold_is_encoded_once_however_many_models_there_are(monkeypatch):
         return len(calls)
 
     monkeypatch.setattr(encoding, "encode_column", encode_column)
-    models = ["gini", "tree(max_depth=1)", "tree(max_depth=2)"]
+    models = ["gini", "tree(max_depth=1)", "ensemble(pool=bagging(n_trees=2))"]
+    models.append(silvics.RandomForestClassifier(2))
     count(models)  # a first run that loads code is timed again
-    assert count(models) == count(models[:1]) == 2 * 2
+    assert count(models) == count(models[2:3]) > count(models[:1]) == 2 * 2  # one pool is drawn

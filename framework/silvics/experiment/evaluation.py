@@ -168,6 +168,8 @@ class _FoldEvaluator:
         is_wanted = selector is not None or task.sizes or task.diversity or is_plotted
         if not (is_wanted and diagnostics.is_ensemble(model)):
             return found
+        if trained.candidates is None and selector is not None:
+            raise ValueError("its own fit does not tell which trees it selected from")
         candidates = trained.candidates or diagnostics.evidence_of(model, self.train, task.seed)
         if candidates.n_trees < 2:
             return found

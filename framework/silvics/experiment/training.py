@@ -15,7 +15,6 @@ from silvics.estimators.base import Estimator
 from silvics.estimators.ensemble import EnsembleEstimator
 from silvics.estimators.fitted import last_step
 from silvics.estimators.inputs import Inputs
-from silvics.estimators.tree import TreeEstimator
 from silvics.experiment import rivals
 from silvics.experiment.datasets import row_weights, take
 from silvics.experiment.outputs import Outputs, Tested, Truth
@@ -65,11 +64,15 @@ class Trainer:
         X, coding = self._work.timed(lambda: trained.coder(self.test.X))
         predicted, seconds = self._work.timed(lambda: model.predict(X))
         proba = model.predict_proba(X) if hasattr(model, "predict_proba") else None
+        try:
+            margins = _margins(model, X)
+        except ValueError:  # as bagging's does, if a member's sample lacked a class
+            margins = None
         outputs = Outputs(
             rows=self.test_rows,
             predicted=self.truth.encoded(trained.decoded(predicted)),
             proba=self._for_every_class(proba, trained),
-            margins=self._for_every_class(_margins(model, X), trained),
+            margins=self._for_every_class(margins, trained),
         )
         y = self.test.y.to_numpy()
         taught = y if trained.labels is None else pd.Index(trained.labels).get_indexer(y)
@@ -86,16 +89,16 @@ class Trainer:
 
     def _fit(self, estimator: Any) -> Trained:
         X, y, extra = self.train.X, self.train.y, self.train.extra
-        coder: rivals.Coder
+        # A user's subclass may read X itself.
+        is_ours = type(estimator).__module__.startswith("silvics.")
+        coder: rivals.Coder = self._source if is_ours else rivals.as_is
         if type(estimator).fit is EnsembleEstimator.fit:
             estimator.pool = rivals.with_coded_members(estimator.pool, X, self._has_gaps)
-            rows = X if callable(estimator.scoring) else self._source(X)  # a scorer may read them
-            inputs = Inputs(rows, y, self._weights, extra=extra)
-            fit = self._work.fit_ensemble(estimator, inputs)
-            coder = self._source if fit.model.pool.all_trees else rivals.as_is
+            rows = X if callable(estimator.scoring) else coder(X)  # so may a scorer
+            fit = self._work.fit_ensemble(estimator, Inputs(rows, y, self._weights, extra=extra))
+            coder = coder if fit.model.pool.all_trees else rivals.as_is
             return Trained(estimator, coder, candidates=fit.candidates)
         if isinstance(estimator, Estimator):
-            coder = self._source if type(estimator).fit is TreeEstimator.fit else rivals.as_is
             self._fit_with_metadata(estimator, coder(X), y)
             return Trained(estimator, coder)
         coder = rivals.fit_coder(estimator, X, self._has_gaps)
