@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from silvics.arrays import Array
-from silvics.data.numerals import CODE, GAPS, shown_mark
+from silvics.data.numerals import CODE, GAPS, are_codes, shown_mark
 from silvics.files.dialect import Dialect
 
 _WORD = re.compile(r"(?i)^(?!true$|false$|-?inf)\W*[a-z]")
@@ -65,11 +65,12 @@ class Parser:
         again += [at for at in inferred if not isinstance(found[at], pd.StringDtype)]
         if not self.decimal and _THREE_PLACES.search(data):  # points that may group thousands
             again += [at for at in numeric if found[at].kind == "f"]
-        again += _with_codes(frame, sorted(set(numeric) - set(again)), data, dialect.separator)
-        if not again:
+        suspects = _with_codes(frame, sorted(set(numeric) - set(again)), data, dialect.separator)
+        if not again and not suspects:
             return frame
-        texts = self._read(data, dialect, usecols=sorted(again), dtype=object)
-        return pd.concat([frame.drop(columns=again), texts], axis=1).sort_index(axis=1)
+        texts = self._read(data, dialect, usecols=sorted(again + suspects), dtype=object)
+        again += [at for at in suspects if are_codes(list(map(str.strip, texts[at].unique())))]
+        return pd.concat([frame.drop(columns=again), texts[again]], axis=1).sort_index(axis=1)
 
     def _read(self, data: bytes, dialect: Dialect, **settings: Any) -> pd.DataFrame:
         with warnings.catch_warnings():
