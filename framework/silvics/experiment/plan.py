@@ -50,14 +50,15 @@ class Plan:
         **reading: Any,
     ) -> None:
         self.seed = whole_number("seed", seed, least=0)
-        self.noise = _noise_levels(noise)
+        levels = _noise_levels(noise)
+        self.noise = levels if len(levels) > 1 else levels[0]
         if datasets is None:
             datasets = data.bundled_datasets(bool(reading.get("regression")))
         self.datasets: list[Dataset] = data.gather(datasets, **reading)
         if group_duplicates:
             self.datasets = list(map(data.with_duplicates_grouped, self.datasets))
         self.regression: bool = self.datasets[0].regression
-        if self.regression and (any(self.noise) or sizes or diversity):
+        if self.regression and (any(levels) or sizes or diversity):
             raise ValueError("noise, sizes and diversity are for classification, not regression.")
         leading = self._choose_metrics(metrics)
         models = _showcase(self.regression) if models is None else models
@@ -76,8 +77,8 @@ class Plan:
         self.design: Design = choose_design(folds, repeats, holdout, n_test)
         #: Each data set at each level of noise, under its name in the results.
         self._entries = {
-            dataset.name + (noise_suffix(share) if len(self.noise) > 1 else ""): (dataset, share)
-            for share in self.noise
+            dataset.name + (noise_suffix(share) if len(levels) > 1 else ""): (dataset, share)
+            for share in levels
             for dataset in self.datasets
         }
 
@@ -129,9 +130,9 @@ class Plan:
     def manifest(self) -> Manifest:
         """What the results record about the experiment."""
         summaries, entries = self.summaries, self._entries
-        has_one_level = len(self.noise) == 1 and self.noise[0] > 0
+        only_noise = 0.0 if isinstance(self.noise, list) else self.noise
         return Manifest(
-            design=str(self.design) + (noise_suffix(self.noise[0]) if has_one_level else ""),
+            design=str(self.design) + (noise_suffix(only_noise) if only_noise else ""),
             resampled=not isinstance(self.design, GivenTest),
             seed=self.seed,
             versions={name: version(name) for name in _RELEASES},
@@ -154,7 +155,7 @@ class Plan:
                 for name, summary in summaries.items()
                 if len(summary.truth.classes) == 2
             },
-            noise={name: share for name, (_, share) in entries.items() if len(self.noise) > 1},
+            noise={name: share for name, (each, share) in entries.items() if name != each.name},
         )
 
     @property
