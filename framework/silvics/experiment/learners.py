@@ -33,6 +33,12 @@ class Learner:
     plugin's class cannot be unpickled before the plugin is loaded."""
     digest: str
 
+    @property
+    def estimator(self) -> Any:
+        """A new unfitted estimator, without any tuned options."""
+        built = self.build()
+        return built.model if isinstance(built, Search) else built
+
 
 def gather_learners(
     given: Models, regression: bool, metric: Any, unseen_by: str | Iterable[str]

@@ -112,7 +112,7 @@ class Plan:
 
     def _ensemble_to_plot(self) -> str | None:
         """The name of the first one that selects by diversity, else selects, else of the first."""
-        estimators = {n: m.model if isinstance(m, Search) else m for n, m in self._built.items()}
+        estimators = {model.name: model.estimator for model in self.models}
         interest = {
             name: (measure_of(model) is not None, selector_of(model) is not None)
             for name, model in estimators.items()
