@@ -376,6 +376,10 @@ def test_a_leading_zero_among_fractions_or_in_a_numeric_target_is_no_code(read):
     assert read(labelled(["08", "12"]), regression=True).y.tolist() == [8, 12]
 
 
+def test_a_code_among_signed_numbers_is_noted_too(read):
+    assert "'05' is written like a code" in read(table(["-3", "05", "12"])).describe()
+
+
 def test_row_numbers_with_leading_zeros_are_left_out(read):
     assert list(read(beside_a_feature("No.", [f"{at:03}" for at in range(1, 30)])).X) == ["a"]
 

@@ -68,7 +68,8 @@ def numeric_format(cells: Cells, lenient: bool) -> Format:
 
 def holds_digit_codes(cells: Cells) -> bool:
     """Whether a column would be numbers, but for a leading zero or too many digits."""
-    return all(text.isdecimal() or text in GAPS for text in cells.sample) and are_codes(cells.texts)
+    are_numbers = all(text in GAPS or parse_number(text) for text in cells.sample)
+    return are_numbers and are_codes(cells.texts)
 
 
 def is_quantity(text: str) -> bool:
