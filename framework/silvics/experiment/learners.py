@@ -18,7 +18,6 @@ from silvics.experiment.tuning import Search, tune
 Models: TypeAlias = Any | Iterable[Any] | Mapping[str, Any]
 """One or more of: a spec, `NAME=SPEC`, a criterion, `tune(...)`, or a scikit-learn estimator."""
 
-_LONGEST_REPR = 80
 _NAMED_SPEC = re.compile(r"\s*([^=(]*[^=(\s])\s*=(.+)", re.DOTALL)
 
 
@@ -107,9 +106,8 @@ def _estimator(given: Any, regression: bool, name: str | None) -> Any:
         given = build_model(given.strip(), regression=regression, rivals=True)
     if hasattr(given, "fit"):
         if isinstance(given, type) or not fits_task(given):
-            raise TypeError(
-                f"{_one_line(given)[:_LONGEST_REPR]} is not an instance of a scikit-learn {kind}."
-            )
+            what = repr(given) if isinstance(given, type) else type(given).__name__
+            raise TypeError(f"{what} is not an instance of a scikit-learn {kind}.")
         return clone(given)
     if callable(given) or hasattr(given, "score"):
         return (TreeRegressor if regression else TreeClassifier)(criterion=given)
