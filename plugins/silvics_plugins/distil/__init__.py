@@ -24,21 +24,23 @@ from silvics import (
     hookimpl,
 )
 from silvics_plugins._shared.brier import order_by_brier
-from silvics_plugins.distil.backfit import Backfit
-from silvics_plugins.distil.budget import grown_within
-from silvics_plugins.distil.cover import Limits, recounted, trimmed
-from silvics_plugins.distil.margins import held_out_loss
+from silvics_plugins.distil.backfit import Aims, Backfit, known_classes
+from silvics_plugins.distil.bins import bins_of
+from silvics_plugins.distil.cover import NO_LIMITS, Limits, trimmed
+from silvics_plugins.distil.labels import with_labels
 from silvics_plugins.distil.narrowing import narrowed
-from silvics_plugins.distil.regrow import regrow_each
+from silvics_plugins.distil.regrow import Regrower, Schedule
 from silvics_plugins.distil.synthetic import is_like_text
+from silvics_plugins.distil.teacher import is_forest
 from silvics_plugins.distil.transfer import TransferSet, transfer_set
 
 _ROWS_TO_SELECT_ON = 30_000
-_SWEEPS_BEFORE_REGROWING = 2
-# Under a budget:
-_LABEL_SHARE = 0.2  # of a mixed row's target, that its parents' true labels make up
-_NODES_PER_TREE = 8  # for each tree that there is; so trees grow in number and size together
-_MOST_TREES = 20
+#: The fewer the nodes, the more it pays to grow slowly, and to spend them on the close calls.
+_FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_at_full_size=0, sharpness=8.0, least_gain=0.0)
+_FOR_A_BUDGET = Schedule(growth=2, n_growing=5, n_at_full_size=1, sharpness=16.0, least_gain=0.002)
+#: A budget of n nodes has √(n / the first number) trees, and at most the second number.
+_WITHOUT_LINK, _WITH_LINK = (8, 20), (3, 40)
+_MOST_GAIN_OF_LEAVES = 1.5  # old trees that err more than this times the new are not refitted
 
 
 @attrs.frozen
@@ -72,14 +74,31 @@ def _stacked(tables: list[Table]) -> Table:
 
 @attrs.frozen
 class Distil:
-    """Refit the leaves, so that the trees' average matches the whole pool's predictions.
+    """Refit the leaves, or grow new trees, to match the whole pool's predictions.
 
-    It is least squares by backfitting: `sweeps` times, each tree in turn takes the best values
-    given the others. `pull` is the weight, in rows, that draws a leaf to its old value. After each
-    sweep, rows where the pool's class leads safely lose up to `focus` of their weight, so that the
-    leaves are spent on the close calls. With `regrow`, each tree is first grown afresh on what the
-    others lack, no larger than it was; under a budget, new trees are grown together. Rows that are
-    held out choose between the old and the new.
+    Rows that are held out choose between the old trees and the new.
+
+    Parameters
+    ----------
+    sweeps : int
+        How many times each tree in turn takes the best values, given the others.
+    pull : float
+        The weight, in rows, that draws a leaf to its old value.
+    focus : float
+        The share of its weight that a row loses where the pool's class leads safely, so that the
+        leaves are spent on the close calls. 0 is least squares.
+    regrow : bool
+        Grow new trees, with no more nodes in all than the kept ones, or than a budget allows.
+    link : bool
+        Give the new trees a bias and a link, in place of a mean of shares. It needs `regrow`.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> from sklearn.datasets import load_iris
+    >>> model = silvics.EnsembleClassifier(keep=3, combiner="distil(sweeps=2)", random_state=0)
+    >>> len(model.fit(*load_iris(return_X_y=True)).trees_)
+    3
     """
 
     task = "any"
@@ -91,64 +110,82 @@ class Distil:
         default=0.96, validator=[attrs.validators.ge(0), attrs.validators.lt(1)]
     )
     regrow: bool = False
+    link: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if self.link and not self.regrow:
+            raise ValueError("only new trees can have a link; set regrow=true too")
 
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | Pool:
+        if not evidence.pool.all_trees:
+            raise ValueError(
+                "it refits trees, and this pool has other members. To make plain trees of them, "
+                "give shrink a budget: max_nodes or max_bytes"
+            )
         narrow = narrowed(evidence)
-        evidence, transfer = narrow.evidence, transfer_set(narrow.evidence)
-        plain = evidence.pool.only(kept)
-        fit, limits = self._start(evidence, transfer, plain)
-        # On text, new trees take many times as long as the leaves do, and add little.
-        regrows = self.regrow and not is_like_text(evidence.training)
-        fit.sweep(_SWEEPS_BEFORE_REGROWING if regrows else self.sweeps)
-        candidates = [plain, _pool_of(fit, limits)]
-        if limits is not None and regrows:
-            regrow_each(fit, evidence, limits, np.random.default_rng(evidence.seed))
-            fit.sweep(self.sweeps)
-            candidates.append(_pool_of(fit, limits))
-        best = min(candidates, key=lambda pool: transfer.held_out_loss(pool, evidence.n_jobs))
-        if best is plain or not self.regrow:
-            return best.rule
-        return Pool(map(narrow.widen, best.trees))
+        evidence, own = narrow.evidence, narrow.evidence.pool.only(kept)
+        # On text, new trees take many times as long as the leaves do, and add little. Plain trees
+        # would lose what projections gain.
+        stays = is_like_text(evidence.training) or own.has_projections
+        if self.regrow and (self.link or own.link is not None or not stays):
+            n_nodes = sum(tree.n_nodes for tree in own.trees)
+            return narrow.widen(self._regrown(evidence, own, n_nodes, _FOR_KEPT_TREES))
+        return self._refitted(evidence, transfer_set(evidence), own, _FOR_KEPT_TREES).rule
 
     def n_trees_within(self, evidence: Evidence, max_nodes: int) -> int:
         """How many trees are to share a budget."""
-        largest = max(tree.n_nodes for tree in evidence.whole.trees)
-        balanced = min(round(math.sqrt(max_nodes / _NODES_PER_TREE)), _MOST_TREES)
-        return max(balanced, math.ceil(max_nodes / largest))
+        nodes_per_tree, most = _WITH_LINK if self.link else _WITHOUT_LINK
+        balanced = min(round(math.sqrt(max_nodes / nodes_per_tree)), most)
+        n_trees = max(balanced, math.ceil(max_nodes / (2 * Limits.of(evidence.whole).n_leaves - 1)))
+        return n_trees if self.link else min(n_trees, max(evidence.n_trees, balanced))
 
     def fit_within(self, evidence: Evidence, kept: Ints, max_nodes: int) -> Pool:
         """Trees in the places of those kept, with no more than so many nodes in all."""
         narrow = narrowed(evidence)
-        evidence, transfer = narrow.evidence, transfer_set(narrow.evidence).with_repeats()
-        plain = Pool(trimmed(evidence.trees[tree], max_nodes // len(kept)) for tree in kept)
-        # A feature that was ranked by these very labels would seem to explain them.
-        if transfer.real.labelled and not transfer.real.schema.ranked:
-            transfer = transfer.with_labels(_LABEL_SHARE)
-        fit, limits = self._start(evidence, transfer, plain)
+        evidence, own = narrow.evidence, narrow.evidence.pool.only(kept)
+        if own.all_trees and own.link is None:
+            own = Pool(trimmed(tree, max_nodes // len(kept)) for tree in own.trees)
+        if self.regrow:
+            return narrow.widen(self._regrown(evidence, own, max_nodes, _FOR_A_BUDGET))
+        return narrow.widen(self._refitted(evidence, transfer_set(evidence), own, _FOR_A_BUDGET))
+
+    def _refitted(
+        self, evidence: Evidence, transfer: TransferSet, own: Pool, schedule: Schedule
+    ) -> Pool:
+        """The teacher's own trees, with new values if those are better."""
+        if not own.all_trees or own.link is not None:
+            raise ValueError(
+                "it refits the leaves of a mean of trees, and this pool has a link or other "
+                "members. Set regrow=true"
+            )
+        fit = Backfit(transfer, len(own), Aims(self.pull, self.focus, schedule.sharpness, False))
+        fit.start_from(own, evidence.n_jobs)
         fit.sweep(self.sweeps)
-        candidates = [plain, _pool_of(fit, limits)]
-        if limits is not None and (grown := grown_within(fit, evidence, limits, max_nodes)):
-            candidates.append(grown)
-        best = min(candidates, key=lambda pool: held_out_loss(transfer, pool, evidence.n_jobs))
-        return Pool(map(narrow.widen, best.trees))
+        refitted = fit.finished(Limits.of(evidence.whole) if self.regrow else None)
+        return min(own, refitted, key=lambda pool: transfer.error_of(pool, evidence.n_jobs))
 
-    def _start(
-        self, evidence: Evidence, transfer: TransferSet, plain: Pool
-    ) -> tuple[Backfit, Limits | None]:
-        fit = Backfit(transfer, plain.trees, float(self.pull), self.focus, evidence.n_jobs)
-        return fit, Limits.of(evidence.whole) if self.regrow else None
-
-
-def _pool_of(fit: Backfit, limits: Limits | None) -> Pool:
-    """An old tree keeps its own cover unless it is within these limits on the real rows too."""
-    trees: list[Tree] = []
-    for member in fit.members:
-        tree = member.tree
-        if limits is not None and tree.missing_spreads is None:
-            counted = recounted(tree, member.nodes, fit.transfer)
-            tree = counted if limits.allow(counted) else tree
-        trees.append(fit.with_values(tree, member.nodes, member.values))
-    return Pool(trees)
+    def _regrown(self, evidence: Evidence, own: Pool, max_nodes: int, schedule: Schedule) -> Pool:
+        """As many new trees as `own` has members; or those, if they are better."""
+        transfer = with_labels(transfer_set(evidence).with_repeats(), evidence.whole)
+        fit = Backfit(
+            transfer, len(own), Aims(self.pull, self.focus, schedule.sharpness, self.link)
+        )
+        known = [np.ones(len(fit.output.mean), bool)] * len(own)
+        if is_forest(own):
+            known = [known_classes(tree) for tree in own.trees]
+        random = np.random.default_rng(evidence.seed)
+        Regrower(fit, bins_of(evidence), Limits.of(evidence.whole), random).grow(
+            known, max_nodes, schedule
+        )
+        fit.sweep(self.sweeps)
+        new = fit.finished(NO_LIMITS)
+        if not is_forest(own):
+            return new
+        error = transfer.error_of(new, evidence.n_jobs)
+        if transfer.error_of(own, evidence.n_jobs) > _MOST_GAIN_OF_LEAVES * error:
+            return new
+        old = self._refitted(evidence, transfer, own, schedule)
+        return old if transfer.error_of(old, evidence.n_jobs) < error else new
 
 
 @hookimpl

@@ -1,219 +1,206 @@
-"""Least squares for a sum of trees: each in turn takes the best values, given the others."""
+"""Backfitting: each tree of a sum in turn takes better values, given the others."""
 
-import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from silvics import Array, Bools, Floats, Ints, Pool, Tree, kernel
-from silvics_plugins._shared.brier import standardisation
+from silvics_plugins.distil.cover import Limits, recounted
+from silvics_plugins.distil.loss import Loss
+from silvics_plugins.distil.output import Output
 from silvics_plugins.distil.transfer import TransferSet
 
-#: A row is at risk where the pool's class leads by less than this, or than this share of its usual
-#: lead. A shallow pool's is far below 1.
-_CLOSE_CALL, _SHARE_OF_USUAL_LEAD = 0.13, 0.2
-#: Shares are whole parts of a power of two, which keeps a saved model small. It is the least in
-#: this range that has so many parts to a close call, and to the share of the rarest class.
-_FEWEST_PARTS, _MOST_PARTS, _PARTS_TO_TELL = 64, 4096, 4
-_PARTS_OF_A_DEVIATION = 1024  # of the target, in regression
+_MOST_SHARPNESS_PER_TREE = 2.0  # or Newton's steps overshoot
+_WIDE_LEAD = 0.5  # a teacher whose top class usually leads by less gets a sharper loss
+_RIDGE_PER_ODDS = 1.5  # λ, for each unit of (1 − focus) / focus
+_MEAN_TOLERANCE = 0.03  # of a class's mean probability
 
 
-@attrs.frozen(eq=False)
-class Member:
+class Member(NamedTuple):
     """A tree, the node that each row ends in, and what its nodes predict."""
 
     tree: Tree
     nodes: Ints
     values: Floats
-    old: Floats  #: what the values are drawn toward
+    prior: Floats  #: what the values are drawn toward
     #: The classes that it may give a share. A tree that never saw one may have no column for it.
     known: Bools
 
 
+class Aims(NamedTuple):
+    """The options of the loss. `Distil` describes the first two."""
+
+    pull: float
+    focus: float
+    sharpness: float
+    has_link: bool
+
+
 class Backfit:
-    """Some trees, and what their sum still lacks of the target."""
+    """Some trees, each row's score under them, and the loss there."""
 
-    def __init__(
-        self,
-        transfer: TransferSet,
-        trees: Sequence[Tree],
-        pull: float,
-        focus: float,
-        n_jobs: int | None,
-    ) -> None:
-        self.transfer, self._pull, self._focus = transfer, pull, focus
-        target, self._is_regression = transfer.target, transfer.real.is_regression
-        self._offset, self._scale = standardisation(target, self._is_regression)
-        self._residual = ((target - self._offset) * (len(trees) / self._scale)).astype(np.float32)
-        self._winners, self._close_call = target.argmax(axis=1), _close_call(transfer)
-        self._n_parts = _n_parts(transfer, self._close_call)
-        self._weigh(transfer.weights)
-        pool, self.members = Pool(trees), []
-        for tree, nodes in zip(trees, np.hstack([pool.apply(t, n_jobs) for t in transfer.tables])):
-            values = (tree.normalised(tree.values) - self._offset) / self._scale
-            known = (tree.counts[0] > 0) | tree.values.any(axis=0)
-            self.members.append(Member(tree, nodes, values.copy(), values, known))
-            _subtract(self._residual, nodes, values.astype(np.float32))
-        # So that in regression the trees predict nothing that the pool could not.
-        seen = [member.old for member in self.members] + [(target - self._offset) / self._scale]
-        self._range = float(min(map(np.min, seen))), float(max(map(np.max, seen)))
+    def __init__(self, transfer: TransferSet, n_trees: int, aims: Aims) -> None:
+        self.output, self.aims = Output.of(transfer, aims.has_link), aims
+        self.members: list[Member] = []
+        #: What a tree's value counts for in the score.
+        self.share = 1.0 if aims.has_link else 1 / n_trees
+        self.scores = np.tile(self.output.bias.astype(np.float32), (len(transfer.weights), 1))
+        self.aim_at(transfer)
 
-    def with_values(self, tree: Tree, nodes: Ints, values: Floats) -> Tree:
-        """The tree with these standardised values, rounded. An inner node has its leaves' mean."""
-        leaves, values = tree.cover * tree.is_leaf, values * self._scale + self._offset
-        beneath, sums = (tree.subtree_sums(leaves[:, None] * each) for each in (1, values))
-        # Rows also end in a nominal node that has no branch for their value.
-        own = tree.is_leaf | (np.bincount(nodes, minlength=tree.n_nodes) > 0)
-        np.divide(sums, beneath, out=values, where=~own[:, None] & (beneath > 0))
-        if self._is_regression:  # on a grid, they take few bits in a file or in C
-            step = 2.0 ** math.floor(math.log2(self._scale / _PARTS_OF_A_DEVIATION))
-            low, high = (bound * self._scale + self._offset for bound in self._range)
-            values = (np.rint(values / step) * step).clip(low, high)
+    def aim_at(self, transfer: TransferSet) -> None:
+        """Take these targets, for the same rows."""
+        self.transfer, focus, weights = transfer, self.aims.focus, transfer.weights.copy()
+        weights[transfer.held_out] = 0
+        if self.output.is_logarithmic:
+            sharpness, ridge = 1.0, 0.0
+        elif transfer.real.is_regression or not focus:
+            sharpness, ridge = 0.0, 1.0
         else:
-            values = _in_parts(values, self._n_parts)
-        return attrs.evolve(tree, values=values)
+            sharpness = min(self.aims.sharpness, _MOST_SHARPNESS_PER_TREE / self.share)
+            sharpness /= min(transfer.usual_lead / _WIDE_LEAD, 1)
+            ridge = _RIDGE_PER_ODDS * (1 - focus) / focus
+        self._loss = Loss.of(self.output.standardised(transfer.target), weights, sharpness, ridge)
+        self._evaluate()
 
-    def _weigh(self, weights: Floats) -> None:
-        self._focused = weights
-        self.weights = weights.copy()  #: of the rows to fit to
-        self.weights[self.transfer.held_out] = 0
+    def start(self, members: Sequence[Member]) -> None:
+        """Put these trees in the place of any others."""
+        self.members = list(members)
+        self.scores[:] = self.output.bias
+        for member in members:
+            self._add(member.nodes, member.values)
+        self._evaluate()
+
+    def start_from(self, pool: Pool, n_jobs: int | None) -> None:
+        """Start from some of the teacher's own trees."""
+        members, ends = [], np.hstack([pool.apply(table, n_jobs) for table in self.transfer.tables])
+        for tree, nodes in zip(pool.trees, ends):
+            values = self.output.standardised(tree.normalised(tree.values))
+            members.append(Member(tree, nodes, values, values, known_classes(tree)))
+        self.start(members)
 
     def sweep(self, times: int) -> None:
-        """Refit each tree's values, and then the rows' weights."""
+        """Refit the values of each tree in turn."""
         for _ in range(times):
-            for member in self.members:
-                self._refit(member, self._pull, self._residual)
-            self.refocus()
+            self.hold_means()
+            for position in range(len(self.members)):
+                self._refit(position)
 
-    def refocus(self) -> None:
-        """Take weight from the rows where the pool's class leads safely."""
-        if self._is_regression:
-            return
-        target, n_trees = self.transfer.target, len(self.members)
-        at_risk = _risks(target, self._winners, self._residual, n_trees, self._close_call)
-        self._weigh((self._focused + self.transfer.weights * (1 - self._focus * (1 - at_risk))) / 2)
+    def hold_means(self) -> None:
+        """Tilt the loss against any class whose mean probability strays from the target's.
 
-    def wanted(self, position: int, rows: Ints) -> Array:
-        """What one tree should give these rows, for the sum to be right."""
-        member = self.members[position]
-        own = member.values.astype(np.float32).take(member.nodes[rows], axis=0)
-        wanted: Array = self._residual.take(rows, axis=0) + own
-        return wanted
+        A loss that is flat on safe rows would not mind. The tilt is a Lagrange multiplier.
+        """
+        if self._loss.sharpness and self._loss.ridge:
+            weights, mean = self._loss.weights, self.output.mean
+            excess, slack = weights @ self.scores / weights.sum() - mean, _MEAN_TOLERANCE * mean
+            tilt = (excess - excess.clip(-slack, slack)) * self.derivatives.curvature.mean()
+            self._loss.aim[:] -= tilt.astype(np.float32)
+            self._evaluate()
 
-    def offer(self, position: int, tree: Tree, nodes: Ints) -> bool:
-        """Put a tree in a member's place, if that lowers the error on the held-out rows."""
-        member = self.members[position]
-        self._refit(member, self._pull, self._residual)
-        even = np.tile(member.known / member.known.sum(), (tree.n_nodes, 1))
-        new, residual = Member(tree, nodes, even, even.copy(), member.known), self._residual.copy()
-        _subtract(residual, member.nodes, -member.values.astype(np.float32))
-        _subtract(residual, nodes, even.astype(np.float32))
-        self._refit(new, 0.0, residual)
-        new.old[:] = new.values
-        if self._held_out_error(residual) >= self._held_out_error(self._residual):
-            return False
-        self.members[position], self._residual = new, residual
-        return True
+    def responses(self, position: int, rows: Ints | slice = slice(None)) -> Array:
+        """Newton's step as least squares: curvature × the values that a tree should give rows."""
+        member, (gradient, curvature) = self.members[position], self.derivatives
+        own, curvature = member.values.astype(np.float32), curvature[rows]
+        own = own.take(member.nodes[rows], axis=0)
+        if self.output.link == "softmax":  # which the same amount for all classes does not change
+            ones = np.ones(own.shape[1], np.float32)
+            own -= ((curvature * own) @ ones / (curvature @ ones + 1e-20))[:, None]
+        responses: Array = curvature * own - gradient[rows] / np.float32(self.share)
+        return responses
 
-    def _held_out_error(self, residual: Array) -> float:
-        rows = self.transfer.held_out
-        return float(self._focused[rows] @ np.square(residual[rows]).sum(axis=1))
+    def fitted(self, position: int, tree: Tree, nodes: Ints) -> tuple[Floats, Floats]:
+        """The values of another tree in a member's place, and each node's loss as a leaf."""
+        sums = _node_sums(tree, nodes, self.responses(position), self.derivatives.curvature)
+        responses, curvatures = map(tree.subtree_sums, sums)
+        pull, neutral = self._pull(curvatures[0]), self.output.neutral
+        wanted = (responses + pull * neutral) / (curvatures + pull)
+        # Two steps, since a value of the old tree has had many.
+        known = self.members[position].known
+        values = self.output.allowed(wanted, self.output.allowed(wanted, neutral, known), known)
+        return values, (values * (curvatures * values - 2 * responses)).sum(axis=1)
 
-    def _refit(self, member: Member, pull: float, residual: Array) -> None:
-        _, nodes, values, old, known = attrs.astuple(member, recurse=False)
-        change = _refit(values, old, known, self._range, pull, nodes, residual, self.weights)
-        _subtract(residual, nodes, change)
+    def offer(self, position: int, tree: Tree, nodes: Ints, values: Floats) -> None:
+        """Put a tree in a member's place if that lowers the loss, or else refit the member."""
+        old, before = self.members[position], (self.scores.copy(), self._value, self.derivatives)
+        self._add(old.nodes, -old.values)
+        self._add(nodes, values)
+        self._evaluate()
+        if self._value < before[1]:
+            prior = self.output.neutral if self.output.link else values
+            self.members[position] = Member(tree, nodes, values, prior, old.known)
+        else:
+            self.scores, self._value, self.derivatives = before
+            self._refit(position)
+
+    def error(self) -> float:
+        """On the held-out rows."""
+        return self.transfer.error(self.output.predictions(self.scores[self.transfer.held_out]))
+
+    def finished(self, limits: Limits | None) -> Pool:
+        """An old tree keeps its own cover unless it is within these limits on the real rows too."""
+        trees = []
+        for tree, nodes, values, *_ in self.members:
+            if limits is not None and tree.missing_spreads is None:
+                counted = recounted(tree, nodes, self.transfer)
+                tree = counted if limits.allow(counted) else tree
+            trees.append(tree.with_values(self.output.rounded(_with_means(tree, nodes, values))))
+        return self.output.pool(trees)
+
+    def _refit(self, position: int) -> None:
+        tree, nodes, values, prior, known = member = self.members[position]
+        gradients, curvatures = _node_sums(tree, nodes, *self.derivatives)
+        pull = self._pull(curvatures.sum(axis=0))
+        step = (gradients / self.share + pull * (values - prior)) / (curvatures + pull)
+        step[~curvatures.any(axis=1)] = 0
+        new = self.output.allowed(values - step, values, known)
+        self.members[position] = member._replace(values=new)
+        self._add(nodes, new - values)
+        self._evaluate()
+
+    def _pull(self, curvature: Floats) -> float:
+        """In units of the loss, given its whole curvature for each class."""
+        return max(self.aims.pull * float(curvature.mean()) / len(self.scores), 1e-12)
+
+    def _add(self, nodes: Ints, values: Floats) -> None:
+        _add_rows(self.scores, nodes, (values * self.share).astype(np.float32))
+
+    def _evaluate(self) -> None:
+        self._value, self.derivatives = self._loss.at(self.scores)
 
 
-def _close_call(transfer: TransferSet) -> float:
-    best_two = np.sort(transfer.target[transfer.held_out], axis=1)[:, -2:]
-    usual_lead = float(np.ptp(best_two, axis=1).mean())
-    return min(_CLOSE_CALL, _SHARE_OF_USUAL_LEAD * usual_lead) or _CLOSE_CALL
+def known_classes(tree: Tree) -> Bools:
+    known: Bools = (tree.counts[0] > 0) | tree.values.any(axis=0)
+    return known
 
 
-def _n_parts(transfer: TransferSet, close_call: float) -> int:
-    finest = min(close_call, transfer.target[transfer.held_out].mean(axis=0).min())
-    wanted = np.clip(_PARTS_TO_TELL / max(finest, 1 / _MOST_PARTS), _FEWEST_PARTS, _MOST_PARTS)
-    return 1 << math.ceil(math.log2(wanted))
+def _with_means(tree: Tree, nodes: Ints, values: Floats) -> Floats:
+    """An inner node gets the mean of its leaves, unless rows end in it for want of a branch."""
+    leaves = (tree.cover * tree.is_leaf)[:, None]
+    beneath, sums = tree.subtree_sums(leaves), tree.subtree_sums(leaves * values)
+    is_end = tree.is_leaf | (np.bincount(nodes, minlength=tree.n_nodes) > 0)
+    return np.divide(sums, beneath, out=values.copy(), where=~is_end[:, None] & (beneath > 0))
 
 
-def _in_parts(shares: Floats, n_parts: int) -> Floats:
-    """Whole numbers with this sum, each less than 1 from its share of it."""
-    parts: Floats = np.diff(np.rint(shares.cumsum(axis=1) * n_parts), axis=1, prepend=0)
-    return parts
+def _node_sums(tree: Tree, nodes: Ints, first: Array, second: Array) -> Floats:
+    """`[2, node, class]`: each array's sums over the rows that end in a node."""
+    sums = np.zeros((2, tree.n_nodes, first.shape[1]))
+    _sum_rows(sums, nodes, first, second)
+    return sums
 
 
-@kernel
-def _risks(
-    target: Floats, winners: Array, residual: Array, n_trees: int, close_call: float
-) -> Floats:
-    """Near 1 where the trees' average puts the pool's class behind or barely ahead, else near 0."""
-    risks = np.empty(len(target))
-    for row in range(len(target)):
-        own, rival = 0.0, 0.0
-        for label in range(target.shape[1]):
-            share = target[row, label] - residual[row, label] / n_trees
-            own += share * (label == winners[row])
-            rival = max(rival, share * (label != winners[row]))
-        risks[row] = 1 / (1 + np.exp(3 * ((own - rival) / close_call - 1)))
-    return risks
-
-
-@kernel
-def _subtract(residual: Array, nodes: Array, vectors: Array) -> None:
+@kernel(allocates=False)
+def _sum_rows(sums: Floats, nodes: Ints, first: Array, second: Array) -> None:
     for row in range(len(nodes)):
         node = np.uint32(nodes[row])
-        for label in range(residual.shape[1]):
-            residual[row, label] -= vectors[node, label]
+        for label in range(first.shape[1]):
+            sums[0, node, label] += first[row, label]
+            sums[1, node, label] += second[row, label]
 
 
-@kernel
-def _refit(
-    values: Floats,
-    old: Floats,
-    known: Bools,
-    bounds: tuple[float, float],
-    pull: float,
-    nodes: Array,
-    residual: Array,
-    weights: Floats,
-) -> Array:
-    """Give each node of one tree its best values, and return by how much they changed."""
-    n_nodes, n_classes = values.shape
-    sums, sizes = np.zeros(values.shape), np.zeros(n_nodes)
+@kernel(allocates=False)
+def _add_rows(scores: Array, nodes: Ints, values: Array) -> None:
     for row in range(len(nodes)):
-        end, weight = np.uint32(nodes[row]), weights[row]
-        sizes[end] += weight
-        for label in range(n_classes):
-            sums[end, label] += weight * residual[row, label]
-    change, best = np.zeros(values.shape, np.float32), np.empty(n_classes)
-    for node in range(n_nodes):
-        if sizes[node] > 0:
-            for label in range(n_classes):
-                step = sums[node, label] + pull * (old[node, label] - values[node, label])
-                best[label] = values[node, label] + step / (sizes[node] + pull)
-                best[label] = best[label] if known[label] else -np.inf
-            if n_classes == 1:
-                best[0] = min(max(best[0], bounds[0]), bounds[1])
-            else:
-                _project_onto_simplex(best)
-            for label in range(n_classes):
-                change[node, label] = best[label] - values[node, label]
-                values[node, label] = best[label]
-    return change
-
-
-def _project_onto_simplex(vector: Floats) -> None:
-    """The nearest shares of 1: lower all by the same amount, but none below 0 (Michelot, 1986)."""
-    level, n_above = -np.inf, len(vector) + 1
-    while True:
-        total, count = 0.0, 0
-        for value in vector:
-            total += value if value > level else 0.0
-            count += value > level
-        if count >= n_above:
-            break
-        level, n_above = (total - 1) / count, count
-    for label in range(len(vector)):
-        vector[label] = max(vector[label] - level, 0.0)
+        node = np.uint32(nodes[row])
+        for label in range(scores.shape[1]):
+            scores[row, label] += values[node, label]

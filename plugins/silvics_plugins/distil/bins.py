@@ -1,9 +1,24 @@
-"""Rows as bins, whose edges are near the pool's own thresholds and between the real values."""
+"""Rows as bins, whose edges lie between the real values, near the teacher's thresholds if known."""
 
 import attrs
 import numpy as np
+import scipy.sparse
 
-from silvics import Array, Bools, Evidence, Feature, Floats, Ints, Schema, Table, Tree, kernel
+from silvics import (
+    Array,
+    Bools,
+    Evidence,
+    Feature,
+    Floats,
+    Ints,
+    Routing,
+    Schema,
+    Table,
+    Tree,
+    kernel,
+    next_node,
+)
+from silvics_plugins.distil.teacher import has_plain_trees
 from silvics_plugins.distil.transfer import transfer_set
 
 N_CUTS = 63  #: the most for a number, whose bins are 0 to N_CUTS
@@ -14,12 +29,18 @@ _CELLS_AT_ONCE = 1 << 18
 
 @attrs.frozen(eq=False, repr=False)
 class Bins:
-    """The transfer set in the features that the pool uses most. A nominal value stays as it is."""
+    """The transfer set in the features that matter most. A nominal value stays as it is."""
 
     features: Ints
     cuts: Floats  #: `[column, bin]`, the greatest number in each bin; inf from the last one on
     table: Table
     is_known: Bools  #: whether all of a row's nominal values are in the schema
+
+    def apply(self, tree: Tree) -> Ints:
+        """The node that each row ends in, under a tree that was grown on the bins."""
+        nodes = np.empty(len(self.table), np.int32)
+        _walk(tree.routing, self.table.matrix, nodes)
+        return nodes
 
     def unbinned(self, tree: Tree) -> Tree:
         """The same tree for the rows as they were."""
@@ -33,22 +54,31 @@ class Bins:
 
 
 def bins_of(evidence: Evidence) -> Bins:
-    """The pool must have a split."""
-    transfer, trees = transfer_set(evidence), evidence.whole.trees
-    real, used = transfer.real, np.concatenate([tree.feature for tree in trees])
-    uses = np.bincount(used[used >= 0])
-    features = np.sort(np.argsort(-uses, kind="stable")[: min(MAX_FEATURES, np.sum(uses > 0))])
+    """The same bins for the same evidence, made once."""
+    return evidence.shared(bins_of, lambda: _make(evidence))
+
+
+def _make(evidence: Evidence) -> Bins:
+    transfer = transfer_set(evidence)
+    real, thresholds = transfer.real, None
+    if has_plain_trees(evidence.whole):
+        used = np.concatenate([tree.feature for tree in evidence.whole.trees])
+        worth: Array = np.bincount(used[used >= 0], minlength=real.n_features)
+        order = np.argsort(used.astype(np.min_scalar_type(-real.n_features)), kind="stable")
+        every = np.concatenate([tree.threshold for tree in evidence.whole.trees])[order]
+        thresholds = np.split(every, np.searchsorted(used[order], np.arange(real.n_features)))[1:]
+    else:
+        worth = _relevance(real, transfer.target[: len(real)])
+    n_features = np.clip(np.count_nonzero(worth), 1, MAX_FEATURES)
+    features = np.sort(np.argsort(-worth, kind="stable")[:n_features])
     chosen = [real.schema.features[at] for at in features]
     schema = Schema(tuple(Feature(each.name, each.kind, each.levels) for each in chosen))
-    thresholds = np.concatenate([tree.threshold for tree in trees])
-    finite = np.flatnonzero(np.isfinite(thresholds))
-    finite = finite[np.argsort(used[finite], kind="stable")]
-    ends = np.searchsorted(used[finite], [features, features + 1]).T
     cuts = np.full((len(features), N_CUTS + 1), np.inf)
-    for column, (start, stop) in enumerate(ends):
-        values = np.unique(real.columns(features[column : column + 1]))
-        values = values[~np.isnan(values)]
-        own = _shortened(_spread(_between(values, thresholds[finite[start:stop]])), values)
+    for column in np.flatnonzero(~schema.nominal):
+        cells = real.columns(features[column : column + 1]).ravel()
+        values = np.unique(cells[~np.isnan(cells)])
+        wanted = _quantiles(cells, values) if thresholds is None else thresholds[features[column]]
+        own = _shortened(_spread(_between(values, wanted[np.isfinite(wanted)])), values)
         cuts[column, : len(own)] = own
     codes = np.empty((len(transfer.target), len(features)), np.float32)
     parts, step, first = [], _CELLS_AT_ONCE // len(features) + 1, 0
@@ -64,6 +94,27 @@ def bins_of(evidence: Evidence) -> Bins:
     n_levels = np.array([len(feature.levels) for feature in chosen])
     is_known = np.asarray((codes[:, schema.nominal] < n_levels[schema.nominal]).all(axis=1))
     return Bins(features, cuts, Table(schema, codes, real.classes), is_known)
+
+
+def _relevance(table: Table, target: Floats) -> Floats:
+    """Above 0 for each feature. Where there are too many, it grows with the correlation."""
+    if table.n_features <= MAX_FEATURES:
+        return np.ones(table.n_features)
+    matrix = scipy.sparse.csr_array(table.matrix, dtype=float, copy=True)
+    matrix.data[~np.isfinite(matrix.data)] = 0
+    spreads = matrix.power(2).sum(axis=0) - matrix.sum(axis=0) ** 2 / len(table)
+    products = np.square(matrix.T @ (target - target.mean(axis=0))).sum(axis=1)
+    return np.asarray(products / spreads.clip(1e-300) + 1e-300)
+
+
+def _quantiles(cells: Floats, values: Floats) -> Floats:
+    """Places for cuts: half of them follow the rows, and half the distinct values."""
+    if len(values) <= N_CUTS:
+        return values
+    shares = np.linspace(0, 1, N_CUTS + 1)
+    return np.concatenate(
+        [np.nanquantile(each, shares, method="lower") for each in (cells, values)]
+    )
 
 
 def _between(values: Floats, thresholds: Floats) -> Floats:
@@ -103,3 +154,12 @@ def _code(values: Floats, nominal: Bools, cuts: Floats, codes: Array) -> None:
             for half in (32, 16, 8, 4, 2, 1):  # a binary search with no branch
                 code += half * (value > cuts[column, np.uint64(code + half - 1)])
             codes[row, column] = value if nominal[column] or np.isnan(value) else code
+
+
+@kernel(allocates=False)
+def _walk(routing: Routing, codes: Array, nodes: Ints) -> None:
+    for row in range(len(codes)):
+        node = child = 0
+        while child >= 0:
+            node, child = child, next_node(routing, child, codes[row])
+        nodes[row] = node

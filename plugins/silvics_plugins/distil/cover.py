@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from silvics import Floats, Ints, Pool, Tree
+from silvics_plugins.distil.teacher import is_forest
 from silvics_plugins.distil.transfer import TransferSet
 
 _ROUNDING = 1e-9
@@ -22,6 +23,8 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, pool: Pool) -> "Limits":
+        if not is_forest(pool):
+            return NO_LIMITS
         depths, n_leaves, *least = zip(*map(cls._of_tree, pool.trees))
         leaf_rows, split_rows, leaf_share = map(min, least)
         return cls(max(depths), max(n_leaves), max(leaf_rows, 1), split_rows, leaf_share)
@@ -49,6 +52,10 @@ class Limits(NamedTuple):
         by_weight = weights / weights.sum() / self.leaf_share if self.leaf_share else np.inf
         quotas: Floats = np.minimum(np.full(len(weights), 1 / self.leaf_rows), by_weight)
         return quotas
+
+
+#: Even so, a leaf holds a real row: its cover would be 0 otherwise, which SHAP values divide by.
+NO_LIMITS = Limits(depth=1 << 20, n_leaves=1 << 30, leaf_rows=1, split_rows=2, leaf_share=0.0)
 
 
 def recounted(tree: Tree, nodes: Ints, transfer: TransferSet) -> Tree:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from silvics import Evidence, Ints, Pool, Schema, Tree
+from silvics import Evidence, Ints, Pool, Schema
 from silvics_plugins.distil.synthetic import WIDE
+from silvics_plugins.distil.teacher import is_forest
 
 
 class Narrowed(NamedTuple):
@@ -15,12 +16,12 @@ class Narrowed(NamedTuple):
     evidence: Evidence
     features: Ints | None  #: None if all are left
 
-    def widen(self, tree: Tree) -> Tree:
-        return tree if self.features is None else _renumbered(tree, self.features)
+    def widen(self, pool: Pool) -> Pool:
+        return pool if self.features is None else _renumbered(pool, self.features)
 
 
 def narrowed(evidence: Evidence) -> Narrowed:
-    if evidence.training.n_features <= WIDE:
+    if evidence.training.n_features <= WIDE or not is_forest(evidence.whole):
         return Narrowed(evidence, None)
     return evidence.shared(narrowed, lambda: _narrow(evidence))
 
@@ -32,15 +33,15 @@ def _narrow(evidence: Evidence) -> Narrowed:
     positions[used] = np.arange(len(used))
     schema = Schema(tuple(table.schema.features[feature] for feature in used))
     table = attrs.evolve(table, schema=schema, matrix=table.matrix[:, used])
-
-    def narrow(pool: Pool) -> Pool:
-        return attrs.evolve(pool, trees=[_renumbered(tree, positions) for tree in pool.trees])
-
-    pool, whole = narrow(evidence.pool), narrow(evidence.whole)
+    pool, whole = (_renumbered(each, positions) for each in (evidence.pool, evidence.whole))
     return Narrowed(
         attrs.evolve(evidence, pool=pool, table=table, training=table, whole=whole), used
     )
 
 
-def _renumbered(tree: Tree, positions: Ints) -> Tree:
-    return attrs.evolve(tree, feature=np.where(tree.is_leaf, -1, positions[tree.feature]))
+def _renumbered(pool: Pool, positions: Ints) -> Pool:
+    trees = [
+        attrs.evolve(tree, feature=np.where(tree.is_leaf, -1, positions[tree.feature]))
+        for tree in pool.trees
+    ]
+    return attrs.evolve(pool, trees=trees)

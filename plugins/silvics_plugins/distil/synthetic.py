@@ -6,16 +6,17 @@ import attrs
 import numpy as np
 import scipy.sparse
 
-from silvics import Array, Bools, Evidence, Floats, Ints, Table, kernel
+from silvics import Array, Bools, Evidence, Floats, Ints, Table, Tree, kernel
 from silvics_plugins._shared.neighbours import Index
 
-MAX_ROWS = 300_000
-_MAX_CELLS = 1 << 24  # that the rows store, and of their probabilities
+MAX_ROWS, _FEWEST_ROWS, _ROWS_PER_REAL_ROW = 300_000, 40_000, 20
+_MAX_CELLS, _MAX_PROBABILITIES = 1 << 24, 1 << 22  # that the rows store
 _MAX_SPARSE_CELLS = 1 << 30  # zeros included, which routing writes out block by block
 _MAX_SPARSE_ROWS = 100_000  # since their trees are deep
 _MAX_VOTES = 60_000_000  # rows × trees, which is what asking the pool costs
 _MAX_COMPARISONS = 10**10  # rows² × stored cells of one, which is what finding neighbours can cost
 _NEIGHBOURS = 30
+_FEW_VALUES = 32
 #: Rows with more features than this, of which under this share are not 0, are taken for text.
 WIDE, _SPARSE_BELOW = 512, 0.1
 
@@ -32,10 +33,12 @@ def affordable_rows(evidence: Evidence) -> int:
     """How many synthetic rows there is time and memory for."""
     table = evidence.training
     width, limits = float(table.n_features), [MAX_ROWS, _MAX_VOTES // len(evidence.whole)]
+    limits += [max(_FEWEST_ROWS, _ROWS_PER_REAL_ROW * len(table))]
+    limits += [_MAX_PROBABILITIES // max(table.n_classes, 1)]
     if is_like_text(table):
         width = _cells_per_row(table)
         limits += [_MAX_SPARSE_ROWS, _MAX_SPARSE_CELLS // table.n_features]
-    return max(min(*limits, int(_MAX_CELLS / max(width, table.n_classes))), 1)
+    return max(min(*limits, int(_MAX_CELLS / width)), 1)
 
 
 def mixed_rows(evidence: Evidence, n_rows: int, random: np.random.Generator) -> tuple[Table, Ints]:
@@ -51,7 +54,9 @@ def mixed_rows(evidence: Evidence, n_rows: int, random: np.random.Generator) -> 
         table = attrs.evolve(table, matrix=scipy.sparse.csr_array(table.matrix))
     drawn = random.multinomial(n_rows, table.weights / table.weights.sum())
     # Similar rows in a run take the same paths, so the pool labels them from the processor's cache.
-    order = np.argsort(evidence.whole.trees[0].apply(table), kind="stable")
+    order, first = np.arange(len(table)), evidence.whole.trees[0]
+    if isinstance(first, Tree):
+        order = np.argsort(first.apply(table), kind="stable")
     partners = rows = np.repeat(order, drawn[order])
     if len(table) > 1:
         # Scaled, a word that few documents have would outweigh all that they share.
@@ -63,7 +68,7 @@ def mixed_rows(evidence: Evidence, n_rows: int, random: np.random.Generator) -> 
         partners = np.where(random.random(n_rows) < 0.5, partners, random.permutation(rows))
         mixed = _mix_sparse(table, rows, partners, random)
     else:
-        mixed = _mix_dense(table, rows, partners, random)
+        mixed = _mix_dense(table, rows, partners, random, not evidence.whole.all_trees)
     return mixed, real[np.stack([rows, partners])]
 
 
@@ -82,12 +87,21 @@ def _mix_sparse(table: Table, rows: Ints, partners: Ints, random: np.random.Gene
     return Table(table.schema, halves[0] + halves[1], table.classes)
 
 
-def _mix_dense(table: Table, rows: Ints, partners: Ints, random: np.random.Generator) -> Table:
+def _mix_dense(
+    table: Table, rows: Ints, partners: Ints, random: np.random.Generator, keeps_codes: bool
+) -> Table:
+    """With `keeps_codes`, a column that the teacher may take for categories gets no new value."""
     chance = random.integers(-128, 128, (len(rows), table.n_features), dtype=np.int8)
     values = table.values
     leaders, two_valued = _one_hot_groups(values)
     fixed = table.schema.nominal | two_valued
-    return table.with_values(_mix(values, rows, partners, chance, leaders, fixed))
+    mixed = _mix(values, rows, partners, chance, leaders, fixed)
+    for feature in np.flatnonzero(~fixed & keeps_codes):
+        seen = np.unique(values[np.isfinite(values[:, feature]), feature])
+        if len(seen) and (len(seen) <= _FEW_VALUES or (seen == np.rint(seen)).all()):
+            nearest = seen[np.searchsorted(seen[1:] / 2 + seen[:-1] / 2, mixed[:, feature])]
+            np.copyto(mixed[:, feature], nearest, where=np.isfinite(mixed[:, feature]))
+    return table.with_values(mixed)
 
 
 def _one_hot_groups(values: Floats) -> tuple[Ints, Bools]:

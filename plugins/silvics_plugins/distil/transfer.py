@@ -1,12 +1,16 @@
-"""The transfer set: real and synthetic rows, with what the whole pool predicts for them."""
+"""The transfer set: real and synthetic rows, with what the teacher predicts for them."""
+
+import logging
+import time
+from functools import cached_property
 
 import attrs
 import numpy as np
 
 from silvics import Evidence, Floats, Ints, Pool, Table
-from silvics_plugins._shared.brier import truth_of
 from silvics_plugins.distil.gaps import Gaps
 from silvics_plugins.distil.synthetic import affordable_rows, mixed_rows
+from silvics_plugins.distil.teacher import is_forest
 
 _LEAST_REAL_WEIGHT = 0.1  # of the real rows together, against the synthetic ones
 _HOLD_OUT_EVERY = 16
@@ -14,6 +18,11 @@ _LEAST_GAP = 0.01  # the share of the training rows that must be missing, for an
 _MAX_MOVED = 60_000
 _MOST_REPEATS = 0.5
 _CELLS_AT_ONCE = 1 << 21
+_SQUARED_SHARE = 0.15
+#: A teacher that is no forest is timed on a few rows, and asked about as many as it can do so soon.
+MOST_SECONDS, _ROWS_TO_TIME, _FEWEST_ROWS, _PARTS_TO_ASK = 30.0, 256, 2_000, 8
+
+_log = logging.getLogger("silvics.shrink")
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -25,6 +34,9 @@ class TransferSet:
     weights: Floats
     held_out: Ints  #: the synthetic rows that only judge
     parents: Ints  #: `[2, mixed row]`: the real rows that it mixes
+    is_whole: bool  #: whether the real rows seem to be all that the teacher was trained on
+    has_labels: bool = False  #: whether labels are part of the target
+    power: float = 1.0  #: that the target has been raised to, to be as sure as the labels allow
 
     @property
     def real(self) -> Table:
@@ -43,23 +55,23 @@ class TransferSet:
         rows = np.flatnonzero(random.random(len(chances)) < chances)
         return rows, self.weights[rows] / chances[rows]
 
-    def held_out_predictions(self, pool: Pool, n_jobs: int | None) -> Floats:
-        return np.vstack([pool.predict_proba(t, n_jobs) for t in self.take(self.held_out)])
+    @cached_property
+    def usual_lead(self) -> float:
+        """By how much the top class leads the next, on average; 1 if there is no lead."""
+        return float(np.ptp(np.sort(self.target[self.held_out])[:, -2:], axis=1).mean()) or 1.0
 
-    def held_out_loss(self, pool: Pool, n_jobs: int | None) -> float:
-        """The squared error, plus the probability given up where the pool's class is missed."""
-        target = self.target[self.held_out]
-        given = self.held_out_predictions(pool, n_jobs)
+    def error(self, given: Floats) -> float:
+        """Of predictions for the held-out rows.
+
+        It is the probability given up where the target's class is missed, plus some squared error.
+        """
+        target, weights = self.target[self.held_out], self.weights[self.held_out]
         regret = target.max(axis=1) - target[np.arange(len(target)), given.argmax(axis=1)]
-        return float(self.weights[self.held_out] @ (np.square(target - given).sum(axis=1) + regret))
+        return float(weights @ (regret + _SQUARED_SHARE * np.square(target - given).sum(axis=1)))
 
-    def with_labels(self, share: float) -> "TransferSet":
-        """The true labels as the real rows' targets, and as this share of each mixed row's."""
-        truth, target = truth_of(self.real), self.target.copy()
-        target[: len(truth)] = truth
-        mixed = target[len(truth) :][: self.parents.shape[1]]
-        mixed += share * (truth[self.parents].mean(axis=0) - mixed)
-        return attrs.evolve(self, target=target)
+    def error_of(self, pool: Pool, n_jobs: int | None) -> float:
+        parts = [pool.predict_proba(table, n_jobs) for table in self.take(self.held_out)]
+        return self.error(np.vstack(parts))
 
     def with_repeats(self) -> "TransferSet":
         """More weight for the real rows, if new rows are likely to be copies of them.
@@ -90,16 +102,46 @@ def transfer_set(evidence: Evidence) -> TransferSet:
 
 def _make(evidence: Evidence) -> TransferSet:
     real, random = evidence.training, np.random.default_rng(evidence.seed)
-    n_rows, gaps = affordable_rows(evidence), Gaps.of(evidence)
-    missing = gaps.share if gaps.share >= _LEAST_GAP else 0.0
+    n_rows, gaps = affordable_rows(evidence), None
+    if is_forest(evidence.whole):
+        gaps = Gaps.of(evidence)
+    elif not evidence.whole.all_trees:
+        n_rows = _rows_in_time(evidence, n_rows)
+    missing = gaps.share if gaps is not None and gaps.share >= _LEAST_GAP else 0.0
+    _log.info("making %d synthetic rows", n_rows)
     mixed, parents = mixed_rows(evidence, max(round((1 - missing) * n_rows), 1), random)
     tables, shares = [real, mixed], [max(len(real) / n_rows, _LEAST_REAL_WEIGHT), 1.0]
-    if missing:
+    if gaps is not None and missing:
         n_moved = min(int(missing * n_rows) + 1, _MAX_MOVED)
         tables.append(gaps.moved(mixed.take(random.integers(len(mixed), size=n_moved)), random))
         shares = [(1 - missing) * share for share in shares] + [missing * sum(shares)]
-    target = np.vstack([evidence.whole.predict_proba(table, evidence.n_jobs) for table in tables])
+    target = _ask(evidence, tables)
     weights = np.concatenate([t.weights * (s / t.weights.sum()) for t, s in zip(tables, shares)])
     weights *= len(weights) / weights.sum()
     held_out = np.arange(len(real), len(target), _HOLD_OUT_EVERY)
-    return TransferSet(tables, target, weights, held_out, parents)
+    return TransferSet(tables, target, weights, held_out, parents, not missing)
+
+
+def _rows_in_time(evidence: Evidence, n_rows: int) -> int:
+    """The number is only ever halved, so that it seldom differs from one run to the next."""
+    some, seconds = evidence.training.take(slice(_ROWS_TO_TIME)), []
+    for table in (some.take(slice(1)), some.take(slice(1)), some):  # the first call may compile
+        start = time.perf_counter()
+        evidence.whole.predict_proba(table, evidence.n_jobs)
+        seconds.append(time.perf_counter() - start)
+    for_each_row = (seconds[2] - seconds[1]) / len(some)
+    while n_rows * for_each_row > MOST_SECONDS and n_rows >= 2 * _FEWEST_ROWS:
+        n_rows //= 2
+    return n_rows
+
+
+def _ask(evidence: Evidence, tables: list[Table]) -> Floats:
+    """The teacher's predictions. One that may be slow is asked in parts, to tell the progress."""
+    n_rows, answers = sum(map(len, tables)), list[Floats]()
+    step = n_rows if evidence.whole.all_trees else n_rows // _PARTS_TO_ASK + 1
+    for table in tables:
+        for start in range(0, len(table), step):
+            _log.info("asking the model: %d of %d rows", sum(map(len, answers)), n_rows)
+            part = table if step >= len(table) else table.take(slice(start, start + step))
+            answers.append(evidence.whole.predict_proba(part, evidence.n_jobs))
+    return np.vstack(answers)
