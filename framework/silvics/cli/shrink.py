@@ -1,6 +1,10 @@
 """`silvics shrink`: cut a saved ensemble down to a few trees."""
 
+import contextlib
+import logging
 import statistics
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +13,10 @@ import typer
 from silvics.cli.model_files import Data, Jobs, ModelFile, ModelOut, check_model_out, emit
 from silvics.cli.plugin_files import PluginFiles, load_plugin_files
 from silvics.cli.reading import note_reading, with_reading_options
+from silvics.cli.running import note
 
 _RANDOM_DRAWS = 10
+_SECONDS_BETWEEN_NOTES = 3.0
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -33,6 +39,14 @@ def shrink(
     ] = None,
     max_bytes: Annotated[
         int | None, _text("N", "The same, for so many bytes of tables in an exported C header.")
+    ] = None,
+    link: Annotated[
+        bool | None,
+        typer.Option(
+            "--link/--no-link",
+            help="Add new trees up under a link, as boosting does. Default: under a budget.",
+            show_default=False,
+        ),
     ] = None,
     validation: Annotated[
         str | None, _text("FILE", "Labelled rows that the model has not seen, to choose a size on.")
@@ -78,9 +92,10 @@ def shrink(
     if held_out is not None:
         rows |= {"X_val": held_out.X, "y_val": held_out.y, "sample_weight_val": held_out.weights}
     limits: dict[str, Any] = {"max_loss": max_loss, "max_nodes": max_nodes, "max_bytes": max_bytes}
-    small = shrinking.shrink(
-        forest, keep=_size(keep), random_state=seed, **limits, **rows, **methods
-    )
+    with _progress():
+        small = shrinking.shrink(
+            forest, keep=_size(keep), link=link, random_state=seed, **limits, **rows, **methods
+        )
     emit([saved := file_bytes(small)], out)
     size, has_budget = len(small.trees_), max_nodes is not None or max_bytes is not None
     table: list[list[object]] = [
@@ -91,7 +106,7 @@ def shrink(
     if has_budget:
         table[0] += ["nodes", "bytes in C"]
         for line, each in zip(table[1:], (forest, small)):
-            line += [sum(tree.n_nodes for tree in each.trees_), _bytes_in_c(each)]
+            line += [_n_nodes(each), _bytes_in_c(each)]
     if test is not None:
         drawn = (_random_trees(forest, size, seed + draw, rows) for draw in range(_RANDOM_DRAWS))
         if not has_budget:  # as many whole trees would not fit it
@@ -101,6 +116,32 @@ def shrink(
             line.append(f"{statistics.fmean(_score(m, test_rows) for m in models):.4f}")
     for name, *cells in table:
         print(f"{name:6}" + "".join(f"{cell:>12}" for cell in cells))
+
+
+class _Notes(logging.Handler):
+    """Prints a message now and then, so that a short job prints none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if time.monotonic() - self._last >= _SECONDS_BETWEEN_NOTES:
+            note(f"Shrinking: {record.getMessage()}")
+            self._last = time.monotonic()
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[None]:
+    logger, handler = logging.getLogger("silvics.shrink"), _Notes()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def _size(keep: str | None) -> Any:
@@ -140,6 +181,10 @@ def _random_trees(forest: Any, size: int, seed: int, rows: dict[str, Any]) -> An
     return shrinking.shrink(
         forest, keep=size, selector=BASELINE_SELECTOR, combiner=None, random_state=seed, **rows
     )
+
+
+def _n_nodes(forest: Any) -> int | str:
+    return sum(tree.n_nodes for tree in forest.trees_) if forest.model_.pool.all_trees else ""
 
 
 def _bytes_in_c(forest: Any) -> int | str:

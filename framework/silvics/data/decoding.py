@@ -63,9 +63,15 @@ def _decoded(table: Table, template: Any) -> Any:
         holds_gaps = not isinstance(dtype, np.dtype)
         if feature.source.nominal and (holds_gaps or frame[label].notna().all()):
             frame[label] = frame[label].astype(dtype)
+        elif dtype.kind in "iu" and _are_whole(frame[label].to_numpy()):  # as codes must be
+            frame[label] = frame[label].astype(dtype)
         elif feature.kind == "date" and isinstance(dtype, pd.DatetimeTZDtype):
             frame[label] = frame[label].dt.tz_localize("UTC").astype(dtype)
     return frame
+
+
+def _are_whole(values: Floats) -> bool:
+    return values.dtype.kind == "f" and bool((values == np.rint(values)).all())
 
 
 def _decoded_column(feature: Feature, values: Floats) -> Any:

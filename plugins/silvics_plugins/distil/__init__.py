@@ -36,8 +36,8 @@ from silvics_plugins.distil.transfer import TransferSet, transfer_set
 
 _ROWS_TO_SELECT_ON = 30_000
 #: The fewer the nodes, the more it pays to grow slowly, and to spend them on the close calls.
-_FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_at_full_size=0, sharpness=8.0, least_gain=0.0)
-_FOR_A_BUDGET = Schedule(growth=2, n_growing=5, n_at_full_size=1, sharpness=16.0, least_gain=0.002)
+_FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_rounds=3, sharpness=8.0, least_gain=0.0)
+_FOR_A_BUDGET = Schedule(growth=2, n_growing=5, n_rounds=6, sharpness=16.0, least_gain=0.002)
 #: A budget of n nodes has √(n / the first number) trees, and at most the second number.
 _WITHOUT_LINK, _WITH_LINK = (8, 20), (3, 40)
 _MOST_GAIN_OF_LEAVES = 1.5  # old trees that err more than this times the new are not refitted
@@ -50,6 +50,11 @@ class Mimic:
     task = "any"
 
     def select(self, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
+        if evidence.whole.link is not None:
+            raise ValueError(
+                "it compares means of members, and this pool adds them up under a link. Use "
+                "another selector, or silvics.shrink"
+            )
         if not evidence.pool.all_trees:  # stored predictions, for one, exist for no other rows
             everyone = np.arange(evidence.n_trees)
             target = evidence.proba(evidence.as_in_whole(everyone), everyone)
@@ -117,11 +122,6 @@ class Distil:
             raise ValueError("only new trees can have a link; set regrow=true too")
 
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | Pool:
-        if not evidence.pool.all_trees:
-            raise ValueError(
-                "it refits trees, and this pool has other members. To make plain trees of them, "
-                "give shrink a budget: max_nodes or max_bytes"
-            )
         narrow = narrowed(evidence)
         evidence, own = narrow.evidence, narrow.evidence.pool.only(kept)
         # On text, new trees take many times as long as the leaves do, and add little. Plain trees
@@ -136,27 +136,28 @@ class Distil:
         """How many trees are to share a budget."""
         nodes_per_tree, most = _WITH_LINK if self.link else _WITHOUT_LINK
         balanced = min(round(math.sqrt(max_nodes / nodes_per_tree)), most)
-        n_trees = max(balanced, math.ceil(max_nodes / (2 * Limits.of(evidence.whole).n_leaves - 1)))
-        return n_trees if self.link else min(n_trees, max(evidence.n_trees, balanced))
+        largest = 2 * Limits.of(evidence.whole).n_leaves - 1
+        return max(balanced, min(math.ceil(max_nodes / largest), evidence.n_trees))
 
     def fit_within(self, evidence: Evidence, kept: Ints, max_nodes: int) -> Pool:
         """Trees in the places of those kept, with no more than so many nodes in all."""
         narrow = narrowed(evidence)
         evidence, own = narrow.evidence, narrow.evidence.pool.only(kept)
-        if own.all_trees and own.link is None:
+        if is_forest(own):
             own = Pool(trimmed(tree, max_nodes // len(kept)) for tree in own.trees)
         if self.regrow:
             return narrow.widen(self._regrown(evidence, own, max_nodes, _FOR_A_BUDGET))
+        if not is_forest(own):
+            raise ValueError("only a mean of plain trees can be cut to its tops. Set regrow=true")
         return narrow.widen(self._refitted(evidence, transfer_set(evidence), own, _FOR_A_BUDGET))
 
     def _refitted(
         self, evidence: Evidence, transfer: TransferSet, own: Pool, schedule: Schedule
     ) -> Pool:
         """The teacher's own trees, with new values if those are better."""
-        if not own.all_trees or own.link is not None:
+        if own.link is not None:
             raise ValueError(
-                "it refits the leaves of a mean of trees, and this pool has a link or other "
-                "members. Set regrow=true"
+                "it refits the leaves of a mean of trees, and this pool has a link. Set regrow=true"
             )
         fit = Backfit(transfer, len(own), Aims(self.pull, self.focus, schedule.sharpness, False))
         fit.start_from(own, evidence.n_jobs)

@@ -14,7 +14,7 @@ from silvics_plugins.distil.transfer import TransferSet
 _MOST_SHARPNESS_PER_TREE = 2.0  # or Newton's steps overshoot
 _WIDE_LEAD = 0.5  # a teacher whose top class usually leads by less gets a sharper loss
 _RIDGE_PER_ODDS = 1.5  # λ, for each unit of (1 − focus) / focus
-_MEAN_TOLERANCE = 0.03  # of a class's mean probability
+_MEAN_TOLERANCE = 0.05  # of the probability of all classes but the commonest
 
 
 class Member(NamedTuple):
@@ -43,6 +43,7 @@ class Backfit:
     def __init__(self, transfer: TransferSet, n_trees: int, aims: Aims) -> None:
         self.output, self.aims = Output.of(transfer, aims.has_link), aims
         self.members: list[Member] = []
+        self._ridge_factor = 1.0
         #: What a tree's value counts for in the score.
         self.share = 1.0 if aims.has_link else 1 / n_trees
         self.scores = np.tile(self.output.bias.astype(np.float32), (len(transfer.weights), 1))
@@ -59,7 +60,7 @@ class Backfit:
         else:
             sharpness = min(self.aims.sharpness, _MOST_SHARPNESS_PER_TREE / self.share)
             sharpness /= min(transfer.usual_lead / _WIDE_LEAD, 1)
-            ridge = _RIDGE_PER_ODDS * (1 - focus) / focus
+            ridge = self._ridge_factor * _RIDGE_PER_ODDS * (1 - focus) / focus
         self._loss = Loss.of(self.output.standardised(transfer.target), weights, sharpness, ridge)
         self._evaluate()
 
@@ -87,16 +88,17 @@ class Backfit:
                 self._refit(position)
 
     def hold_means(self) -> None:
-        """Tilt the loss against any class whose mean probability strays from the target's.
+        """Weigh the squared error so that the smaller classes keep their mean probability.
 
-        A loss that is flat on safe rows would not mind. The tilt is a Lagrange multiplier.
+        A loss that is flat on safe rows would let a rare class's rate double.
         """
         if self._loss.sharpness and self._loss.ridge:
             weights, mean = self._loss.weights, self.output.mean
-            excess, slack = weights @ self.scores / weights.sum() - mean, _MEAN_TOLERANCE * mean
-            tilt = (excess - excess.clip(-slack, slack)) * self.derivatives.curvature.mean()
-            self._loss.aim[:] -= tilt.astype(np.float32)
-            self._evaluate()
+            moved = np.abs(weights @ self.scores / weights.sum() - mean).sum() / 2
+            excess = np.clip(moved / (_MEAN_TOLERANCE * (1 - mean.max()) + 1e-9), 0.5, 3)
+            if (factor := max(self._ridge_factor * float(excess), 1.0)) != self._ridge_factor:
+                self._ridge_factor = factor
+                self.aim_at(self.transfer)
 
     def responses(self, position: int, rows: Ints | slice = slice(None)) -> Array:
         """Newton's step as least squares: curvature × the values that a tree should give rows."""

@@ -23,6 +23,7 @@ from silvics_plugins.distil.transfer import transfer_set
 
 N_CUTS = 63  #: the most for a number, whose bins are 0 to N_CUTS
 MAX_FEATURES = 512
+_FEW_LEVELS, _ROWS_PER_LEVEL = 16, 8
 _STEPS_BETWEEN_CUTS = 4  # at the least, of the grid that a cut is rounded to
 _CELLS_AT_ONCE = 1 << 18
 
@@ -97,14 +98,19 @@ def _make(evidence: Evidence) -> Bins:
 
 
 def _relevance(table: Table, target: Floats) -> Floats:
-    """Above 0 for each feature. Where there are too many, it grows with the correlation."""
+    """Where there are too many features, it grows with their correlation with the target.
+
+    It is 0 for an identifier, which would tell a synthetic row's parents and nothing of new rows.
+    """
+    n_levels = np.array([len(feature.levels) for feature in table.schema.features])
+    usable = n_levels <= max(_FEW_LEVELS, len(table) / _ROWS_PER_LEVEL)
     if table.n_features <= MAX_FEATURES:
-        return np.ones(table.n_features)
+        return usable.astype(float)
     matrix = scipy.sparse.csr_array(table.matrix, dtype=float, copy=True)
     matrix.data[~np.isfinite(matrix.data)] = 0
     spreads = matrix.power(2).sum(axis=0) - matrix.sum(axis=0) ** 2 / len(table)
     products = np.square(matrix.T @ (target - target.mean(axis=0))).sum(axis=1)
-    return np.asarray(products / spreads.clip(1e-300) + 1e-300)
+    return np.asarray(usable * products / spreads.clip(1e-300))
 
 
 def _quantiles(cells: Floats, values: Floats) -> Floats:

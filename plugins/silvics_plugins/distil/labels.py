@@ -16,6 +16,7 @@ from silvics_plugins.distil.transfer import TransferSet
 _LABEL_SHARE = 0.2  # of a mixed row's target, that its parents' labels make up
 _RATE_TOLERANCE, _STANDARD_ERRORS = 0.1, 2.0  # by which a class's rate may differ from its mean
 _LEAST_SLOPE = 0.9  # of the labels on the teacher's probabilities
+_MANY_LEVELS = 50
 _PURE = 0.95  # of a forest's training rows, that its leaves must get right to know their labels
 _POWERS, _MOST_POWER = (0.8, 0.9, 1.0, 1.15, 1.3, 1.6), 2.5
 _CELLS_TO_CALIBRATE, _RESCALINGS, _TINY = 1 << 17, 4, 1e-12
@@ -42,8 +43,9 @@ def with_labels(transfer: TransferSet, teacher: Pool) -> TransferSet:
 
 def _labels(transfer: TransferSet, teacher: Pool) -> Ints | None:
     real = transfer.real
-    # A feature that was ranked by these very labels would seem to explain them.
-    if real.is_regression or real.schema.ranked:
+    # A feature that was ranked by these very labels, or has many values, would seem to explain them.
+    has_many = any(len(feature.levels) > _MANY_LEVELS for feature in real.schema.features)
+    if real.is_regression or real.schema.ranked or has_many:
         return None
     if real.labelled:
         return real.y
@@ -68,19 +70,21 @@ def are_predicted(labels: Ints, proba: Floats, weights: Floats) -> bool:
     return bool(covariance > _LEAST_SLOPE * variance > 0)
 
 
-def calibrated(transfer: TransferSet, proba: Floats) -> TransferSet:
+def calibrated(transfer: TransferSet, proba: Floats, n_leaves: int) -> TransferSet:
     """The target made sharper or softer, as a small model's probabilities of the real rows need.
 
-    A forest's mean is often less sure than it could be.
+    A forest's mean is often less sure than it could be. The small model has seen these labels, so
+    a power is charged for what its leaves can have learned by heart, as in Akaike's criterion.
     """
     some = slice(None, None, proba.size // _CELLS_TO_CALIBRATE + 1)
     truth, weights = transfer.target[: len(proba)][some], transfer.weights[: len(proba)][some]
 
     def likelihood(power: float) -> float:
         powered = _with_means(proba[some] ** power, weights, weights @ truth)
-        return float(weights @ np.log((powered * truth).sum(axis=1) + _TINY))
+        mean = np.average(np.log((powered * truth).sum(axis=1) + _TINY), weights=weights)
+        return float(mean - power * n_leaves / len(proba))
 
-    power = min(max(_POWERS, key=likelihood), _MOST_POWER / transfer.power)
+    power = np.clip(max(_POWERS, key=likelihood) * transfer.power, 1, _MOST_POWER) / transfer.power
     if power == 1:
         return transfer
     target, weights = transfer.target, transfer.weights

@@ -34,7 +34,7 @@ class Schedule(NamedTuple):
 
     growth: float  #: of the leaves, from one round to the next
     n_growing: int  #: the most rounds that add leaves
-    n_at_full_size: int  #: the rounds after those
+    n_rounds: int  #: in all
     sharpness: float  #: of the loss
     least_gain: float  #: growth ends once a round gains less than this share of a constant's error
 
@@ -87,7 +87,7 @@ class Regrower:
         if not (self.limits.depth and self.bins.is_known[:n_real].any()):
             return
         constant, reached = fit.error(), len(known)
-        for n_leaves in schedule.sizes(len(known), max_nodes):
+        for n_leaves in (sizes := schedule.sizes(len(known), max_nodes)):
             members, before = list(fit.members), fit.error()
             self._round(n_leaves)
             # A poor start may only mean that the trees are still too small to see an interaction.
@@ -98,8 +98,10 @@ class Regrower:
             # So few leaves cannot have learned the labels by heart.
             can_judge = _ROWS_PER_LEAF_TO_CALIBRATE * n_leaves <= n_real
             if output.link == "softmax" and fit.transfer.has_labels and can_judge:
-                fit.aim_at(calibrated(fit.transfer, output.predictions(fit.scores[:n_real])))
-        for _ in range(schedule.n_at_full_size):
+                fit.aim_at(
+                    calibrated(fit.transfer, output.predictions(fit.scores[:n_real]), n_leaves)
+                )
+        for _ in range(schedule.n_rounds - len(sizes)):
             self._round(reached)
 
     def _round(self, n_leaves: int) -> None:

@@ -106,7 +106,10 @@ def _make(evidence: Evidence) -> TransferSet:
     if is_forest(evidence.whole):
         gaps = Gaps.of(evidence)
     elif not evidence.whole.all_trees:
-        n_rows = _rows_in_time(evidence, n_rows)
+        n_rows, wanted = _rows_in_time(evidence, n_rows), n_rows
+        if n_rows < min(wanted, len(real)):
+            real = real.take(np.sort(random.choice(len(real), n_rows, replace=False)))
+            evidence = attrs.evolve(evidence, training=real)
     missing = gaps.share if gaps is not None and gaps.share >= _LEAST_GAP else 0.0
     _log.info("making %d synthetic rows", n_rows)
     mixed, parents = mixed_rows(evidence, max(round((1 - missing) * n_rows), 1), random)

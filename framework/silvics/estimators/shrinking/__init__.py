@@ -1,4 +1,4 @@
-"""`shrink`: a fitted forest in, a smaller one of the same type out."""
+"""`shrink`: a fitted model in, a small ensemble of trees out."""
 
 from typing import Any
 
@@ -10,19 +10,13 @@ from silvics.data.encoding import encode_table
 from silvics.data.labels import as_weights
 from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
-from silvics.ensemble.selection import Chooser, Selection, is_search, sizes_for
+from silvics.ensemble.selection import Chooser, is_search, sizes_for
 from silvics.ensemble.stages import is_dynamic
 from silvics.estimators.base import check_both_or_neither, draw_seed
-from silvics.estimators.ensemble import EnsembleEstimator
-from silvics.estimators.fitted import dynamic_combiner_of, last_step, learns_from_y, model_of
+from silvics.estimators.fitted import learns_from_y
 from silvics.estimators.scoring import make_score, protective_scores, reads_rows, score_on_rows
-from silvics.estimators.shrinking.cutting import cannot_hold, cut, in_place_of_last
+from silvics.estimators.shrinking.planning import plan_for
 from silvics.estimators.shrinking.sizes import Budget, fewest_within, most_within, worst_change
-from silvics.estimators.tree import TreeEstimator
-from silvics.formats.sklearn_cutting import check_can_be_cut, may_be_refitted, may_be_regrown
-from silvics.formats.sklearn_import import TREES
-from silvics.protocols import AnySelector, BudgetCombiner, Combiner
-from silvics.registry import check_task, defaults, resolve
 
 DEFAULT_SHARE = 0.1
 
@@ -36,9 +30,10 @@ def shrink(
     max_loss: float | None = None,
     max_nodes: int | None = None,
     max_bytes: int | None = None,
+    link: bool | None = None,
     X_val: Any = None,
     y_val: Any = None,
-    selector: Any = defaults.SELECTOR,
+    selector: Any = None,
     combiner: Any = "auto",
     scoring: Any = "auto",
     sample_weight: Any = None,
@@ -46,78 +41,106 @@ def shrink(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> Any:
-    """A copy of a fitted forest with fewer trees, and of the same type. The original is untouched.
+    """A small ensemble of trees that predicts as a fitted model does. The model is untouched.
 
     Parameters
     ----------
-    forest : a Silvics ensemble; scikit-learn's RandomForest, ExtraTrees or Bagging of trees, or its
-        AdaBoostClassifier; or a Pipeline or fitted search that ends in one of these
-        Of a search, the result is the winner.
-    X, y, sample_weight
-        Rows like those to be predicted; the training set will do. `y` may be left out, but it
-        helps with a budget.
-    keep : a count, a share, a range of either to search, or "auto"
-        By default a tenth of the trees. A search needs `X_val` and `y_val`.
-    max_loss : float
-        In place of `keep`: the fewest trees whose score on `X_val` is within this of the forest's.
-    max_nodes, max_bytes : int
-        A budget of nodes in all, or of bytes for the tables of `to_c`. The number of trees is then
-        chosen too, unless `keep` gives it.
-    X_val, y_val, sample_weight_val
-        Rows that the forest was not fitted on. They only judge; trees are chosen on X.
-    selector, combiner : name, spec or instance
-        The combiner "auto" distils where the type allows, and under the default selector also
-        regrows the trees. "distil" keeps their splits, and None leaves them as they are.
-    scoring : the name of a scikit-learn scorer, or a scorer
+    forest : fitted estimator
+        A Silvics ensemble; scikit-learn's RandomForest, ExtraTrees, Bagging of trees or
+        AdaBoostClassifier; or a Pipeline or search that ends in one of these. With a budget, also
+        any other classifier or regressor that has scikit-learn's `predict`.
+    X : array, frame or sparse matrix
+        Rows like those to be predicted. The training set is best.
+    y : array, optional
+        Their labels. Classes are used only if they are what the model predicts.
+    keep : int, float, (low, high) or "auto", optional
+        The number of trees, a share of them, or a range of either to search on `X_val`. By default
+        a tenth of the trees, or what suits the budget.
+    max_loss : float, optional
+        In place of `keep`: the fewest trees whose score on `X_val` is within this of the model's.
+    max_nodes : int, optional
+        A budget: the most nodes of all trees together, leaves included.
+    max_bytes : int, optional
+        A budget: the most bytes for the tables of `to_c`.
+    link : bool, optional
+        Whether the new trees add up under a link, as boosted trees do, which gives better
+        probabilities than a mean of class shares. The result is then a Silvics ensemble. By
+        default there is a link if the model has one, or under a budget if the result is such an
+        ensemble anyway.
+    X_val : array, frame or sparse matrix, optional
+        Rows that the model was not fitted on. They only choose the size.
+    y_val : array, optional
+        Their labels.
+    selector : name, spec or instance, optional
+        Picks trees of the forest, which then keep their splits. By default new trees are grown.
+    combiner : name, spec, instance or None, default "auto"
+        "auto" distils where the type allows. "distil" refits the leaves and keeps the splits, and
+        None leaves the trees as they are.
+    scoring : name of a scikit-learn scorer, or a scorer, default "auto"
         "auto" is accuracy, or R² in regression. If a class is rare, it is also balanced accuracy
         and that class's average precision, and each must be within `max_loss`.
+    sample_weight : array, optional
+        The weights of the rows of X, as the model was fitted with them.
+    sample_weight_val : array, optional
+        The weights of the rows of `X_val`.
+    random_state : int or generator, optional
+        Fixes the result.
+    n_jobs : int, optional
+        The number of threads. The result does not depend on it.
+
+    Returns
+    -------
+    estimator
+        A forest of the kinds above comes back as its own type, in a copy of its pipeline, unless
+        `link=True`. Any other model becomes an `EnsembleClassifier` or `EnsembleRegressor`.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = RandomForestClassifier(30, random_state=0).fit(X, y)
+    >>> len(silvics.shrink(forest, X, y, keep=3, random_state=0).estimators_)
+    3
     """
     if sample_weight_val is not None:
         X_val, y_val, sample_weight_val = _rows_that_count(X_val, y_val, sample_weight_val)
-    inner, rows, validation_rows = last_step(forest, X, X_val)
-    if isinstance(inner, (TreeEstimator, *TREES)):
-        raise TypeError("shrink takes a forest; a single tree is made smaller by its `pruning`")
-    model, is_ours = model_of(inner), isinstance(inner, EnsembleEstimator)
-    if not is_ours:
-        check_can_be_cut(inner)
     has_budget = max_nodes is not None or max_bytes is not None
     _check_size(keep, max_loss, has_budget)
-    budget = Budget(model, max_nodes, max_bytes)
-    sizes = sizes_for(DEFAULT_SHARE if keep is None else keep, len(model.trees))
-    selector = resolve("selector", selector)
-    combiner = _combiner_for(inner, combiner, selector)
-    check_task("selector", selector, model.is_regression)
-    if combiner is not None:
-        check_task("combiner", combiner, model.is_regression)
+    plan = plan_for(forest, X, X_val, has_budget, link, selector, combiner)
+    model = plan.model
+    budget = Budget(model, max_nodes, max_bytes, plan.may_add_trees)
+    is_free = has_budget and plan.may_add_trees and isinstance(keep, int) and keep > 0
+    sizes = (
+        [keep] if is_free else sizes_for(DEFAULT_SHARE if keep is None else keep, len(model.pool))
+    )
     needs = {"max_loss": max_loss is not None, f"{keep=}": is_search(keep)}
-    needs["A dynamic combiner"] = is_dynamic(combiner)
+    needs["A dynamic combiner"] = is_dynamic(plan.combiner)
     _require_validation([what for what, needed in needs.items() if needed], X_val, y_val)
 
-    def estimator_of(selection: Selection) -> Any:
-        return in_place_of_last(forest, cut(inner, model, selection, combiner))
-
-    table = encode_table(rows, model.schema, model.classes, y, sample_weight)
-    if has_budget and isinstance(combiner, BudgetCombiner) and _leaks(forest, selector):
-        table = attrs.evolve(table, y=None)
-    seed = draw_seed(random_state)
-    judge = evidence = Evidence(model.pool, table if is_ours else _as_float32(table), seed, n_jobs)
+    table = encode_table(plan.rows, model.schema, model.classes, y, sample_weight)
+    if plan.regrows and plan.wrapper is not None and learns_from_y(plan.wrapper):
+        table = attrs.evolve(table, y=None)  # new trees would learn how y has leaked into X
+    table = _as_float32(table) if plan.sees_float32 else table
+    judge = evidence = Evidence(model.pool, table, draw_seed(random_state), n_jobs)
     if X_val is not None:
         judge = evidence.on(
-            encode_table(validation_rows, model.schema, model.classes, y_val, sample_weight_val)
+            encode_table(plan.rows_val, model.schema, model.classes, y_val, sample_weight_val)
         )
-    chooser = Chooser(evidence, judge, selector, combiner)
+    chooser = Chooser(evidence, judge, plan.selector, plan.combiner)
     if has_budget:
-        return estimator_of(most_within(chooser, budget, None if keep is None else sizes[0]))
+        return plan.result(most_within(chooser, budget, None if keep is None else sizes[0]))
     if max_loss is None and not is_search(keep):
-        return estimator_of(next(chooser.selections(sizes)))
+        return plan.result(next(chooser.selections(sizes)))
     if reads_rows(scoring):
-        scores = [score_on_rows(scoring, X_val, y_val, estimator_of)]
+        scores = [score_on_rows(scoring, X_val, y_val, plan.result)]
     else:
         scores = protective_scores(judge.table) if scoring == "auto" else [make_score(scoring)]
-    change = worst_change(scores, model, model.predict_proba(validation_rows, n_jobs), judge.table)
+    change = worst_change(scores, model, model.predict_proba(plan.rows_val, n_jobs), judge.table)
     if max_loss is None:
-        return estimator_of(chooser.best(sizes, change)[0])
-    return estimator_of(fewest_within(chooser, change, max_loss, model))
+        return plan.result(chooser.best(sizes, change)[0])
+    return plan.result(fewest_within(chooser, change, max_loss, model))
 
 
 def _rows_that_count(X: Any, y: Any, weights: Any) -> list[Any]:
@@ -135,29 +158,10 @@ def _check_size(keep: Any, max_loss: float | None, has_budget: bool) -> None:
         raise ValueError(f"Give either {given} or a budget of max_nodes or max_bytes, not both")
 
 
-def _leaks(forest: Any, selector: AnySelector) -> bool:
-    """Whether X may have been encoded by the very labels that new trees would be fitted to."""
-    return learns_from_y(forest) and selector == resolve("selector", defaults.SELECTOR)
-
-
 def _as_float32(table: Table) -> Table:
     """The rows as scikit-learn's trees see them, so that each is counted where it will end."""
     with np.errstate(over="ignore"):
         return attrs.evolve(table, matrix=table.matrix.astype(np.float32, copy=False))
-
-
-def _combiner_for(forest: Any, given: Any, selector: AnySelector) -> Combiner | None:
-    if given in (None, "auto") and (own := dynamic_combiner_of(forest)) is not None:
-        return own
-    if given == "auto" and not may_be_refitted(forest):
-        given = None
-    elif given == "auto":  # whoever names another selector wants the very trees that it picks
-        regrows = selector == resolve("selector", defaults.SELECTOR) and may_be_regrown(forest)
-        given = defaults.SHRINK_COMBINER if regrows else defaults.LEAF_COMBINER
-    combiner = None if given is None else resolve("combiner", given)
-    if is_dynamic(combiner) and not isinstance(forest, EnsembleEstimator):
-        raise cannot_hold(forest, combiner, "its rule looks at each query row")
-    return combiner
 
 
 def _require_validation(needed_by: list[str], X_val: Any, y_val: Any) -> None:

@@ -4,12 +4,13 @@ import copy
 from typing import Any
 
 import attrs
+import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from silvics.ensemble.model import Model
 from silvics.ensemble.selection import Selection
-from silvics.estimators.ensemble import EnsembleEstimator
+from silvics.estimators.ensemble import EnsembleClassifier, EnsembleEstimator, EnsembleRegressor
 from silvics.estimators.fitted import is_fitted_search
 from silvics.formats.sklearn_cutting import cut_forest
 from silvics.protocols import Combiner
@@ -32,10 +33,17 @@ def cut(forest: Any, model: Model, selection: Selection, combiner: Combiner | No
     )
 
 
+def new_ensemble(model: Model, selection: Selection) -> EnsembleEstimator:
+    """A Silvics ensemble, for trees that the teacher's own type cannot hold."""
+    small = EnsembleRegressor() if model.is_regression else EnsembleClassifier()
+    small.selected_, small.keep_scores_ = np.arange(len(selection.kept)), {}
+    return small._adopt(attrs.evolve(model, pool=selection.pool, dynamic=selection.dynamic))
+
+
 def cannot_hold(forest: Any, combiner: Combiner | None, reason: object) -> ValueError:
     return ValueError(
         f"A {type(forest).__name__} cannot hold the combiner {describe('combiner', combiner)!r}: "
-        f"{reason}. Use combiner=None, or EnsembleClassifier(pool=forest, combiner=...)"
+        f"{reason}. Use combiner=None, link=True, or EnsembleClassifier(pool=forest, combiner=...)"
     )
 
 

@@ -1,6 +1,7 @@
 """How much to keep: the fewest trees within a loss, or the most that fits a budget."""
 
 import bisect
+import math
 import numbers
 import warnings
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from silvics.data.table import Table
 from silvics.ensemble.model import Model
 from silvics.ensemble.selection import Chooser, Score, Selection
 from silvics.ensemble.stages import checked_result
+from silvics.estimators.shrinking.teachers import has_plain_trees
 from silvics.formats.c_tables import table_bytes
 from silvics.protocols import TIE, BudgetCombiner
 from silvics.registry import blaming, fault
@@ -22,6 +24,7 @@ _EVERY_SIZE_UP_TO = 20
 #: Trees that fill this much of a budget of bytes are not grown again, to fill more.
 _FULL, _AIM = 0.9, 0.98
 _TRIES_TO_FILL = 3
+_BYTES_PER_SPLIT, _LEAF_BYTES = 2.5, 8  # as a rule; a leaf takes a byte for a class, up to so many
 
 
 def everything(model: Model) -> Selection:
@@ -55,6 +58,8 @@ class Budget:
     model: Model
     max_nodes: int | None
     max_bytes: int | None
+    #: Whether the result may have more trees than the model has members.
+    may_add_trees: bool
 
     def __attrs_post_init__(self) -> None:
         for name, limit in (("max_nodes", self.max_nodes), ("max_bytes", self.max_bytes)):
@@ -72,6 +77,12 @@ class Budget:
             shares.append(table_bytes(model) / self.max_bytes)
         return max(shares)
 
+    def first_guess(self) -> int:
+        """A number of nodes to try."""
+        per_node = (_BYTES_PER_SPLIT + min(max(len(self.model.classes) - 1, 1), _LEAF_BYTES)) / 2
+        by_bytes = None if self.max_bytes is None else max(int(self.max_bytes / per_node), 1)
+        return min(limit for limit in (self.max_nodes, by_bytes) if limit is not None)
+
     def too_small(self, least: Selection) -> ValueError:
         limits = {"max_nodes": self.max_nodes, "max_bytes": self.max_bytes}
         given = " and ".join(f"{name}={limit}" for name, limit in limits.items() if limit)
@@ -88,10 +99,13 @@ def _n_nodes(selection: Selection) -> int:
 
 def most_within(chooser: Chooser, budget: Budget, n_trees: int | None) -> Selection:
     """The best that fits. `n_trees` is the user's number of them, if there is one."""
-    if n_trees is None and budget.used(whole := everything(budget.model)) <= 1:
+    whole = everything(budget.model)
+    if n_trees is None and has_plain_trees(budget.model) and budget.used(whole) <= 1:
         return whole
     if isinstance(combiner := chooser.combiner, BudgetCombiner):
-        return _fill(lambda max_nodes: _within(chooser, combiner, max_nodes, n_trees), budget)
+        most = math.inf if budget.may_add_trees else chooser.evidence.n_trees
+        return _fill(lambda nodes: _within(chooser, combiner, nodes, n_trees, most), budget)
+    budget.model.require("A budget of whole trees", projections=True, link=True)
     return _whole_trees(chooser, budget, n_trees)
 
 
@@ -111,12 +125,7 @@ def _whole_trees(chooser: Chooser, budget: Budget, n_trees: int | None) -> Selec
 
 def _fill(fit: Callable[[int], Selection], budget: Budget) -> Selection:
     """Only a fit tells how many bytes a node takes, so their number is tried and corrected."""
-    if budget.max_bytes is None and budget.max_nodes is not None:
-        max_nodes = budget.max_nodes
-    else:
-        whole = everything(budget.model)
-        max_nodes = max(int(_n_nodes(whole) / budget.used(whole)), 1)
-    best, n_tries = None, 0
+    max_nodes, best, n_tries = budget.first_guess(), None, 0
     while True:
         selection, n_tries = fit(max_nodes), n_tries + 1
         used, n_nodes = budget.used(selection), _n_nodes(selection)
@@ -132,13 +141,13 @@ def _fill(fit: Callable[[int], Selection], budget: Budget) -> Selection:
 
 
 def _within(
-    chooser: Chooser, combiner: BudgetCombiner, max_nodes: int, n_trees: int | None
+    chooser: Chooser, combiner: BudgetCombiner, max_nodes: int, n_trees: int | None, most: float
 ) -> Selection:
     evidence = chooser.evidence
     if n_trees is None:
         with blaming("combiner", combiner):
-            n_trees = max(min(combiner.n_trees_within(evidence, max_nodes), evidence.n_trees), 1)
-    [kept] = chooser.chosen([n_trees])
+            n_trees = int(max(min(combiner.n_trees_within(evidence, max_nodes), most), 1))
+    kept = np.resize(chooser.chosen([min(n_trees, evidence.n_trees)])[0], n_trees)
     max_nodes = max(max_nodes, n_trees)
     with blaming("combiner", combiner):
         pool = combiner.fit_within(evidence, kept.copy(), max_nodes)
