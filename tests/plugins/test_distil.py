@@ -9,8 +9,9 @@ from sklearn.datasets import load_wine, make_classification
 
 import silvics
 from silvics_plugins import distil
-from silvics_plugins.distil import backfit, synthetic
+from silvics_plugins.distil import synthetic
 from silvics_plugins.distil.gaps import Gaps
+from silvics_plugins.distil.output import onto_simplex
 from silvics_plugins.distil.transfer import transfer_set
 
 
@@ -39,12 +40,10 @@ def mixed_rows(evidence):
 
 
 @given(arrays(float, st.integers(1, 8), elements=st.floats(-5, 5)))
-def test_projection_agrees_with_the_sorting_method(vector):
-    falling = np.sort(vector)[::-1]
-    level = ((np.cumsum(falling) - 1) / np.arange(1, len(vector) + 1)).max()
-    projected = vector.copy()
-    backfit._project_onto_simplex(projected)
-    np.testing.assert_allclose(projected, np.maximum(vector - level, 0), atol=1e-12)
+def test_no_corner_of_the_simplex_is_a_way_to_come_nearer_than_the_projection(vector):
+    [shares] = onto_simplex(vector[None])
+    assert (shares.min() >= 0, shares.sum()) == (True, pytest.approx(1))
+    assert ((np.eye(len(vector)) - shares) @ (vector - shares)).max() < 1e-9
 
 
 def test_distil_finds_the_least_squares_leaves_that_a_general_solver_does():
@@ -117,15 +116,8 @@ def test_synthetic_rows_keep_one_hot_columns_one_hot_and_still_mix_features():
     assert len(np.unique(rows, axis=0)) > 120
 
 
-def test_a_row_is_at_risk_where_the_pools_class_barely_leads():
-    target = np.array([[0.9, 0.1, 0.0], [0.9, 0.1, 0.0], [0.6, 0.1, 0.3]])
-    average = np.array([[0.9, 0.1, 0.0], [0.3, 0.7, 0.0], [0.5, 0.13, 0.37]])
-    residual = (4 * (target - average)).astype(np.float32)
-    risks = backfit._risks(target, np.zeros(3, int), residual, 4, 0.13)
-    np.testing.assert_allclose(risks, [0, 1, 0.5], atol=1e-4)
-
-
-def test_focus_on_close_calls_agrees_with_more_of_the_pools_labels():
+def test_focus_on_close_calls_agrees_with_more_of_the_pools_labels(monkeypatch):
+    monkeypatch.setattr(synthetic, "MAX_ROWS", 10_000)  # so that the held-out rows can tell
     evidence = evidence_for(*make_classification(400, 8, n_informative=6, random_state=0), 40)
     kept, (rows, target) = np.arange(4), all_rows(evidence)
 

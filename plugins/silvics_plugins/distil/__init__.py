@@ -40,6 +40,7 @@ _FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_rounds=3, sharpness=8.0, lea
 _FOR_A_BUDGET = Schedule(growth=2, n_growing=5, n_rounds=6, sharpness=16.0, least_gain=0.002)
 #: A budget of n nodes has √(n / the first number) trees, and at most the second number.
 _WITHOUT_LINK, _WITH_LINK = (8, 20), (3, 40)
+_MOST_MISSING = 0.06
 _MOST_GAIN_OF_LEAVES = 1.5  # old trees that err more than this times the new are not refitted
 
 
@@ -124,9 +125,10 @@ class Distil:
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule | Pool:
         narrow = narrowed(evidence)
         evidence, own = narrow.evidence, narrow.evidence.pool.only(kept)
-        # On text, new trees take many times as long as the leaves do, and add little. Plain trees
-        # would lose what projections gain.
+        # On text, new trees take many times as long as the leaves do, and add little. They would
+        # lose what projections gain, and what the old splits know of regions that X lacks.
         stays = is_like_text(evidence.training) or own.has_projections
+        stays = stays or transfer_set(evidence).missing > _MOST_MISSING
         if self.regrow and (self.link or own.link is not None or not stays):
             n_nodes = sum(tree.n_nodes for tree in own.trees)
             return narrow.widen(self._regrown(evidence, own, n_nodes, _FOR_KEPT_TREES))
@@ -183,7 +185,8 @@ class Distil:
         if not is_forest(own):
             return new
         error = transfer.error_of(new, evidence.n_jobs)
-        if transfer.error_of(own, evidence.n_jobs) > _MOST_GAIN_OF_LEAVES * error:
+        is_far_behind = transfer.error_of(own, evidence.n_jobs) > _MOST_GAIN_OF_LEAVES * error
+        if is_far_behind and not transfer.missing:  # new trees have no leaf where X has no row
             return new
         old = self._refitted(evidence, transfer, own, schedule)
         return old if transfer.error_of(old, evidence.n_jobs) < error else new

@@ -14,6 +14,8 @@ from silvics_plugins.distil.transfer import TransferSet
 _MOST_SHARPNESS_PER_TREE = 2.0  # or Newton's steps overshoot
 _WIDE_LEAD = 0.5  # a teacher whose top class usually leads by less gets a sharper loss
 _RIDGE_PER_ODDS = 1.5  # λ, for each unit of (1 − focus) / focus
+_MOST_RIDGE_FACTOR = 1000.0
+_TRIES_OF_A_STEP = 3
 _MEAN_TOLERANCE = 0.05  # of the probability of all classes but the commonest
 
 
@@ -43,7 +45,7 @@ class Backfit:
     def __init__(self, transfer: TransferSet, n_trees: int, aims: Aims) -> None:
         self.output, self.aims = Output.of(transfer, aims.has_link), aims
         self.members: list[Member] = []
-        self._ridge_factor = 1.0
+        self._ridge_factor = transfer.imbalance
         #: What a tree's value counts for in the score.
         self.share = 1.0 if aims.has_link else 1 / n_trees
         self.scores = np.tile(self.output.bias.astype(np.float32), (len(transfer.weights), 1))
@@ -96,8 +98,11 @@ class Backfit:
             weights, mean = self._loss.weights, self.output.mean
             moved = np.abs(weights @ self.scores / weights.sum() - mean).sum() / 2
             excess = np.clip(moved / (_MEAN_TOLERANCE * (1 - mean.max()) + 1e-9), 0.5, 3)
-            if (factor := max(self._ridge_factor * float(excess), 1.0)) != self._ridge_factor:
-                self._ridge_factor = factor
+            factor = np.clip(
+                self._ridge_factor * excess, self.transfer.imbalance, _MOST_RIDGE_FACTOR
+            )
+            if factor != self._ridge_factor:
+                self._ridge_factor = float(factor)
                 self.aim_at(self.transfer)
 
     def responses(self, position: int, rows: Ints | slice = slice(None)) -> Array:
@@ -155,10 +160,15 @@ class Backfit:
         pull = self._pull(curvatures.sum(axis=0))
         step = (gradients / self.share + pull * (values - prior)) / (curvatures + pull)
         step[~curvatures.any(axis=1)] = 0
-        new = self.output.allowed(values - step, values, known)
+        before, present = self._value, values
+        for _ in range(_TRIES_OF_A_STEP):  # Newton's step overshoots where the loss bends sharply
+            new = self.output.allowed(values - step, values, known)
+            self._add(nodes, new - present)
+            self._evaluate()
+            if self._value + pull * self.share**2 * _drift(new, values, prior) <= before:
+                break
+            step, present = step / 3, new
         self.members[position] = member._replace(values=new)
-        self._add(nodes, new - values)
-        self._evaluate()
 
     def _pull(self, curvature: Floats) -> float:
         """In units of the loss, given its whole curvature for each class."""
@@ -174,6 +184,10 @@ class Backfit:
 def known_classes(tree: Tree) -> Bools:
     known: Bools = (tree.counts[0] > 0) | tree.values.any(axis=0)
     return known
+
+
+def _drift(new: Floats, old: Floats, prior: Floats) -> float:
+    return float(np.square(new - prior).sum() - np.square(old - prior).sum()) / 2
 
 
 def _with_means(tree: Tree, nodes: Ints, values: Floats) -> Floats:

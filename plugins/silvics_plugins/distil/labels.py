@@ -49,7 +49,7 @@ def _labels(transfer: TransferSet, teacher: Pool) -> Ints | None:
         return None
     if real.labelled:
         return real.y
-    if is_forest(teacher) and transfer.is_whole:  # fully grown trees repeat their rows' labels
+    if is_forest(teacher) and not transfer.missing:  # fully grown trees repeat their rows' labels
         tree = teacher.trees[0]
         if tree.counts[tree.is_leaf].max(axis=1).sum() >= _PURE * tree.cover[0]:
             return transfer.target[: len(real)].argmax(axis=1)

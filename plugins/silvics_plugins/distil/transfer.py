@@ -18,7 +18,7 @@ _LEAST_GAP = 0.01  # the share of the training rows that must be missing, for an
 _MAX_MOVED = 60_000
 _MOST_REPEATS = 0.5
 _CELLS_AT_ONCE = 1 << 21
-_SQUARED_SHARE = 0.15
+_SQUARED_SHARE, _RAREST = 0.15, 1e-3
 #: A teacher that is no forest is timed on a few rows, and asked about as many as it can do so soon.
 MOST_SECONDS, _ROWS_TO_TIME, _FEWEST_ROWS, _PARTS_TO_ASK = 30.0, 256, 2_000, 8
 
@@ -34,7 +34,7 @@ class TransferSet:
     weights: Floats
     held_out: Ints  #: the synthetic rows that only judge
     parents: Ints  #: `[2, mixed row]`: the real rows that it mixes
-    is_whole: bool  #: whether the real rows seem to be all that the teacher was trained on
+    missing: float  #: the share of the teacher's training rows that the real ones seem to lack
     has_labels: bool = False  #: whether labels are part of the target
     power: float = 1.0  #: that the target has been raised to, to be as sure as the labels allow
 
@@ -60,6 +60,12 @@ class TransferSet:
         """By how much the top class leads the next, on average; 1 if there is no lead."""
         return float(np.ptp(np.sort(self.target[self.held_out])[:, -2:], axis=1).mean()) or 1.0
 
+    @cached_property
+    def imbalance(self) -> float:
+        """By how much squared errors are scaled up, since one class has most of the probability."""
+        commonest = float(np.average(self.target, axis=0, weights=self.weights).max())
+        return 1.0 if self.real.is_regression else max(0.5 / max(1 - commonest, _RAREST), 1.0)
+
     def error(self, given: Floats) -> float:
         """Of predictions for the held-out rows.
 
@@ -67,7 +73,8 @@ class TransferSet:
         """
         target, weights = self.target[self.held_out], self.weights[self.held_out]
         regret = target.max(axis=1) - target[np.arange(len(target)), given.argmax(axis=1)]
-        return float(weights @ (regret + _SQUARED_SHARE * np.square(target - given).sum(axis=1)))
+        squares = _SQUARED_SHARE * self.imbalance * np.square(target - given).sum(axis=1)
+        return float(weights @ (regret + squares))
 
     def error_of(self, pool: Pool, n_jobs: int | None) -> float:
         parts = [pool.predict_proba(table, n_jobs) for table in self.take(self.held_out)]
@@ -122,7 +129,7 @@ def _make(evidence: Evidence) -> TransferSet:
     weights = np.concatenate([t.weights * (s / t.weights.sum()) for t, s in zip(tables, shares)])
     weights *= len(weights) / weights.sum()
     held_out = np.arange(len(real), len(target), _HOLD_OUT_EVERY)
-    return TransferSet(tables, target, weights, held_out, parents, not missing)
+    return TransferSet(tables, target, weights, held_out, parents, missing)
 
 
 def _rows_in_time(evidence: Evidence, n_rows: int) -> int:

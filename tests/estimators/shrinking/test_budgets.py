@@ -45,10 +45,34 @@ def test_it_beats_every_forest_retrained_to_that_size(forest, labels):
         assert ours < theirs
 
 
-def test_true_labels_correct_what_the_forest_has_wrong():
-    misled = RandomForestClassifier(20, random_state=0).fit(X, np.where(y == 2, ALL_Y[-1000:], y))
-    told, untold = (shrink(misled, X, each, max_nodes=200, random_state=0) for each in (y, None))
-    assert told.score(X_new, y_new) > untold.score(X_new, y_new) + 0.03
+def test_a_link_gives_better_probabilities_in_as_many_nodes(forest):
+    plain, linked = (shrink(forest, X, y, max_nodes=200, link=on, random_state=0) for on in (0, 1))
+    assert type(linked) is silvics.EnsembleClassifier
+    assert (linked.model_.pool.link, n_nodes(linked) <= 200) == ("softmax", True)
+    losses = [log_loss(y_new, each.predict_proba(X_new)) for each in (linked, plain)]
+    assert losses[0] < 0.9 * losses[1]
+
+
+def test_an_ensemble_gets_a_link_under_a_budget_and_a_drop_in_forest_keeps_its_mean():
+    ensemble = silvics.EnsembleClassifier(pool="random_forest(n_trees=5)").fit(X, y)
+    for whole, options, link in [
+        (ensemble, {"max_nodes": 30}, "softmax"),
+        (ensemble, {"max_nodes": 30, "link": False}, None),
+        (ensemble, {"keep": 1}, None),
+        (silvics.RandomForestClassifier(5).fit(X, y), {"max_nodes": 30}, None),
+    ]:
+        small = shrink(whole, X, **options)
+        assert (type(small), small.model_.pool.link) == (type(whole), link)
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_a_budget_is_not_spent_where_fewer_nodes_do_as_well(link):
+    rows = np.random.default_rng(0).integers(2, size=(3000, 12)).astype(float)
+    labels = (rows[:, 0] * rows[:, 1] + rows[:, 2] * rows[:, 3]) > 0
+    whole = RandomForestClassifier(40, random_state=0).fit(rows[:2000], labels[:2000])
+    small = shrink(whole, rows[:2000], labels[:2000], max_nodes=2000, link=link, random_state=0)
+    assert n_nodes(small) < 700
+    assert small.score(rows[2000:], labels[2000:]) == 1
 
 
 def test_labels_that_encoded_a_column_are_not_learned_from():

@@ -89,7 +89,7 @@ def test_the_default_stays_nearer_to_the_forest_than_random_trees_do(forest):
     assert error(random_state=0) < 0.6 * min(at_random)
 
 
-def test_labels_and_threads_change_nothing(forest):
+def test_threads_and_labels_that_the_forest_knows_by_heart_change_nothing(forest):
     a, b = shrink(forest, X, random_state=1), shrink(forest, X, y, random_state=1, n_jobs=2)
     np.testing.assert_array_equal(a.predict_proba(X_val), b.predict_proba(X_val))
 
@@ -127,11 +127,22 @@ def test_regrown_trees_serve_scikit_learns_own_tools(criterion):
     np.testing.assert_array_equal(clone(small).fit(X, y).classes_, whole.classes_)
 
 
-@pytest.mark.parametrize("options", [{"selector": "cluster"}, {"combiner": "distil"}])
+@pytest.mark.parametrize(
+    "options", [{"selector": "cluster"}, {"selector": "mimic"}, {"combiner": "distil"}]
+)
 def test_a_named_selector_or_plain_distil_keeps_the_splits(forest, options):
     splits = {member.tree_.threshold.tobytes() for member in forest.estimators_}
     small = shrink(forest, X, **options)
     assert {member.tree_.threshold.tobytes() for member in small.estimators_} < splits
+
+
+def test_a_distilled_tree_and_its_evidence_show_the_models_own_values():
+    whole = EnsembleClassifier(pool="random_forest(n_trees=10)", random_state=0).fit(X, y)
+    small = shrink(whole, X, keep=1, combiner="distil", random_state=0)
+    proba = small.predict_proba(X_val)
+    assert np.abs(proba - whole.get_tree(small.selected_[0]).predict_proba(X_val)).max() > 0.2
+    np.testing.assert_allclose(small.get_tree(0).predict_proba(X_val), proba)
+    np.testing.assert_allclose(silvics.evidence(small, X_val).shares(0), proba)
 
 
 def test_a_monotonic_forest_stays_monotonic():
@@ -236,7 +247,7 @@ def test_a_request_that_cannot_be_met_says_why(forest, options, message):
         shrink(forest, X, **options)
 
 
-def test_what_is_not_a_fitted_forest_is_refused():
+def test_without_a_budget_what_is_not_a_fitted_forest_is_refused():
     for other in (AdaBoostRegressor(n_estimators=2), GradientBoostingClassifier(n_estimators=2)):
         with pytest.raises(TypeError, match=type(other).__name__):
             shrink(other.fit(X, y), X)

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from silvics.ensemble.model import Model
 from silvics.ensemble.selection import Selection
-from silvics.estimators.ensemble import EnsembleClassifier, EnsembleEstimator, EnsembleRegressor
+from silvics.estimators.ensemble import EnsembleBase, EnsembleClassifier, EnsembleRegressor
 from silvics.estimators.fitted import is_fitted_search
 from silvics.formats.sklearn_cutting import cut_forest
 from silvics.protocols import Combiner
@@ -19,21 +19,21 @@ from silvics.registry import defaults, describe
 
 def cut(forest: Any, model: Model, selection: Selection, combiner: Combiner | None) -> Any:
     """A forest of the same type, which shares nothing with this one."""
-    if not isinstance(forest, EnsembleEstimator):
+    if not isinstance(forest, EnsembleBase):
         try:
             return cut_forest(forest, model, selection)
         except ValueError as reason:
             raise cannot_hold(forest, combiner, reason) from None
     small = copy.copy(forest)
     small.selected_, small.keep_scores_ = forest.selected_[selection.kept], {}
-    if hasattr(small.pool, "fit"):  # or the small model would carry the whole fitted forest
+    if hasattr(getattr(small, "pool", None), "fit"):  # or it would carry the whole fitted forest
         small.pool = defaults.POOL
     return copy.deepcopy(
         small._adopt(attrs.evolve(model, pool=selection.pool, dynamic=selection.dynamic))
     )
 
 
-def new_ensemble(model: Model, selection: Selection) -> EnsembleEstimator:
+def new_ensemble(model: Model, selection: Selection) -> EnsembleBase:
     """A Silvics ensemble, for trees that the teacher's own type cannot hold."""
     small = EnsembleRegressor() if model.is_regression else EnsembleClassifier()
     small.selected_, small.keep_scores_ = np.arange(len(selection.kept)), {}

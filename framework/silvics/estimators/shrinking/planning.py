@@ -11,7 +11,7 @@ from silvics.ensemble.model import Model
 from silvics.ensemble.selection import Selection
 from silvics.ensemble.stages import is_dynamic
 from silvics.estimators.base import Estimator
-from silvics.estimators.ensemble import EnsembleEstimator
+from silvics.estimators.ensemble import EnsembleBase, EnsembleEstimator
 from silvics.estimators.fitted import dynamic_combiner_of, last_step, model_of
 from silvics.estimators.shrinking.cutting import cannot_hold, cut, in_place_of_last, new_ensemble
 from silvics.estimators.shrinking.teachers import (
@@ -22,7 +22,7 @@ from silvics.estimators.shrinking.teachers import (
     warn_of_constraints,
 )
 from silvics.estimators.tree import TreeEstimator
-from silvics.formats.sklearn_export import check_can_be_cut, may_be_refitted, may_be_regrown
+from silvics.formats.sklearn_cutting import check_can_be_cut, may_be_refitted, may_be_regrown
 from silvics.formats.sklearn_import import TREES
 from silvics.protocols import AnySelector, Combiner
 from silvics.registry import check_task, defaults, resolve, with_options
@@ -73,6 +73,8 @@ def plan_for(
     elif model.dynamic is not None and has_budget and (link or not has_plain_trees(model)):
         model = as_one_member(model)
     is_asked_only = has_budget and not model.pool.all_trees
+    if link and not (has_budget or model.pool.all_trees):
+        raise ValueError("link=True needs a budget, since this model's members are not trees")
     if link is None:
         holds_link = is_asked_only or (_holds_link(own) and model.dynamic is None)
         link = is_automatic and holds_link and (has_budget or model.pool.link is not None)
@@ -150,6 +152,6 @@ def _combiner_for(forest: Any, model: Model, given: Any) -> Combiner | None:
         is_mean_of_trees = model.pool.all_trees and model.pool.link is None
         given = defaults.LEAF_COMBINER if is_mean_of_trees and may_be_refitted(forest) else None
     combiner = None if given is None else resolve("combiner", given)
-    if is_dynamic(combiner) and forest is not None and not isinstance(forest, EnsembleEstimator):
+    if is_dynamic(combiner) and forest is not None and not isinstance(forest, EnsembleBase):
         raise cannot_hold(forest, combiner, "its rule looks at each query row")
     return combiner
