@@ -20,7 +20,6 @@ from silvics import (
     Pool,
     Selector,
     Table,
-    Tree,
     hookimpl,
 )
 from silvics_plugins._shared.brier import order_by_brier

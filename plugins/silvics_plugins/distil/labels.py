@@ -43,7 +43,7 @@ def with_labels(transfer: TransferSet, teacher: Pool) -> TransferSet:
 
 def _labels(transfer: TransferSet, teacher: Pool) -> Ints | None:
     real = transfer.real
-    # A feature that was ranked by these very labels, or has many values, would seem to explain them.
+    # A feature that has many values, or was ranked by these labels, would seem to explain them.
     has_many = any(len(feature.levels) > _MANY_LEVELS for feature in real.schema.features)
     if real.is_regression or real.schema.ranked or has_many:
         return None

@@ -145,9 +145,17 @@ def test_a_distilled_tree_and_its_evidence_show_the_models_own_values():
     np.testing.assert_allclose(silvics.evidence(small, X_val).shares(0), proba)
 
 
-def test_a_monotonic_forest_stays_monotonic():
-    whole = RandomForestClassifier(30, monotonic_cst=[1, *[0] * 7], random_state=0).fit(X, y == 1)
-    small, raised = shrink(whole, X, random_state=0), X_val + 0.3 * np.eye(8)[0]
+@pytest.mark.parametrize("size", [{}, {"max_nodes": 500}])
+@pytest.mark.parametrize(
+    "whole",
+    [
+        RandomForestClassifier(30, monotonic_cst=[1, *[0] * 7]),
+        EnsembleClassifier(silvics.TreeClassifier(monotonic_cst=[1, *[0] * 7])),
+    ],
+)
+def test_a_monotonic_forest_stays_monotonic(whole, size):
+    whole.set_params(random_state=0).fit(X, y == 1)
+    small, raised = shrink(whole, X, random_state=0, **size), X_val + 0.3 * np.eye(8)[0]
     assert (small.predict_proba(raised)[:, 1] >= small.predict_proba(X_val)[:, 1] - 1e-12).all()
 
 

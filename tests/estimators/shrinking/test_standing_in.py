@@ -1,4 +1,4 @@
-"""The small model predicts what the forest does, whatever the labels and weights that it is given."""
+"""The small model predicts what the forest does, whatever labels and weights it is given."""
 
 import tracemalloc
 

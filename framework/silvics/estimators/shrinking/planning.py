@@ -119,9 +119,7 @@ def _model_of_forest(estimator: Any, has_budget: bool, is_cut: bool) -> Model | 
     """None for any other model, which can be shrunk only to a budget."""
     try:
         if isinstance(estimator, (TreeEstimator, *TREES)):
-            raise TypeError(
-                "A single tree has no trees to choose among; `pruning` makes it smaller"
-            )
+            raise TypeError("shrink takes a forest; a single tree is made smaller by its `pruning`")
         model = model_of(estimator)
         if is_cut and not isinstance(estimator, Estimator):
             check_can_be_cut(estimator)
@@ -137,11 +135,16 @@ def _model_of_forest(estimator: Any, has_budget: bool, is_cut: bool) -> Model | 
 
 def _holds_link(forest: Any) -> bool:
     """The drop-in forests have scikit-learn's attributes, which tell of a mean of trees."""
-    return isinstance(forest, EnsembleEstimator) and not hasattr(forest, "n_estimators")
+    is_ensemble = isinstance(forest, EnsembleEstimator) and not hasattr(forest, "n_estimators")
+    return is_ensemble and _may_refit(forest)
+
+
+def _may_refit(forest: Any) -> bool:
+    return may_be_refitted(forest._template() if isinstance(forest, EnsembleBase) else forest)
 
 
 def _may_regrow(forest: Any, model: Model, link: bool) -> bool:
-    keeps_promises = may_be_refitted(forest) and may_be_regrown(forest)
+    keeps_promises = _may_refit(forest) and may_be_regrown(forest)
     return keeps_promises and model.pool.all_trees and (link or model.dynamic is None)
 
 
@@ -150,7 +153,7 @@ def _combiner_for(forest: Any, model: Model, given: Any) -> Combiner | None:
         return dynamic
     if given == "auto":
         is_mean_of_trees = model.pool.all_trees and model.pool.link is None
-        given = defaults.LEAF_COMBINER if is_mean_of_trees and may_be_refitted(forest) else None
+        given = defaults.LEAF_COMBINER if is_mean_of_trees and _may_refit(forest) else None
     combiner = None if given is None else resolve("combiner", given)
     if is_dynamic(combiner) and forest is not None and not isinstance(forest, EnsembleBase):
         raise cannot_hold(forest, combiner, "its rule looks at each query row")

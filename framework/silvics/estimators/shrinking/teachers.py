@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from silvics.arrays import Array
 from silvics.data.decoding import rows_like, template_of
@@ -83,8 +82,8 @@ def is_tabular(X: Any) -> bool:
 def warn_of_constraints(estimator: Any) -> None:
     """New trees follow a monotonic model closely, but nothing makes them monotonic."""
     estimator = thawed(estimator)
-    estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    if given := [name for name in _CONSTRAINTS if np.any(parameters.get(name))]:
+    given = [name for name in parameters if name.endswith(_CONSTRAINTS)]
+    if given := [name for name in given if np.any(parameters[name])]:
         message = f"The new trees need not keep to the {given[0]} of the {type(estimator).__name__}"
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=4)
