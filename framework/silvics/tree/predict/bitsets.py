@@ -21,7 +21,7 @@ _FEW_THRESHOLDS = 24
 _COLUMNS_AT_ONCE, _ROWS_PER_TILE = 64, 8
 
 
-class _Workspace(NamedTuple):
+class BitsetWorkspace(NamedTuple):
     columns: Floats  #: `[column, row]`, for a few columns at a time
     bins: Array  #: for each row, the number of one column's thresholds below its value
     bitset_of: Array  #: for each test
@@ -43,10 +43,10 @@ class _Cells(NamedTuple):
 _NO_CELLS = _Cells(np.empty(0, int), np.empty(0, int), np.empty(0))
 
 
-def pass_hot_nodes(programs: Programs, rows: Any, nodes: Array) -> None:
-    """Write the exit `nodes[tree, row]` by which each row, dense or CSR, leaves the hot nodes."""
+def allocate(programs: Programs) -> BitsetWorkspace:
+    """The memory that one thread needs to run the programs."""
     n_tests, most_instructions = len(programs.values), np.diff(programs.instruction_start).max()
-    work = _Workspace(
+    work = BitsetWorkspace(
         columns=np.empty((_COLUMNS_AT_ONCE, ROWS_PER_BITSET + 8)),  # padded against 4K aliasing
         bins=np.empty(ROWS_PER_BITSET, np.uint32),
         bitset_of=np.empty(n_tests, np.uint32),
@@ -58,6 +58,11 @@ def pass_hot_nodes(programs: Programs, rows: Any, nodes: Array) -> None:
     )
     work.bitsets[0] = work.registers[NO_ROWS] = 0
     work.registers[ALL_ROWS] = np.iinfo(np.uint16).max
+    return work
+
+
+def pass_hot_nodes(programs: Programs, work: BitsetWorkspace, rows: Any, nodes: Array) -> None:
+    """Write the exit `nodes[tree, row]` by which each row, dense or CSR, leaves the hot nodes."""
     for start in range(0, rows.shape[0], ROWS_PER_BITSET):
         some = rows[start : start + ROWS_PER_BITSET]
         if isinstance(some, np.ndarray):
@@ -77,7 +82,12 @@ def _bitsets(n: int) -> Array:
 
 @kernel(allocates=False)
 def _pass(
-    programs: Programs, work: _Workspace, rows: Floats, cells: _Cells, nodes: Array, first_row: int
+    programs: Programs,
+    work: BitsetWorkspace,
+    rows: Floats,
+    cells: _Cells,
+    nodes: Array,
+    first_row: int,
 ) -> None:
     programs, work = by_reference(programs), by_reference(work)
     n_bitsets = 1 + len(programs.features)
@@ -111,7 +121,7 @@ def _spread_cells(cells: _Cells, feature: int, values: Floats) -> None:
         values[cells.rows[at]] += cells.values[at]
 
 
-def _copy_columns(rows: Floats, features: Array, work: _Workspace) -> None:
+def _copy_columns(rows: Floats, features: Array, work: BitsetWorkspace) -> None:
     for start in range(0, len(rows), _ROWS_PER_TILE):
         tile = rows[start : start + _ROWS_PER_TILE]
         for column in range(len(features)):
@@ -123,7 +133,7 @@ def _copy_columns(rows: Floats, features: Array, work: _Workspace) -> None:
 
 
 def _test_column(
-    programs: Programs, work: _Workspace, column: int, values: Floats, free: int
+    programs: Programs, work: BitsetWorkspace, column: int, values: Floats, free: int
 ) -> int:
     """Give each test the bitset of the rows that pass it, from `free` on. Returns the next free."""
     first, stop = programs.value_start[column], programs.value_start[column + 1]
@@ -147,7 +157,9 @@ def _test_column(
     return free + len(tests) - 1
 
 
-def _test_sets(work: _Workspace, sets: Floats, values: Floats, bitset_of: Array, free: int) -> int:
+def _test_sets(
+    work: BitsetWorkspace, sets: Floats, values: Floats, bitset_of: Array, free: int
+) -> int:
     """The rows of each level are marked once, and a set's rows are those of its levels."""
     of_level, none, marked_group = work.levels, _row(work.bitsets, 0), -1
     for test in range(len(sets)):
@@ -188,7 +200,7 @@ def _find_bins(thresholds: Floats, values: Floats, bins: Array) -> None:
 
 
 def _accumulate_bins(
-    work: _Workspace, bitset_of: Array, n_rows: int, missing: Any, free: int
+    work: BitsetWorkspace, bitset_of: Array, n_rows: int, missing: Any, free: int
 ) -> int:
     """Only a bin that holds rows gets a bitset, and the thresholds up to the next one share it."""
     bins, bitsets = work.bins, work.bitsets
@@ -211,7 +223,7 @@ def _accumulate_bins(
     return int(last + 1)
 
 
-def _run(instructions: Array, work: _Workspace) -> None:
+def _run(instructions: Array, work: BitsetWorkspace) -> None:
     bitsets, registers, planes = work.bitsets, work.registers, work.planes
     for plane in range(len(planes)):
         store(planes, plane, _row(registers, NO_ROWS))
@@ -223,9 +235,9 @@ def _run(instructions: Array, work: _Workspace) -> None:
         store(planes, plane, _row(planes, plane) ^ left)
 
 
-def _look_up(exits: Array, work: _Workspace, nodes: Array) -> None:
+def _look_up(exits: Array, work: BitsetWorkspace, nodes: Array) -> None:
     """From a bitset for each bit of the codes to a code for each row, and from that to its exit."""
-    for bit in range(_BITS_PER_LANE):
+    for bit in range(-(-len(nodes) // _N_LANES)):
         code = _row(work.registers, NO_ROWS)
         for plane in range(popcount(len(exits) - 1) - 1, -1, -1):
             code = code << 1 | _row(work.planes, plane) >> bit & 1

@@ -9,7 +9,7 @@ import numpy as np
 from silvics.arrays import Array, Ints
 from silvics.data.table import Table
 from silvics.threads import map_threads, thread_count
-from silvics.tree.predict.bitsets import ROWS_PER_BITSET, pass_hot_nodes
+from silvics.tree.predict.bitsets import ROWS_PER_BITSET, BitsetWorkspace, allocate, pass_hot_nodes
 from silvics.tree.predict.hot_nodes import HotNodes, find_hot_nodes
 from silvics.tree.predict.steps import lay_out_trees
 from silvics.tree.predict.walking import walk
@@ -20,7 +20,9 @@ _CELLS_PER_BLOCK = 1 << 21
 _NODES_PER_BLOCK, _NODES_PER_THREAD = 1 << 18, 1 << 14
 #: Hot nodes are found once so many rows have come, which have made so many walks down a tree.
 _ROWS_UNTIL_HOT, WALKS_UNTIL_HOT = 2048, 1 << 16
-_LEAST_ROWS_FOR_BITSETS = 96
+_LEAST_ROWS_FOR_BITSETS = 48
+#: What an instruction costs, however few the rows, in steps of a walk.
+_STEPS_PER_INSTRUCTION = 5
 #: What it costs to compare a row's value with a column's thresholds, in steps of a walk.
 _STEPS_PER_COLUMN, _STEPS_PER_SPARSE_COLUMN = 3.0, 0.25
 
@@ -42,6 +44,7 @@ class Router:
         self._last_feature = max(map(_last_feature, trees))
         self._every_tree: Ints = np.arange(len(trees))
         self._rows_until_hot = max(_ROWS_UNTIL_HOT, WALKS_UNTIL_HOT // len(trees))
+        self._spare_workspaces: list[BitsetWorkspace] = []
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Ints:
         """The node `[tree, row]` that each row ends in."""
@@ -65,7 +68,7 @@ class Router:
             )
         nodes, chosen = np.empty((len(self._trees), rows.shape[0]), np.uint32), self._every_tree
         if started := rows.shape[0] >= _LEAST_ROWS_FOR_BITSETS and self._should_use_bitsets(rows):
-            pass_hot_nodes(self._hot.programs, rows, nodes)
+            self._pass_hot_nodes(rows, nodes)
             chosen = self._hot.unfinished
         if len(chosen):
             walk(self.layout, chosen, rows, nodes, started, self._projections)
@@ -77,9 +80,8 @@ class Router:
         """Act on the ends of blocks of rows, which bound the memory and let Ctrl-C in."""
         n_rows, n_trees = len(table), len(self._trees)
         is_dense = isinstance(table.matrix, np.ndarray)
-        if n_rows >= _LEAST_ROWS_FOR_BITSETS:
-            self._rows_until_hot -= n_rows
-            self._should_use_bitsets(table.matrix)  # so that only one thread finds them
+        if n_rows >= self._rows_until_hot > 0:
+            self._should_use_bitsets(table.matrix)  # so that only one thread finds the hot nodes
         share = max(-(-n_rows // thread_count(n_jobs)), _NODES_PER_THREAD // n_trees)
         size = min(share, _NODES_PER_BLOCK // n_trees) + ROWS_PER_BITSET
         size -= size % ROWS_PER_BITSET
@@ -92,11 +94,24 @@ class Router:
         map_threads(route_block, [slice(at, at + size) for at in range(0, n_rows, size)], n_jobs)
 
     def _should_use_bitsets(self, rows: Any) -> bool:
-        """Whether hot nodes are worth finding by now, and spare more than their columns cost."""
+        """Whether hot nodes are worth finding by now, and spare more steps than they cost."""
+        n_rows = rows.shape[0]
+        self._rows_until_hot -= n_rows
         if self._rows_until_hot > 0 or self._projections is not None:
             return False
-        cost = _STEPS_PER_COLUMN if isinstance(rows, np.ndarray) else _STEPS_PER_SPARSE_COLUMN
-        return self._hot.n_steps > cost * len(self._hot.programs.features)
+        programs = self._hot.programs
+        per_column = _STEPS_PER_COLUMN if isinstance(rows, np.ndarray) else _STEPS_PER_SPARSE_COLUMN
+        spared = n_rows * (self._hot.n_steps - per_column * len(programs.features))
+        return bool(spared > _STEPS_PER_INSTRUCTION * len(programs.instructions))
+
+    def _pass_hot_nodes(self, rows: Any, nodes: Array) -> None:
+        """The workspace is kept for the next batch, since it takes as long to make as to use."""
+        try:
+            work = self._spare_workspaces.pop()
+        except IndexError:
+            work = allocate(self._hot.programs)
+        pass_hot_nodes(self._hot.programs, work, rows, nodes)
+        self._spare_workspaces.append(work)
 
     @cached_property
     def _hot(self) -> HotNodes:

@@ -13,7 +13,7 @@ from silvics.compiler import kernel
 from silvics.compiler.intrinsics import signed, unsigned
 from silvics.tree.routing import Routable, Routing, find_level
 
-#: For a number, `target` is the first child. For a nominal value it is a place in `Layout.jumps`,
+#: For a number, `target` is the first child. For a nominal value it is a place in `Steps.jumps`,
 #: and `threshold` is the length of what lies there.
 _STEP = np.dtype([("threshold", "f8"), ("target", "u4"), ("feature", "u4")])
 #: The kinds of step, kept in the low bits of `feature`. A table has an entry for each value up to
@@ -27,7 +27,7 @@ NUMBERS, MISSING, TABLES, ANYTHING = range(4)
 _ROUNDING_BIAS, _LOW_WORD = 2.0**52, 0xFFFFFFFF
 
 
-class Layout(NamedTuple):
+class Steps(NamedTuple):
     """The nodes of all trees, numbered through."""
 
     steps: Array
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     mode: int  #: what a walk has to cope with, even if no value is missing
 
 
-def lay_out_trees(trees: Sequence[Routable]) -> Layout:
+def lay_out_trees(trees: Sequence[Routable]) -> Steps:
     """The trees' projections are numbered through too, after the features."""
     routings, n_projections = [tree.routing for tree in trees], 0
     roots = np.cumsum([0] + [len(routing.feature) for routing in routings])
@@ -54,7 +54,7 @@ def lay_out_trees(trees: Sequence[Routable]) -> Layout:
     mode = TABLES if n_jumps > 1 else NUMBERS
     if mode == TABLES or any(tree.missing_spreads is not None for tree in trees):
         mode = ANYTHING if (steps["feature"] & _KIND_MASK).max() >= _LIST else mode
-    return Layout(steps, np.concatenate(jumps), roots[:-1], mode)
+    return Steps(steps, np.concatenate(jumps), roots[:-1], mode)
 
 
 @kernel
@@ -112,7 +112,7 @@ def can_end_in(steps: Array, node: int) -> bool:
     return bool(steps[node].target == node or steps[node].feature & _KIND_MASK >= _TABLE)
 
 
-def take_step(trees: Layout, node: int, values: Floats, offset: int, mode: int) -> int:
+def take_step(trees: Steps, node: int, values: Floats, offset: int, mode: int) -> int:
     """One step of one walker. `mode` is a constant, so what it does not need is not compiled."""
     step = trees.steps[node]
     kind = step.feature & _KIND_MASK

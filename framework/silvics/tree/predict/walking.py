@@ -4,6 +4,7 @@ Hundreds of walkers (a row in a tree) each take a step in turn, so the processor
 loads and has no branch to mispredict. Every few steps those that have ended are taken out.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from silvics.tree.predict.steps import (
     MISSING,
     NUMBERS,
     TABLES,
-    Layout,
+    Steps,
     is_leaf,
     take_step,
 )
@@ -31,7 +32,7 @@ _CELLS_MADE_DENSE = 1 << 18
 
 
 def walk(
-    trees: Layout,
+    trees: Steps,
     chosen: Ints,
     rows: Any,
     nodes: Array,
@@ -41,7 +42,7 @@ def walk(
     """Take `nodes[tree, row]` to the ends of the chosen trees; unless started, from the roots."""
     scratch = np.empty(_SCRATCH_SHAPE, np.uint32)
     if isinstance(rows, np.ndarray) and projections is None:
-        _walk_rows(trees, chosen, rows, nodes, 0, started, scratch)
+        _walk_block(trees, chosen, rows, nodes, 0, started, scratch)
         return
     n_columns = rows.shape[1] + (0 if projections is None else projections.n_projections)
     step = max(_CELLS_MADE_DENSE // n_columns, 1)
@@ -50,64 +51,65 @@ def walk(
         dense = some if isinstance(some, np.ndarray) else as_floats(some.toarray())
         if projections is not None:
             dense = projections.appended_to(dense)
-        _walk_rows(trees, chosen, dense, nodes, at, started, scratch)
+        _walk_block(trees, chosen, dense, nodes, at, started, scratch)
 
 
-@kernel(allocates=False)
-def _walk_rows(
-    trees: Layout,
-    chosen: Ints,
-    rows: Floats,
-    nodes: Array,
-    first_row: int,
-    started: bool,
-    scratch: Array,
-) -> None:
-    n_rows, n_features = rows.shape
-    step = min(_WALKERS, max(_CELLS_IN_CACHE // n_features, 64))
-    ends = array_at(address_of(nodes), (nodes.size,), np.uint32)
-    for start in range(0, n_rows, step):
-        n_listed = min(step, n_rows - start)
-        values = array_at(address_of(rows[start]), (n_listed * n_features,), np.float64)
-        mode, n_active = _mode_of(trees, values), 0
-        for at in range(len(chosen)):
-            root, first = trees.roots[chosen[at]], chosen[at] * nodes.shape[1] + first_row + start
-            for row in range(n_listed):
-                place, walker = unsigned(n_active), unsigned(first + row)
-                node = unsigned(ends[walker] if started else root)
-                scratch[0, place], scratch[1, place] = node, row * n_features
-                scratch[2, place] = walker
-                n_active += not (started and is_leaf(trees.steps, node))
-            if n_active > _WALKERS // 2 or at == len(chosen) - 1:
-                _walk(trees, values, signed(n_active), scratch, ends, mode)
-                n_active = 0
+def _walk_block(trees: Steps, *arguments: Any) -> None:
+    """With the simplest steps that will do. Each mode is compiled only once it is needed."""
+    if not _KERNELS[trees.mode](trees.steps, trees.jumps, trees.roots, *arguments):
+        _KERNELS[MISSING](trees.steps, trees.jumps, trees.roots, *arguments)
 
 
-def _mode_of(trees: Layout, values: Floats) -> int:
-    """The simplest steps that will do for these trees and values."""
-    if trees.mode != NUMBERS:
-        return trees.mode
+def _kernel_for(mode: int) -> Callable[..., bool]:
+    @kernel(allocates=False)
+    def walk_rows(
+        steps: Array,
+        jumps: Array,
+        roots: Array,
+        chosen: Ints,
+        rows: Floats,
+        nodes: Array,
+        first_row: int,
+        started: bool,
+        scratch: Array,
+    ) -> bool:
+        """Returns False, perhaps part of the way, if the mode cannot take a missing value."""
+        trees, (n_rows, n_features) = Steps(steps, jumps, roots, signed(mode)), rows.shape
+        step = min(_WALKERS, max(_CELLS_IN_CACHE // n_features, 64))
+        ends = array_at(address_of(nodes), (nodes.size,), np.uint32)
+        for start in range(0, n_rows, step):
+            n_listed, n_active = min(step, n_rows - start), 0
+            values = array_at(address_of(rows[start]), (n_listed * n_features,), np.float64)
+            if mode == NUMBERS and _has_missing(values):
+                return False
+            for at in range(len(chosen)):
+                root, first = roots[chosen[at]], chosen[at] * nodes.shape[1] + first_row + start
+                for row in range(n_listed):
+                    place, walker = unsigned(n_active), unsigned(first + row)
+                    node = unsigned(ends[walker] if started else root)
+                    scratch[0, place], scratch[1, place] = node, row * n_features
+                    scratch[2, place] = walker
+                    n_active += not (started and is_leaf(steps, node))
+                if n_active > _WALKERS // 2 or at == len(chosen) - 1:
+                    _walk_to_the_ends(trees, values, signed(n_active), scratch, ends, mode)
+                    n_active = 0
+        return True
+
+    return walk_rows
+
+
+_KERNELS = {mode: _kernel_for(mode) for mode in (NUMBERS, MISSING, TABLES, ANYTHING)}
+
+
+def _has_missing(values: Floats) -> bool:
     missing = False
     for i in range(len(values)):
         missing |= values[i] != values[i]
-    return MISSING if missing else NUMBERS
-
-
-def _walk(
-    trees: Layout, values: Floats, n_active: int, scratch: Array, ends: Array, mode: int
-) -> None:
-    if mode == NUMBERS:
-        _walk_to_the_ends(trees, values, n_active, scratch, ends, NUMBERS)
-    elif mode == MISSING:
-        _walk_to_the_ends(trees, values, n_active, scratch, ends, MISSING)
-    elif mode == TABLES:
-        _walk_to_the_ends(trees, values, n_active, scratch, ends, TABLES)
-    else:
-        _walk_to_the_ends(trees, values, n_active, scratch, ends, ANYTHING)
+    return missing
 
 
 def _walk_to_the_ends(
-    trees: Layout, values: Floats, n_active: int, scratch: Array, ends: Array, mode: int
+    trees: Steps, values: Floats, n_active: int, scratch: Array, ends: Array, mode: int
 ) -> None:
     nodes, offsets, walkers = scratch[0], scratch[1], scratch[2]
     while n_active:
