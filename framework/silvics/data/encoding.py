@@ -22,7 +22,7 @@ from silvics.data.series import as_column
 from silvics.data.table import Table
 from silvics.data.targets import as_targets, encode_targets
 
-_FEW_CELLS, _FEW_ROWS = 4096, 64
+_FEW_CELLS, _FEW_ARRAY_ROWS, _FEW_ROWS = 1 << 17, 1024, 64
 
 
 class Source(NamedTuple):
@@ -180,6 +180,7 @@ def encode_few_rows(X: Any, schema: Schema, owner: str = "the model") -> Floats 
     """As `encode_rows`, in microseconds; or None unless X is a few rows of plain cells."""
     if type(X) is np.ndarray:
         fits = X.shape[1:] == (len(schema.features),) and 0 < X.size <= _FEW_CELLS
+        fits = fits and len(X) <= _FEW_ARRAY_ROWS
         return as_floats(X) if fits and X.dtype.kind in "fi" and schema.all_numbers else None
     is_pandas = isinstance(X, pd.DataFrame)
     if not (is_pandas or nw.dependencies.is_polars_dataframe(X)):
