@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from collections import namedtuple
 
@@ -18,6 +19,25 @@ settings.register_profile(
 settings.load_profile("silvics")
 
 Outcome = namedtuple("Outcome", "status out err")
+SOMETHING_IS_MISSING = re.compile("could not import|not installed|there is no|no real data")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return refusing_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return refusing_skips((yield))
+
+
+def refusing_skips(report):
+    """With SILVICS_SKIP_NOTHING set, as in CI, a missing tool, package or data folder fails."""
+    is_strict = os.environ.get("SILVICS_SKIP_NOTHING") and not hasattr(report, "wasxfail")
+    if is_strict and report.skipped and SOMETHING_IS_MISSING.search(reason := report.longrepr[2]):
+        report.outcome, report.longrepr = "failed", f"{reason}, and SILVICS_SKIP_NOTHING is set"
+    return report
 
 
 @pytest.fixture(scope="session")
