@@ -54,6 +54,16 @@ class Evidence:
         The rows that the members were fitted to, as far as they are known. By default `table`.
     whole : Pool, optional
         The pool before any shortlist, under its own combiner. By default `pool`.
+    positions : array, optional
+        Where the candidates are in `whole`. By default they are all of it.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> X, y = [[0], [1], [2], [3]], [0, 0, 1, 1]
+    >>> forest = silvics.EnsembleClassifier(pool="bagging(n_trees=3)").fit(X, y)
+    >>> silvics.evidence(forest, X, y).correct.shape
+    (3, 4)
     """
 
     pool: Pool
@@ -62,7 +72,6 @@ class Evidence:
     n_jobs: int | None = None
     training: Table = attrs.field(default=attrs.Factory(lambda self: self.table, takes_self=True))
     whole: Pool = attrs.field(default=attrs.Factory(lambda self: self.pool, takes_self=True))
-    #: Where the candidates are in `whole`; None if they are all of it.
     _positions: Ints | None = attrs.field(default=None, kw_only=True)
     _shared: dict[Hashable, Any] = attrs.field(factory=dict, init=False)
 
