@@ -28,9 +28,9 @@ class SquaredError:
     def score(self, sums: Floats) -> float:
         weight, between = class_total(sums, WEIGHT), 0.0
         if len(sums) == 2:  # as most splits are, which then take fewer divisions
-            left, right = sums[0], sums[1]
+            left, right, inverse = sums[0], sums[1], 1 / weight
             for target in range(1, sums.shape[1]):
-                gap = (left[target] * right[WEIGHT] - right[target] * left[WEIGHT]) / weight
+                gap = (left[target] * right[WEIGHT] - right[target] * left[WEIGHT]) * inverse
                 between += gap * gap
             return float(between / (left[WEIGHT] * right[WEIGHT]))
         for target in range(1, sums.shape[1]):

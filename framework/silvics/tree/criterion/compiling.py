@@ -63,7 +63,7 @@ class Criterion:
 
     def scores(self, tables: Floats, nominal: bool) -> Floats:
         """The scores of the tables `[table, branch, statistic]`; NaN from one that fails on."""
-        hidden = int(self._n_visible is not None)  # the grower's own column of weights
+        hidden = 0 if self.statistics is None else self.statistics.n_columns - tables.shape[2]
         tables, scores = np.pad(tables, [(0, 0), (0, 0), (0, hidden)]), np.full(len(tables), np.nan)
         score = _c_function(6)(self.score_nominal if nominal else self.score)
         score(tables.ctypes.data, *tables.shape, self.options, scores.ctypes.data)

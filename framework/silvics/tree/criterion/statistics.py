@@ -7,6 +7,7 @@ import numpy as np
 from silvics.arrays import Floats, as_floats
 from silvics.data.table import Table
 from silvics.registry import blaming, declared, fault
+from silvics.tree.grow.workspace import LANES
 
 _LARGEST = 1e150  # so that a weighted sum is finite
 #: The classes of several targets are held as a dense matrix `[row, class]`, of at most this size.
@@ -24,7 +25,9 @@ class Statistics(NamedTuple):
 
     @property
     def n_columns(self) -> int:
-        return max(self.rows.shape[1], self.weight_column + 1)
+        """Of the grower's sums, which if they are wide are padded to whole SIMD vectors."""
+        width = max(self.rows.shape[1], self.weight_column + 1)
+        return width if width < LANES else width + -width % LANES
 
 
 def prepared(criterion: Any, table: Table) -> Any:

@@ -171,7 +171,8 @@ def _prepare_statistics(
 ) -> None:
     work.state[0].score_scale = 0.0  # such scores can be far smaller in one node than in the next
     n_rows = node.stop - node.start
-    if node.depth and (n_rows >= _LEAST_TO_QUANTISE or not node.is_presorted):
+    keeps_units = parameters.keeps_units or (node.is_presorted and n_rows < _LEAST_TO_QUANTISE)
+    if node.depth and not keeps_units:
         quantise_statistics(parameters, work, node, sums, statistics, fractions)
     if n_rows <= parameters.most_presorted and not node.is_presorted:
         presort(columns, work, node, extended)

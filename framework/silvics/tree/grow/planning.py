@@ -97,6 +97,7 @@ def make_plan(
         convex=convex,
         symmetric=criterion.symmetric,
         weight_column=CLASS_COUNTS if statistics is None else statistics.weight_column,
+        keeps_units=statistics is not None and statistics.are_class_counts and not fractional,
         score=criterion.score,
         score_nominal=criterion.score_nominal,
         choose=criterion.choose,

@@ -11,17 +11,14 @@ from silvics.arrays import Array
 from silvics.compiler.intrinsics import (
     address_of,
     array_at,
-    local_copy,
     signed,
     unsigned,
 )
+from silvics.compiler.vectors import load, store
 from silvics.tree.grow.batching import (
-    Sweep,
     end_sweep,
     is_full,
-    padded,
     score_batch,
-    write_table,
 )
 from silvics.tree.grow.gathering import gather, key_range
 from silvics.tree.grow.partition import partition
@@ -102,29 +99,30 @@ def batch_sorted_cuts(
         swept = entries[: max(stop, 0)]
         # numba compiles the function again for a constant.
         if n_columns == 2:
-            end = _write_tables(work, samples, swept, first, 2, 2)
-        elif n_columns <= LANES:
-            end = _write_tables(work, samples, swept, first, LANES, LANES)
+            end = _write_tables(work, samples, swept, first, 0, 2)
         else:
-            end = _write_tables(work, samples, swept, first, LANES, padded(n_columns))
+            for column in range(0, n_columns, LANES):
+                end = _write_tables(work, samples, swept, first, column, LANES)
         end_sweep(work, candidate, missing_left, end, end - work.state[0].n_batched)
 
 
 def _write_tables(
-    work: Workspace, samples: NodeRows, entries: Array, first: int, n_lanes: int, width: int
+    work: Workspace, samples: NodeRows, entries: Array, first: int, column: int, n_lanes: int
 ) -> int:
-    """Write a table at each new code from the entry `first` on, and return where they end."""
-    left, totals = (
-        local_copy(work.histogram.left[0], width),
-        local_copy(samples.dequantised_totals, width),
-    )
-    batch, sweep = work.batch, Sweep(left, totals, 1.0, len(samples.totals), signed(width))
+    """Write a table at each new code from the entry `first` on, and return where they end.
+
+    One call writes one vector of each branch, from `column` on, so its sums stay in registers. A
+    vector that is wider than the branch runs over into cells that are written later.
+    """
+    left = load(work.histogram.left[0], column, n_lanes)
+    totals, n_columns = load(samples.dequantised_totals, column, n_lanes), len(samples.totals)
     weights = array_at(address_of(work.rows.sums), (work.rows.sums.size,), np.float64)
-    table, previous = signed(work.state[0].n_batched), 0
+    batch, table, previous = work.batch, signed(work.state[0].n_batched), 0
     for at in range(len(entries)):
-        write_table(
-            batch.tables, table, sweep, weights, row_of(entries[at]) * sweep.n_columns, n_lanes
-        )
+        start = table * 2 * n_columns + column
+        store(batch.tables, start, left)
+        store(batch.tables, start + n_columns, totals - left)
+        left = left + load(weights, row_of(entries[at]) * n_columns + column, n_lanes)
         batch.cuts[unsigned(table)] = code = code_of(entries[at])
         table += (code != previous) & (at >= first)
         previous = code

@@ -56,6 +56,11 @@ def quantise_statistics(
     for column in range(len(sums)):
         if column == weight:
             continue
+        if column >= statistics.shape[1]:  # padding
+            sums[column] = 0.0
+            for row in rows:
+                own[row, column] = 0.0
+            continue
         size = total = 0.0
         for row in rows:
             size += abs(own[row, weight] * statistics[row, column])

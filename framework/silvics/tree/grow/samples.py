@@ -7,8 +7,10 @@ compiles only the branch that applies.
 
 from typing import Any
 
+import numpy as np
+
 from silvics.arrays import Array, Floats
-from silvics.compiler.intrinsics import as_matrix, signed, unsigned
+from silvics.compiler.intrinsics import address_of, array_at, as_matrix, signed, unsigned
 from silvics.compiler.vectors import load, store
 from silvics.tree.grow.records import Node
 from silvics.tree.grow.workspace import (
@@ -77,7 +79,12 @@ def fill_histogram(
     elif n_columns == 3:
         _add_vectors(cells, slots, weights, n_slots, 3)
     else:
-        _add_vectors(cells, slots, weights, n_slots, n_columns)
+        # Wider statistics are padded to whole vectors.
+        flat = array_at(address_of(weights), (weights.size,), np.float64)
+        for column in range(0, n_columns, LANES):
+            for i in range(len(weights)):
+                at = slots[i] * n_columns + column
+                store(cells, at, load(cells, at, LANES) + load(flat, i * n_columns + column, LANES))
 
 
 def _add_vectors(cells: Array, slots: Array, weights: Array, n_slots: int, n_columns: int) -> None:
@@ -147,9 +154,11 @@ def gather_rows(
         for column in range(len(sums)):
             samples.dequantised_totals[column] = sums[column]
         if not (node.is_presorted and parameters.presorts_all):
-            for column in range(len(sums)):
-                for i in range(len(rows)):
-                    weights[i, column] = work.rows.sums[rows[i], column]
+            source = array_at(address_of(work.rows.sums), (work.rows.sums.size,), np.float64)
+            target, width = array_at(address_of(weights), (weights.size,), np.float64), len(sums)
+            for column in range(0, width, LANES):
+                for i in range(len(rows)):  # a narrow row runs over into the next, which follows
+                    store(target, i * width + column, load(source, rows[i] * width + column, LANES))
     return NodeRows(rows, samples.labels, weights[: len(rows)], totals, samples.dequantised_totals)
 
 
