@@ -6,9 +6,7 @@ import attrs
 import numpy as np
 
 from silvics import Components, Floats, StatisticsCriterion, Table, class_total, hookimpl
-
-#: The first column of the sums. A column for each target follows.
-WEIGHT = 0
+from silvics_plugins._shared.variance import WEIGHT, fall_in_variance
 
 
 @attrs.frozen
@@ -26,18 +24,7 @@ class SquaredError:
         return np.column_stack([np.ones(len(table)), centred / (np.abs(centred).max() or 1)])
 
     def score(self, sums: Floats) -> float:
-        weight, between = class_total(sums, WEIGHT), 0.0
-        if len(sums) == 2:  # as most splits are, which then take fewer divisions
-            left, right, inverse = sums[0], sums[1], 1 / weight
-            for target in range(1, sums.shape[1]):
-                gap = (left[target] * right[WEIGHT] - right[target] * left[WEIGHT]) * inverse
-                between += gap * gap
-            return float(between / (left[WEIGHT] * right[WEIGHT]))
-        for target in range(1, sums.shape[1]):
-            mean = class_total(sums, target) / weight
-            for branch in sums:
-                between += branch[WEIGHT] * (branch[target] / branch[WEIGHT] - mean) ** 2
-        return between / weight
+        return fall_in_variance(sums)
 
 
 @attrs.frozen

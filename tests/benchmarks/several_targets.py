@@ -25,7 +25,7 @@ def _with_targets(name, n_targets, kind):
     return rows[: len(X)], rows[len(X) :], targets[: len(X)], targets[len(X) :]
 
 
-def several_targets(names, n_trees=30):
+def several_targets(names, n_trees=100):
     table = Table(
         f"Fitting {n_trees} trees on one thread. R² or accuracy: Silvics / scikit-learn",
         *("targets", "seconds", "scikit-learn ×", "score"),

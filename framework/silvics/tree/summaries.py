@@ -14,8 +14,9 @@ _TINY = float(np.finfo(float).tiny)
 @kernel(allocates=False)
 def add_to_parents(sums: Floats, parents: Ints) -> None:
     for node in range(len(sums) - 1, 0, -1):
-        for column in range(sums.shape[1]):
-            sums[parents[node], column] += sums[node, column]
+        parent, own = sums[parents[node]], sums[node]
+        for column in range(len(own)):
+            parent[column] += own[column]
 
 
 def node_summaries(parents: Ints, ends: Ends, table: Table, weights: Floats) -> dict[str, Floats]:
@@ -29,12 +30,19 @@ def node_summaries(parents: Ints, ends: Ends, table: Table, weights: Floats) -> 
 
 
 def _class_counts(parents: Ints, ends: Ends, table: Table, weights: Floats) -> Floats:
-    cells = (ends.nodes * table.n_classes)[:, None] + table.targets.take(ends.rows, axis=0)
-    amounts = (weights[ends.rows] * ends.shares).repeat(table.n_targets)
-    flat = np.bincount(cells.ravel(), amounts, len(parents) * table.n_classes)
-    counts = np.asarray(flat, float).reshape(len(parents), -1)
+    counts = np.zeros((len(parents), table.n_classes))
+    _count_classes(counts, *ends, table.targets, weights)
     add_to_parents(counts, parents)
     return counts
+
+
+@kernel(allocates=False)
+def _count_classes(
+    counts: Floats, rows: Ints, nodes: Ints, shares: Floats, targets: Ints, weights: Floats
+) -> None:
+    for row, node, share in zip(rows, nodes, shares):
+        for column in targets[unsigned(row)]:
+            counts[unsigned(node), unsigned(column)] += weights[unsigned(row)] * share
 
 
 def _of_numbers(parents: Ints, ends: Ends, targets: Floats, weights: Floats) -> dict[str, Floats]:

@@ -1,8 +1,10 @@
 """CART's split criteria: Gini's and twoing."""
 
 import attrs
+import numpy as np
 
-from silvics import Floats, branch_total, gini_gain
+from silvics import Floats, SplitCriterion, Table, branch_total, gini_gain
+from silvics_plugins._shared.variance import fall_in_variance
 
 CITATION = "Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees"
 
@@ -18,6 +20,31 @@ class Gini:
 
     def score(self, counts: Floats) -> float:
         return gini_gain(counts)
+
+    def prepare(self, table: Table) -> SplitCriterion:
+        is_plain = type(self) in (Gini, Cart)  # a subclass may score otherwise
+        return GiniOfContrasts() if table.n_targets > 1 and is_plain else self
+
+
+@attrs.frozen
+class GiniOfContrasts:
+    """Gini impurity, summed over several targets, from fewer sums than their class counts.
+
+    It is the variance of the one-hot classes, and so also of their K − 1 Helmert contrasts.
+    """
+
+    scores_impurity = True
+
+    def statistics(self, table: Table) -> Floats:
+        schema, columns = table.schema, [np.ones((len(table), 1))]
+        for y, n_classes in zip((table.targets - schema.target_starts).T, schema.target_widths):
+            k = np.arange(1, n_classes)
+            contrasts = np.greater(k, y[:, None]) - k * np.equal(k, y[:, None])
+            columns.append(contrasts / np.sqrt(k * (k + 1) / 2))
+        return np.hstack(columns)
+
+    def score(self, sums: Floats) -> float:
+        return fall_in_variance(sums)
 
 
 @attrs.frozen

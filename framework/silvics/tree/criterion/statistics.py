@@ -40,6 +40,11 @@ def prepared(criterion: Any, table: Table) -> Any:
 
 def statistics_of(criterion: Any, table: Table) -> Statistics | None:
     """The criterion's own; else those of the targets; or None, for one target's class counts."""
+    if table.n_targets > 1 and len(table) * table.n_classes > MAX_CLASS_CELLS:
+        raise ValueError(
+            f"With several targets, rows × classes may be up to {MAX_CLASS_CELLS:,}, but y has "
+            f"{len(table):,} rows and {table.n_classes:,} classes; fit a model for each target"
+        )
     if (own := declared(criterion, "statistics")) is None:
         if table.is_regression and table.n_targets > 1:
             raise fault("criterion", criterion, "needs `statistics` to take several numbers")
@@ -61,11 +66,6 @@ def statistics_of(criterion: Any, table: Table) -> Statistics | None:
 
 def _of_classes(table: Table) -> Statistics:
     """A 1 for the row's class of each target, so that the sums are class counts side by side."""
-    if len(table) * table.n_classes > MAX_CLASS_CELLS:
-        raise ValueError(
-            f"With several targets, rows × classes may be up to {MAX_CLASS_CELLS:,}, but y has "
-            f"{len(table):,} rows and {table.n_classes:,} classes; fit a model for each target"
-        )
     rows = np.zeros((len(table), table.n_classes))
     np.put_along_axis(rows, table.targets, 1, axis=1)
     return Statistics(as_floats(rows), table.n_classes, are_class_counts=True)

@@ -15,6 +15,8 @@ from silvics.tree.projections import Projections
 
 #: Keeping every feature sorted pays if a node searches at least this share of them.
 _PRESORT_SHARE = 0.3
+#: The wide histograms of several targets cost more, so for those it pays sooner.
+_PRESORT_SHARE_OF_SEVERAL = 0.1
 #: Where the codes take so many bytes, each read of a small node's code misses the cache. Subtrees
 #: are then grown on copies of so many cells, if a node searches at least this share of features.
 _BYTES_TO_COPY, _COPIED_CELLS, _COPY_SHARE = 1 << 24, 1 << 19, 0.1
@@ -65,7 +67,8 @@ def make_plan(
 
     most_presorted = most_copied = 0
     is_depth_first = not (fractional or best_first)
-    searches_most = max_features >= _PRESORT_SHARE * n_features
+    share = _PRESORT_SHARE if table.n_targets == 1 else _PRESORT_SHARE_OF_SEVERAL
+    searches_most = max_features >= share * n_features
     if statistics is not None and searches_most and is_depth_first and not random_cuts:
         most_presorted = presorted_rows(columns, statistics.n_columns)
     is_large = len(table) * int(columns["width"].sum()) >= _BYTES_TO_COPY
@@ -76,6 +79,8 @@ def make_plan(
     convex = criterion.convex and not (limits_weight or is_monotonic)
     counts_directly = min_samples_leaf == 1 and not (fractional or random_cuts)
     keeps_every_candidate = bool(criterion.choose) or fractional
+    of_impurity = declared(component, "scores_impurity") or not declared(component, "statistics")
+    of_classes_alone = of_impurity and not table.is_regression
     presorts_all = bool(may_presort(columns).all())
 
     parameters = Parameters(
@@ -97,7 +102,7 @@ def make_plan(
         convex=convex,
         symmetric=criterion.symmetric,
         weight_column=CLASS_COUNTS if statistics is None else statistics.weight_column,
-        keeps_units=statistics is not None and statistics.are_class_counts and not fractional,
+        keeps_units=of_classes_alone and not fractional,
         score=criterion.score,
         score_nominal=criterion.score_nominal,
         choose=criterion.choose,

@@ -63,7 +63,7 @@ class Parameters(NamedTuple):
     convex: bool
     symmetric: bool
     weight_column: int  #: the statistic that is 1 in every row, or `CLASS_COUNTS`
-    keeps_units: bool  #: whether the statistics are exact in the units of the root, as counts are
+    keeps_units: bool  #: whether the root's units serve every node, as no statistic is an outlier
     score: int  #: the addresses of the criterion's functions and options; `choose` may be 0
     score_nominal: int
     choose: int
