@@ -50,6 +50,7 @@ def test_a_row_of_statistics_with_a_gap_is_read_to_its_end_and_no_further():
     n_rows=st.sampled_from([2, 3, 9, 40, 300]),
     form=st.sampled_from(["array", "frame", "sparse"]),
     n_classes=st.sampled_from([0, 0, 2, 3, 9]),
+    n_targets=st.sampled_from([1, 1, 1, 5]),
     pool=st.sampled_from(["random_forest", "extra_trees", "random_subspace"]),
     limits=st.fixed_dictionaries(
         {},
@@ -63,14 +64,18 @@ def test_a_row_of_statistics_with_a_gap_is_read_to_its_end_and_no_further():
         },
     ),
 )
-def test_any_mix_of_options_grows_and_predicts(seed, n_rows, form, n_classes, pool, limits):
+def test_any_mix_of_options_grows_and_predicts(
+    seed, n_rows, form, n_classes, n_targets, pool, limits
+):
     random = np.random.default_rng(seed)
     X, y = with_gaps(random, n_rows, form), random.normal(size=n_rows)
     tree, ensemble = silvics.TreeRegressor, silvics.EnsembleRegressor
     if n_classes:
         tree, ensemble = silvics.TreeClassifier, silvics.EnsembleClassifier
         y = random.permutation(n_rows) % n_classes
-    if n_classes > 2:
+    if n_targets > 1:
+        y = np.column_stack([random.permutation(y) for _ in range(n_targets)])
+    if n_classes > 2 or n_targets > 1:
         limits.pop("monotonic_cst", None)
     model = ensemble(tree(**limits), f"{pool}(n_trees=8)", random_state=0)
     model.fit(X, y, sample_weight=random.uniform(0.5, 2, n_rows))

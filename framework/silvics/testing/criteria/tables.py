@@ -2,6 +2,7 @@
 
 import dis
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,11 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
 def reads_the_table(criterion: Any) -> bool:
-    return bool(declared(criterion, "statistics") or declared(criterion, "prepare"))
+    """Whether it has statistics, or its `prepare` changes it or refuses a plain table."""
+    if not declared(criterion, "statistics"):
+        with suppress(ComponentError):
+            return statistics.prepared(criterion, plain_table(regression=False)) is not criterion
+    return True
 
 
 def plain_table(regression: bool) -> Table:
