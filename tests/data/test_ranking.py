@@ -64,6 +64,13 @@ def test_values_that_lean_to_a_class_help(model, n_values, n_classes):
     assert gain_from_postcode(model, *rows(n_values, 0.8, n_classes)) > 0.04
 
 
+def test_a_forest_learns_codes_that_fix_many_classes_beside_columns_of_noise():
+    random = np.random.default_rng(0)
+    codes = random.integers(120, size=2000)
+    X = pd.DataFrame(random.random((2000, 8))).add_prefix("x").assign(code=pd.Categorical(codes))
+    assert forest().fit(X[:1500], codes[:1500] % 40).score(X[1500:], codes[1500:] % 40) > 0.97
+
+
 def test_values_that_matter_only_together_with_another_feature_are_learned():
     random = np.random.default_rng(0)
     codes, x = random.integers(20, size=6000), random.integers(2, size=6000)

@@ -1,6 +1,7 @@
 """`TreeClassifier` and `TreeRegressor`: one tree, grown by any criterion."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import attrs
@@ -28,14 +29,37 @@ class TreeEstimator(Estimator):
     pruning: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, extra: Any = None) -> Self:
-        """Grow the tree. A weight of 2 is the row twice, and a weight of 0 is no row at all.
+        """Grow the tree.
 
-        `extra` is a frame of further columns for the criterion to see, which are no features.
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix `[row, feature]`
+            It may hold numbers, text, categories, dates and missing cells.
+        y : array `[row]`, or `[row, target]` for several targets
+        sample_weight : array `[row]`, optional
+            A weight of 2 is the row twice, and a weight of 0 is no row at all.
+        extra : data frame or dict of columns, optional
+            Further columns for the criterion to read. No tree splits on them.
+
+        Returns
+        -------
+        self
         """
         inputs, settings = Inputs(X, y, sample_weight, extra=extra), self._settings()
         seed = None if self.max_features is None else draw_seed(self.random_state)
         model = fit_tree(settings, self._table(inputs), seed)
         return self._adopt(attrs.evolve(model, notation=inputs.notation))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        with suppress(ValueError, TypeError):  # `fit` reports a parameter that is wrong
+            settings = self._settings()
+            used = [settings.criterion, settings.pruner, settings.discretiser]
+            takes_several = all(each is None or declared(each, "several_targets") for each in used)
+            tags.target_tags.multi_output = takes_several
+            if tags.classifier_tags is not None:
+                tags.classifier_tags.multi_label = takes_several
+        return tags
 
     def _table(self, inputs: Inputs) -> Table:
         return inputs.new_table(self.categorical_features, self._regression)
@@ -72,53 +96,95 @@ class TreeEstimator(Estimator):
 
     @property
     def tree_(self) -> Tree:
+        """The read-only arrays of the fitted tree."""
         return self._fitted.trees[0]
 
     def apply(self, X: Any) -> Ints:
-        """The node that each row ends in."""
+        """Find the node that each row ends in.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+
+        Returns
+        -------
+        array `[row]`
+            A leaf; or an inner node, if it has no branch for the row's value.
+        """
         model = self._fitted
         nodes: Ints = model.pool.apply(model.table_of(X, type(self).__name__))[0]
         return nodes
 
     def get_n_leaves(self) -> int:
+        """The number of leaves."""
         return self.tree_.n_leaves
 
     def get_depth(self) -> int:
+        """The number of splits on the longest path."""
         return self.tree_.depth
 
 
 class TreeClassifier(TreeEstimator, Classifier):
-    """A decision tree for numeric, nominal and missing values.
+    """A decision tree for numeric, nominal (categorical) and missing values.
 
     Parameters
     ----------
-    criterion : name, spec, instance or function of `counts[branch, class]`
-    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, max_leaf_nodes
-        As in scikit-learn.
-    max_features, class_weight, random_state
-        As in scikit-learn. `random_state` matters only with `max_features`.
-    monotonic_cst : array `[feature]` of -1, 0 or 1, or a dict of those by feature name
-        As in scikit-learn: the prediction may only fall (-1) or rise (1) with that feature. It
-        applies to regression, and to the probability of the second of two classes.
-    categorical_features : names, positions or a mask
+    criterion : name, spec, instance or function, default "gini"
+        How splits are scored. A function gets the table `counts[branch, class]`.
+    max_depth : int, optional
+        The most splits on a path.
+    min_samples_split : int or float, default 2
+        The fewest rows in a node that is split. A float is a share of all the rows.
+    min_samples_leaf : int or float, default 1
+        The fewest rows in a leaf. A float is a share of all the rows.
+    min_weight_fraction_leaf : float, default 0
+        The least share of the total weight in a leaf.
+    max_features : int, float, "sqrt" or "log2", optional
+        How many features are drawn at each node. A float is a share. By default all are tried.
+    max_leaf_nodes : int, optional
+        The most leaves. The best splits are then made first.
+    monotonic_cst : array `[feature]` of -1, 0 or 1, or a dict of those by feature name, optional
+        The probability of the second of two classes may only fall (-1) or rise (1) with a feature.
+    class_weight : dict, "balanced" or a list of dicts, optional
+        A factor for the weight of each class's rows. Several targets take a dict for each.
+    categorical_features : names, positions or a mask, optional
         Columns of numbers to treat as nominal. Text, category and boolean columns always are.
-    nominal_split : "multiway" or "binary"
-        A branch for each value, or two subsets. None is multiway, unless a pool says otherwise,
-        for up to 16 values. More are ranked by their classes and cut in that order.
-    missing : "branch" or "fractional"
-        A missing value takes one branch, or goes down all of them as in C4.5. None is "branch",
-        unless the criterion says otherwise.
-    discretiser : name, spec or instance
+    nominal_split : {"multiway", "binary"}, optional
+        A branch for each value, or two subsets of the values. By default a feature of up to 16
+        values is multiway, unless a pool says otherwise; more values are ranked by the target.
+    missing : {"branch", "fractional"}, optional
+        A missing value takes one branch, or goes down all of them as in C4.5. The default is
+        "branch", unless the criterion says otherwise.
+    discretiser : name, spec or instance, optional
         Cuts numeric features into intervals, which are then nominal.
-    pruning : name, spec or instance of a pruner
+    pruning : name, spec or instance of a pruner, or None, default "auto"
         "auto" is the criterion's own pruner, if it has one. None never prunes.
+    random_state : int or NumPy generator, optional
+        Seeds the draws of `max_features`. Nothing else is random.
 
     Attributes
     ----------
     tree_ : Tree
         The read-only arrays of the tree.
-    classes_, n_features_in_, feature_names_in_, feature_importances_
-        As in scikit-learn.
+    classes_ : array, or a list of arrays with several targets
+        The sorted labels.
+    n_classes_ : int or list of int
+        The number of classes.
+    n_outputs_ : int
+        The number of targets.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : array
+        The features' names, if X had any.
+    feature_importances_ : array `[feature]`
+        Each feature's share of the fall in impurity.
+
+    Examples
+    --------
+    >>> from silvics import TreeClassifier
+    >>> X, y = [["sunny", 30], ["sunny", 15], ["rainy", 20]], ["beach", "walk", "walk"]
+    >>> TreeClassifier("entropy").fit(X, y).predict([["sunny", 28]]).tolist()
+    ['beach']
     """
 
     def __init__(
@@ -158,11 +224,33 @@ class TreeClassifier(TreeEstimator, Classifier):
 
 
 class TreeRegressor(TreeEstimator, Regressor):
-    """A regression tree for numeric, nominal and missing values.
+    """A regression tree for numeric, nominal (categorical) and missing values.
 
-    It has the parameters of `TreeClassifier`, less `class_weight` and `discretiser`. A plain
-    function as its `criterion` gets `sums[branch, 3]`: the weight, and the weighted sum and sum of
-    squares of the standardised target.
+    Parameters
+    ----------
+    criterion : name, spec, instance or function, default "squared_error"
+        How splits are scored. A function gets `sums[branch, 3]`: the weight, and the weighted sum
+        and sum of squares of the standardised target.
+    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
+        The limits on a tree's size, as in `TreeClassifier`.
+    max_features, max_leaf_nodes, categorical_features, nominal_split, missing
+        As in `TreeClassifier`.
+    monotonic_cst : array `[feature]` of -1, 0 or 1, or a dict of those by feature name, optional
+        The prediction may only fall (-1) or rise (1) with a feature.
+    pruning, random_state
+        As in `TreeClassifier`.
+
+    Attributes
+    ----------
+    tree_, n_outputs_, n_features_in_, feature_names_in_, feature_importances_
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> from silvics import TreeRegressor
+    >>> tree = TreeRegressor(max_depth=1).fit([[1], [2], [8], [9]], [10, 12, 30, 34])
+    >>> tree.predict([[0], [7]]).tolist()
+    [11.0, 32.0]
     """
 
     def __init__(

@@ -15,13 +15,46 @@ _N_LOG_N = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
 
 
 def n_log_n(n: float) -> float:
-    """n·log2(n), which is 0 at 0."""
+    """n·log₂ n, which is 0 at 0.
+
+    Parameters
+    ----------
+    n : float
+        A count, of 0 or more.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import silvics
+    >>> float(silvics.n_log_n(8))
+    24.0
+    """
     whole = int(min(max(n, 0.0), 4095.0))
     return _N_LOG_N[whole] if whole == n else n * math.log2(n)
 
 
 def entropy(counts: Floats) -> float:
-    """The entropy of a vector of counts, in bits."""
+    """The entropy of a vector of counts: −Σ p·log₂ p, where p are the shares.
+
+    Parameters
+    ----------
+    counts : array `[class]`
+        The weight of each class.
+
+    Returns
+    -------
+    float
+        In bits; 0 if all the counts are 0.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> float(silvics.entropy([4, 4]))
+    1.0
+    """
     total = terms = 0.0
     for count in counts:
         total += count
@@ -30,7 +63,24 @@ def entropy(counts: Floats) -> float:
 
 
 def gini(counts: Floats) -> float:
-    """The Gini impurity of a vector of counts."""
+    """The Gini impurity of a vector of counts: 1 − Σ p², where p are the shares.
+
+    Parameters
+    ----------
+    counts : array `[class]`
+        The weight of each class.
+
+    Returns
+    -------
+    float
+        0 if all the counts are 0.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> silvics.gini([3, 1])
+    0.375
+    """
     total = squares = 0.0
     for count in counts:
         total += count
@@ -39,7 +89,24 @@ def gini(counts: Floats) -> float:
 
 
 def gain(counts: Floats) -> float:
-    """Information gain: the entropy of the classes, less its weighted mean over the branches."""
+    """Information gain: the entropy of the classes, less its weighted mean over the branches.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        The weight of each class in each branch.
+
+    Returns
+    -------
+    float
+        In bits, and never below 0.
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> float(silvics.gain(np.array([[2.0, 0.0], [0.0, 2.0]])))
+    1.0
+    """
     total = bits = 0.0
     if len(counts) == 2:  # as most splits are, which then take one pass
         left = right = 0.0
@@ -70,7 +137,23 @@ def _sums_and_products(counts: Floats) -> tuple[float, float, float, float, floa
 
 
 def gini_gain(counts: Floats) -> float:
-    """The fall in Gini impurity."""
+    """The Gini impurity of the classes, less its weighted mean over the branches.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        The weight of each class in each branch. No branch may be empty.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> float(silvics.gini_gain(np.array([[2.0, 0.0], [0.0, 2.0]])))
+    0.5
+    """
     if len(counts) == 2:  # as most splits are, which then take one pass
         left, right, aa, ab, bb = _sums_and_products(counts)
         total = left + right
@@ -85,7 +168,26 @@ def gini_gain(counts: Floats) -> float:
 
 
 def split_information(counts: Floats, missing: float = 0.0) -> float:
-    """The entropy of the branch sizes. The weight of the `missing` counts as one more branch."""
+    """The entropy of the branch sizes, by which the gain ratio divides.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        The weight of each class in each branch.
+    missing : float, default 0
+        The weight of the rows whose value is missing, which counts as one more branch.
+
+    Returns
+    -------
+    float
+        In bits.
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> float(silvics.split_information(np.array([[3.0, 1.0], [0.0, 4.0]])))
+    1.0
+    """
     total, terms = missing, n_log_n(missing)
     for branch in range(counts.shape[0]):
         size = branch_total(counts, branch)
@@ -95,7 +197,24 @@ def split_information(counts: Floats, missing: float = 0.0) -> float:
 
 
 def branch_total(counts: Floats, branch: int) -> float:
-    """The weight in one branch: `counts[branch].sum()`."""
+    """The weight in one branch: a faster `counts[branch].sum()`.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        The weight of each class in each branch.
+    branch : int
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> float(silvics.branch_total(np.array([[3.0, 1.0], [0.0, 4.0]]), 0))
+    4.0
+    """
     total = 0.0
     for label in range(counts.shape[1]):
         total += counts[branch, label]
@@ -103,7 +222,25 @@ def branch_total(counts: Floats, branch: int) -> float:
 
 
 def class_total(counts: Floats, label: int) -> float:
-    """The weight of one class: `counts[:, label].sum()`."""
+    """The weight of one class: a faster `counts[:, label].sum()`.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        The weight of each class in each branch.
+    label : int
+        The column.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> float(silvics.class_total(np.array([[3.0, 1.0], [0.0, 4.0]]), 1))
+    5.0
+    """
     total = 0.0
     for branch in range(counts.shape[0]):
         total += counts[branch, label]
@@ -111,22 +248,87 @@ def class_total(counts: Floats, label: int) -> float:
 
 
 def row_max(counts: Floats) -> Floats:
-    """`counts.max(axis=1)`, which numba refuses. For `axis=0`, pass `counts.T`."""
+    """`counts.max(axis=1)`, which numba refuses.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        For `axis=0`, pass `counts.T`.
+
+    Returns
+    -------
+    array `[branch]`
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> silvics.row_max(np.array([[3.0, 1.0], [0.0, 4.0]]))
+    array([3., 4.])
+    """
     return np.array([row.max() for row in counts])
 
 
 def row_min(counts: Floats) -> Floats:
-    """`counts.min(axis=1)`, which numba refuses. For `axis=0`, pass `counts.T`."""
+    """`counts.min(axis=1)`, which numba refuses.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        For `axis=0`, pass `counts.T`.
+
+    Returns
+    -------
+    array `[branch]`
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> silvics.row_min(np.array([[3.0, 1.0], [0.0, 4.0]]))
+    array([1., 0.])
+    """
     return np.array([row.min() for row in counts])
 
 
 def row_mean(counts: Floats) -> Floats:
-    """`counts.mean(axis=1)`, which numba refuses. For `axis=0`, pass `counts.T`."""
+    """`counts.mean(axis=1)`, which numba refuses.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        For `axis=0`, pass `counts.T`.
+
+    Returns
+    -------
+    array `[branch]`
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> silvics.row_mean(np.array([[3.0, 1.0], [0.0, 4.0]]))
+    array([2., 2.])
+    """
     return np.array([row.mean() for row in counts])
 
 
 def row_shares(counts: Floats) -> Floats:
-    """`counts / counts.sum(axis=1, keepdims=True)`, which numba refuses. An empty row stays 0."""
+    """`counts / counts.sum(axis=1, keepdims=True)`, which numba refuses.
+
+    Parameters
+    ----------
+    counts : array `[branch, class]`
+        The weight of each class in each branch.
+
+    Returns
+    -------
+    array `[branch, class]`
+        An empty branch stays 0.
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> silvics.row_shares(np.array([[3.0, 1.0], [0.0, 4.0]])).tolist()
+    [[0.75, 0.25], [0.0, 1.0]]
+    """
     shares = np.zeros(counts.shape)
     for branch in range(counts.shape[0]):
         size = branch_total(counts, branch)

@@ -57,49 +57,59 @@ def _in_parts(tree: Routable, table: Table, stops: Ints) -> Iterator[Ends]:
         missing_codes = as_floats(np.append(missing_codes, [np.nan] * projections.n_projections))
     routing, forks = tree.routing, (spreads, missing_codes, tree.cover)
     rows, step = np.flatnonzero(spreads[stops]), max(_CELLS_AT_ONCE // len(missing_codes), 1)
+    # Beyond the ends that are handed out at once: those of the last row, and a stack.
+    size = _ENDS_AT_ONCE + 2 * len(routing.feature)
     for start in range(0, len(rows), step):
         waiting = rows[start : start + step]
         block = table.block(waiting)
         block = block if projections is None else projections.appended_to(block)
         while len(waiting):
-            n_done, ends = _spread(routing, forks, block, stops, waiting)
-            yield Ends(*ends)
+            room = Ends(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
+            n_done, n_ends = _spread(routing, forks, block, stops, waiting, room)
+            yield Ends._make(each[:n_ends] for each in room)
             waiting, block = waiting[n_done:], block[n_done:]
 
 
-@kernel
+@kernel(allocates=False)
 def _spread(
-    routing: Routing, forks: tuple[Bools, Floats, Floats], block: Floats, stops: Ints, rows: Ints
-) -> tuple[int, tuple[Ints, Ints, Floats]]:
-    """The number of rows that there was room for, and their ends. `block` holds their values."""
+    routing: Routing,
+    forks: tuple[Bools, Floats, Floats],
+    block: Floats,
+    stops: Ints,
+    rows: Ints,
+    ends: Ends,
+) -> tuple[int, int]:
+    """Write the ends of the first rows, and count those rows and ends. `block` holds their values.
+
+    The nodes that a row has yet to visit are stacked from the back of `ends`.
+    """
     spreads, missing_codes, cover = forks
-    room = _ENDS_AT_ONCE + len(cover)
-    of_row, nodes, shares = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
-    stack, stacked_shares = np.empty(len(cover), np.int64), np.empty(len(cover))
     n_done = n_ends = 0
     while n_done < len(rows) and n_ends < _ENDS_AT_ONCE:
-        row, height = block[n_done], 1
-        stack[0], stacked_shares[0] = stops[rows[n_done]], 1.0
-        while height:
-            height -= 1
-            node, share = stack[height], stacked_shares[height]
+        row, top = block[n_done], len(ends.nodes) - 1
+        ends.nodes[top], ends.shares[top] = stops[rows[n_done]], 1.0
+        while top < len(ends.nodes):
+            node, share = ends.nodes[top], ends.shares[top]
             feature, first = routing.feature[node], signed(routing.first_child[node])
-            taken = next_node(routing, node, row)
+            top += 1
             if feature >= 0 and spreads[node] and is_missing(row[feature], missing_codes[feature]):
                 stop, total = first + routing.n_children[node], 0.0
                 for child in range(first, stop):
                     total += cover[child]
                 for child in range(first, stop):
-                    stack[height], stacked_shares[height] = child, share * cover[child] / total
-                    height += 1
-            elif taken >= 0:
-                stack[height] = taken
-                height += 1
+                    top -= 1
+                    ends.nodes[top], ends.shares[top] = child, share * cover[child] / total
+                continue
+            taken = next_node(routing, node, row)
+            if taken >= 0:
+                top -= 1
+                ends.nodes[top] = taken
             else:
-                of_row[n_ends], nodes[n_ends], shares[n_ends] = rows[n_done], node, share
+                ends.rows[n_ends], ends.nodes[n_ends] = rows[n_done], node
+                ends.shares[n_ends] = share
                 n_ends += 1
         n_done += 1
-    return n_done, (of_row[:n_ends], nodes[:n_ends], shares[:n_ends])
+    return n_done, n_ends
 
 
 def is_missing(value: float, missing_code: float) -> bool:
