@@ -1,5 +1,6 @@
 """What the estimators share: each is a fitted `Model` behind scikit-learn's interface."""
 
+from contextlib import suppress
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils import check_random_state
 from silvics.arrays import Array, Floats
 from silvics.ensemble.model import Model
 from silvics.estimators.export import Exportable
-from silvics.registry import check_task, with_options
+from silvics.registry import check_task, declared, with_options
 
 _C = TypeVar("_C")
 
@@ -40,7 +41,19 @@ class Estimator(Exportable, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        with suppress(ValueError, TypeError):  # `fit` reports a parameter that is wrong
+            methods = self._methods()
+            takes_several = all(
+                each is None or declared(each, "several_targets") for each in methods
+            )
+            tags.target_tags.multi_output = takes_several
+            if tags.classifier_tags is not None:
+                tags.classifier_tags.multi_label = takes_several
         return tags
+
+    def _methods(self) -> list[object]:
+        """The components that `fit` would use, with None for one that it would not."""
+        return []
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. `selector__measure` and the like rebind the frozen component."""

@@ -39,7 +39,7 @@ from silvics.estimators.scoring import make_score, reads_rows, score_on_rows
 from silvics.estimators.sklearn_pool import SklearnForest
 from silvics.estimators.tree import TreeClassifier, TreeEstimator, TreeRegressor
 from silvics.protocols import AnySelector, Combiner, PoolGenerator
-from silvics.registry import declared, defaults, resolve
+from silvics.registry import check_targets, declared, defaults, resolve
 from silvics.tree.tree import Tree
 
 #: The share that `validation="auto"` holds out, when anything has to estimate accuracy.
@@ -138,7 +138,7 @@ class EnsembleEstimator(EnsembleBase):
         Parameters
         ----------
         X : array, data frame or sparse matrix
-        y : array
+        y : array `[row]`, or `[row, target]` for several targets
         sample_weight : array, optional
         extra : data frame or dict of columns, optional
             Further columns for the components to see, on which no tree splits.
@@ -225,6 +225,12 @@ class EnsembleEstimator(EnsembleBase):
         return PoolSettings(tree, source, held_out, seed), SelectionSettings(
             selector, combiner, self.keep, score, self.shortlist, on_validation
         )
+
+    def _methods(self) -> list[object]:
+        if hasattr(self.pool, "fit") or holds_estimators(self.pool):
+            return [self.pool]  # which is not converted just to be asked
+        source = self._source()
+        return [*self._template()._methods(), source, self._selector(), self._combiner(source)]
 
     def _source(self) -> PoolGenerator | Model:
         if holds_estimators(self.pool):
@@ -441,6 +447,8 @@ def fit_ensemble(estimator: EnsembleEstimator, inputs: Inputs, grow: GrowPool = 
     else:
         table = estimator._template()._table(inputs)
         notation = inputs.notation
+    check_targets("selector", selection.selector, table.n_targets)  # before any tree is grown
+    check_targets("combiner", selection.combiner, table.n_targets)
     grown = grow(pool, table, inputs.validation_table(table), estimator.n_jobs)
     if reads_rows(estimator.scoring):
         score = _score_on_rows(

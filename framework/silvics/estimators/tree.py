@@ -1,7 +1,6 @@
 """`TreeClassifier` and `TreeRegressor`: one tree, grown by any criterion."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import attrs
@@ -50,16 +49,9 @@ class TreeEstimator(Estimator):
         model = fit_tree(settings, self._table(inputs), seed)
         return self._adopt(attrs.evolve(model, notation=inputs.notation))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        with suppress(ValueError, TypeError):  # `fit` reports a parameter that is wrong
-            settings = self._settings()
-            used = [settings.criterion, settings.pruner, settings.discretiser]
-            takes_several = all(each is None or declared(each, "several_targets") for each in used)
-            tags.target_tags.multi_output = takes_several
-            if tags.classifier_tags is not None:
-                tags.classifier_tags.multi_label = takes_several
-        return tags
+    def _methods(self) -> list[object]:
+        settings = self._settings()
+        return [settings.criterion, settings.pruner, settings.discretiser]
 
     def _table(self, inputs: Inputs) -> Table:
         return inputs.new_table(self.categorical_features, self._regression)
