@@ -1,9 +1,12 @@
 from collections import Counter
 
+import joblib
 import pytest
 
+from silvics import TreeClassifier
 from silvics.compiler import numba_internals
 from silvics.estimators import precompiling
+from tests.samples import ensemble, mixed
 
 
 @pytest.fixture
@@ -18,6 +21,16 @@ def counts(monkeypatch):
 def test_a_second_run_finds_everything_compiled(cli):
     assert cli("compile", "fit", "explain").status == 0
     assert cli("compile", "fit", "explain", "--check").out.startswith("Compiled 0 functions")
+
+
+def test_a_model_from_joblib_needs_no_other_code_than_the_one_that_was_fitted(tmp_path):
+    X, y = mixed()
+    for model in ensemble(keep=2, combiner="distil"), TreeClassifier(missing="fractional"):
+        model.fit(X, y).predict(X)
+        joblib.dump(model, tmp_path / "model")
+        before = numba_internals.cache_counts.copy()
+        joblib.load(tmp_path / "model").predict(X)
+        assert numba_internals.cache_counts == before
 
 
 def test_every_installed_method_has_a_step_that_runs():

@@ -2,19 +2,41 @@ import datetime
 import errno
 import os
 import pickle
+import tracemalloc
 
 import attrs
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
-from silvics import DynamicRule, EnsembleClassifier, TreeClassifier, load, resolve, save, shrink
+from silvics import (
+    DynamicRule,
+    EnsembleClassifier,
+    Pool,
+    TreeClassifier,
+    load,
+    resolve,
+    save,
+    shrink,
+    to_c,
+)
 from silvics.formats import container
-from tests.samples import MODELS, deep_tree, ensemble, fitted, mixed, queries
+from tests.samples import (
+    LINKS,
+    MODELS,
+    PROJECTIONS,
+    deep_tree,
+    ensemble,
+    fitted,
+    mixed,
+    queries,
+    with_link,
+)
 
 
 @pytest.fixture
@@ -125,6 +147,45 @@ def test_a_tenth_of_the_trees_take_about_a_tenth_of_the_bytes_and_no_rows(path):
     assert 0.08 < path.stat().st_size / before < 0.12
     _, arrays = container.unpack(container.read_body(path)[1])
     assert not any(np.isin(X, array).any() for array in arrays.values())
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_a_link_and_projections_survive(again, link):
+    loaded = again(model := with_link(link, projections=PROJECTIONS))
+    assert loaded.export_json() == model.export_json()
+    np.testing.assert_array_equal(loaded.predict(X := queries(model)), model.predict(X))
+
+
+@pytest.mark.parametrize("combiner", ["average", "majority", "ola"])
+def test_silvics_models_as_members_survive_and_can_be_fitted_again(again, combiner):
+    X, y = mixed()
+    members = [TreeClassifier("c45"), ensemble(n_trees=2)]
+    model = EnsembleClassifier(pool=members, combiner=combiner, random_state=0).fit(X, y)
+    np.testing.assert_array_equal(again(model).predict_proba(X), model.predict_proba(X))
+    assert repr(again(model)) == repr(model)
+
+
+def test_a_foreign_member_is_refused_by_name(path):
+    X, y = mixed()
+    model = EnsembleClassifier(pool=[TreeClassifier(), DummyClassifier()]).fit(X, y)
+    with pytest.raises(ValueError, match=r"member DummyClassifier .*shrink"):
+        save(model, path)
+
+
+def test_many_classes_are_saved_loaded_and_exported_without_being_made_dense(again):
+    X, y = np.random.default_rng(0).normal(size=(800, 2)), np.arange(800) % 500
+    tree = TreeClassifier().fit(X, y)
+    forest = ensemble(n_trees=1).fit(X[:9], y[:9])
+    forest._adopt(attrs.evolve(tree.model_, pool=Pool([tree.tree_] * 20)))
+    forest.selected_ = np.arange(20)
+    for step in again, to_c:
+        step(tree)  # which compiles
+        tracemalloc.start()
+        step(forest)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 8 * tree.tree_.counts.nbytes
+    np.testing.assert_array_equal(again(forest).predict(X), y)
 
 
 def test_a_deep_tree_survives(again):

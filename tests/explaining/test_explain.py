@@ -5,6 +5,7 @@ import attrs
 import numpy as np
 import pytest
 import scipy.sparse
+from scipy.special import softmax
 from sklearn import ensemble
 from sklearn.datasets import load_diabetes, load_digits, load_iris
 from sklearn.pipeline import make_pipeline
@@ -26,19 +27,22 @@ from tests.reference.shapley import shapley
 
 
 def assert_is_shapleys(estimator, X):
-    values, base = explain(estimator, X)
+    """Both by the cover, and against some of the same rows."""
     model = estimator.model_
-    for own, row in zip(values, model.table_of(X).values):
-        wanted, wanted_base = shapley(model, row)
-        np.testing.assert_allclose(own, wanted.reshape(own.shape), atol=1e-13)
-        np.testing.assert_allclose(base, wanted_base.reshape(base.shape), atol=1e-13)
-    assert_adds_up(estimator, X)
+    rows = model.table_of(X).values
+    for background, encoded in (None, None), (X[-3:], rows[-3:]):
+        values, base = explain(estimator, X, background=background)
+        for own, row in zip(values, rows[: None if background is None else 3]):
+            wanted, wanted_base = shapley(model, row, encoded)
+            np.testing.assert_allclose(own, wanted.reshape(own.shape), atol=1e-13)
+            np.testing.assert_allclose(base, wanted_base.reshape(base.shape), atol=1e-13)
 
 
 def assert_adds_up(estimator, X, atol=1e-12):
-    values, base = explain(estimator, X)
     predicted = getattr(estimator, "predict_proba", estimator.predict)(X)
-    np.testing.assert_allclose(base + values.sum(axis=1), predicted, rtol=0, atol=atol)
+    for background in None, X:
+        values, base = explain(estimator, X, background=background)
+        np.testing.assert_allclose(base + values.sum(axis=1), predicted, rtol=0, atol=atol)
 
 
 @pytest.mark.parametrize("name", samples.MODELS)
@@ -51,7 +55,7 @@ def test_values_are_shapleys_for_every_shape_of_tree_and_rule(name):
 @pytest.mark.parametrize("name", samples.ENCODED)
 def test_values_are_shapleys_for_ranked_and_binned_features(name):
     model, X = samples.encoded(name)
-    assert_is_shapleys(model, X[:3])
+    assert_is_shapleys(model, X[:4])
     assert_adds_up(model, X)
 
 
@@ -94,6 +98,46 @@ def test_values_are_those_of_shap(forest, load):
     values, base = explain(forest, X[:70])
     np.testing.assert_allclose(values, peer.shap_values(X[:70]), atol=1e-10)
     np.testing.assert_allclose(base, peer.expected_value.reshape(base.shape))
+
+
+@pytest.mark.parametrize("link", samples.LINKS)
+def test_under_a_link_values_are_shapleys_and_add_up_to_the_sum_before_it(link):
+    model = samples.with_link(link)
+    assert_is_shapleys(model, (X := samples.queries(model))[::100])
+    undo = {"softmax": lambda sums: softmax(sums, axis=1), "identity": np.array, "exp": np.exp}
+    for rows in None, X[:50]:
+        values, base = explain(model, X, background=rows)
+        predicted = getattr(model, "predict_proba", model.predict)(X)
+        np.testing.assert_allclose(undo[link](base + values.sum(axis=1)), predicted)
+
+
+def test_rows_that_are_merged_or_taken_in_parts_get_the_values_that_each_gets_alone(monkeypatch):
+    model = samples.ensemble(n_trees=2, max_depth=7).fit(*samples.mixed())
+    X = samples.queries(model)
+    together = explain(model, X, background=X[:200])[0][:3]
+    alone = [explain(model, X[:3], background=X[at : at + 1])[0] for at in range(200)]
+    np.testing.assert_allclose(together, np.mean(alone, axis=0), atol=1e-14)
+    monkeypatch.setattr("silvics.explaining.background._MOST_ROWS", 64)
+    monkeypatch.setattr("silvics.explaining.background._MOST_PAIRS", 1)
+    in_parts = explain(model, X[:3], background=X[:200], n_jobs=2)[0]
+    np.testing.assert_allclose(in_parts, together, atol=1e-14)
+
+
+def test_against_a_background_values_are_those_of_shap():
+    shap = pytest.importorskip("shap")
+    X, y = load_digits(return_X_y=True)
+    forest = ensemble.RandomForestClassifier(3, random_state=0).fit(X, y)
+    peer = shap.TreeExplainer(forest, X[:50])
+    values, base = explain(forest, X[100:130], background=X[:50])
+    np.testing.assert_allclose(values, peer.shap_values(X[100:130]), atol=1e-7)
+    np.testing.assert_allclose(base, peer.expected_value)
+
+
+def test_a_hundred_features_that_are_all_needed_share_the_credit_equally():
+    X = np.vstack([np.ones(100), 1 - np.eye(100)])
+    model = TreeRegressor().fit(X, X.all(axis=1) * 1.0)
+    values, _ = explain(model, X[:1], background=np.zeros((1, 100)))
+    np.testing.assert_allclose(values, np.full((1, 100), 0.01))
 
 
 def test_a_path_of_hundreds_of_features_is_as_exact_as_a_short_one(monkeypatch):
@@ -166,6 +210,11 @@ def test_what_cannot_be_explained_is_refused_with_the_reason(monkeypatch):
     X, y = load_iris(return_X_y=True)
     with pytest.raises(ValueError, match="'lca' weighs the trees anew"):
         explain(samples.ensemble(combiner="lca").fit(X, y), X)
+    with pytest.raises(ValueError, match=r"explain cannot .* projections.*shrink"):
+        explain(samples.with_link(None, projections=samples.PROJECTIONS), X)
+    for rows in X[:0], X[:, :2]:
+        with pytest.raises(ValueError, match="The background must be rows like those of X"):
+            explain(TreeClassifier().fit(X, y), X, background=rows)
     with pytest.raises(ValueError, match="not fitted"):
         explain(TreeClassifier(), X)
     monkeypatch.setattr("silvics.estimators.explanation.MAX_VALUES", 120)

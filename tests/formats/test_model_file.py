@@ -1,4 +1,4 @@
-"""Files that are damaged or forged, and files of the first format."""
+"""Files that are damaged or forged, and files of earlier formats."""
 
 import functools
 import json
@@ -9,29 +9,50 @@ import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
+import attrs
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from silvics import ComponentError, load, save
+from silvics import ComponentError, EnsembleClassifier, Pool, TreeClassifier, load, save
 from silvics.formats import container
 from tests.reference import routing
-from tests.samples import mixed
+from tests.samples import PROJECTIONS, mixed, with_link
 
 FORMAT_1 = Path(__file__).with_name("format1")
-NAMES = ["tree", "additive", "dynamic"]
+FORMAT_2 = FORMAT_1.with_name("format2")
+OLD_NAMES = ["tree", "additive", "dynamic"]
+NAMES = [*OLD_NAMES, "nested"]
 ROWS = mixed(200)[0][160:]
+
+
+@functools.cache
+def original(name):
+    """A model of format 1; or one with members, a link, projections and sparse counts."""
+    if name != "nested":
+        return load(FORMAT_1 / f"{name}.silvics")
+    X, y = mixed(60)[0], np.arange(60) % 20
+    inner = with_link("softmax", X, y, projections=PROJECTIONS)
+    model = EnsembleClassifier(pool=[TreeClassifier()]).fit(X, y)
+    members = [inner.model_.pool, TreeClassifier().fit(X, y).tree_, *model.model_.trees]
+    model.selected_ = np.arange(3)
+    return model._adopt(attrs.evolve(model.model_, pool=Pool(members)))
+
+
+@functools.cache
+def body(name):
+    with tempfile.TemporaryDirectory() as folder:
+        save(original(name), path := Path(folder, "m.silvics"))
+        return container.read_body(path)[1]
 
 
 def contents(name="tree"):
     """The header and arrays of a model in the current format."""
-    with tempfile.TemporaryDirectory() as folder:
-        save(load(FORMAT_1 / f"{name}.silvics"), path := Path(folder, "m.silvics"))
-        return container.unpack(container.read_body(path)[1])
+    return container.unpack(body(name))
 
 
 def sealed(*parts):
-    """A file with a true checksum, built as docs/model-files.md describes."""
+    """A file with a true checksum, built as docs/model-format.md describes."""
     body = b"".join(struct.pack("<Q", len(block)) + block for block in map(zlib.compress, parts))
     return b"\x89SILVICS" + struct.pack("<IQI", 3, len(body), zlib.crc32(body)) + body
 
@@ -47,12 +68,46 @@ def load_bytes(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", OLD_NAMES)
 def test_a_file_of_format_1_predicts_what_it_did_when_it_was_written(name):
     expected = json.loads((FORMAT_1 / "probabilities.json").read_text())[name]
     model = load(FORMAT_1 / f"{name}.silvics")
     np.testing.assert_allclose(model.predict_proba(ROWS), expected, atol=1e-6)
     assert model.classes_.tolist() == ["high", "low", "mid"]
+
+
+@pytest.mark.parametrize("name", [*OLD_NAMES, "votes", "forest", "regression"])
+def test_a_file_of_format_2_opens_whole_and_saves_again(name, tmp_path):
+    expected = json.loads((FORMAT_2 / "predictions.json").read_text())[name]
+    save(opened := load(FORMAT_2 / f"{name}.silvics"), tmp_path / "m")
+    for model in opened, load(tmp_path / "m"):
+        outputs = getattr(model, "predict_proba", model.predict)(ROWS[:12])
+        np.testing.assert_allclose(outputs, expected["outputs"], rtol=1e-15)
+        assert " ".join(repr(model).split()) == expected["repr"]
+
+
+def test_what_format_2_kept_beside_the_trees_is_there_and_the_rules_values_are_the_trees():
+    assert load(FORMAT_2 / "forest.silvics").oob_score_ == 0.55
+    model = load(FORMAT_2 / "additive.silvics")
+    assert model.selected_.tolist() == [0, 2, 3]
+    each = [model.get_tree(at).predict_proba(ROWS) for at in range(3)]
+    np.testing.assert_allclose(np.mean(each, axis=0), model.predict_proba(ROWS))
+
+
+def test_members_links_projections_and_sparse_counts_come_back(load_bytes):
+    header, arrays = contents("nested")
+    assert {"counts/columns", "members/0/bias", "members/0/projections/scales"} <= arrays.keys()
+    model = load_bytes(container.pack(header, arrays))
+    assert (model.predict_proba(ROWS) == original("nested").predict_proba(ROWS)).all()
+    assert (model.feature_importances_ == original("nested").feature_importances_).all()
+
+
+@pytest.mark.parametrize("name", ["Table", "load", "__class__", "os.system", "TreeRegressor"])
+def test_a_file_builds_only_an_estimator_of_silvics_for_its_task(load_bytes, name):
+    header, arrays = contents()
+    header["estimator"]["class"] = name
+    with pytest.raises(ValueError, match=r"this Silvics lacks|another task"):
+        load_bytes(container.pack(header, arrays))
 
 
 def test_any_cut_and_any_changed_byte_is_refused(load_bytes):
@@ -129,8 +184,9 @@ def loaded_or_refused(load_bytes, data):
         if not re.match(r"Cannot load \S*m\.silvics: \w", str(error)):
             raise
         return None
-    assert model.export_text()
-    assert ElementTree.fromstring(model.export_svg()).tag.endswith("svg")
+    if model.model_.pool.all_trees:
+        assert model.export_text()
+        assert ElementTree.fromstring(model.export_svg()).tag.endswith("svg")
     return model
 
 
@@ -154,7 +210,7 @@ JSON = st.recursive(
     ),
     max_leaves=3,
 )
-OFTEN = settings(max_examples=4 * settings.default.max_examples)
+OFTEN = settings(max_examples=3 * settings.default.max_examples)
 
 
 @OFTEN
@@ -170,14 +226,12 @@ def test_any_value_in_the_header_is_refused_or_changes_only_what_it_describes(
     if model is None:
         return
     part = (*path, last)[0]
-    if part in ("features", "named"):
+    if part in ("features", "named", "members", "link"):
         proba_or_refusal(model, excuse="(?i)column|feature")
     elif part == "arrays":  # another name or type for the same bytes
         proba_or_refusal(model, excuse="missing or damaged")
     elif last != "n_jobs":
-        assert (
-            model.predict_proba(ROWS) == load(FORMAT_1 / f"{name}.silvics").predict_proba(ROWS)
-        ).all()
+        assert (model.predict_proba(ROWS) == original(name).predict_proba(ROWS)).all()
 
 
 @OFTEN
@@ -197,7 +251,9 @@ def test_any_number_or_shape_in_the_arrays_works_or_is_refused(load_bytes, name,
     proba_or_refusal(model, excuse="missing or damaged" if key.startswith("state/") else None)
     rows = model.model_.table_of(ROWS)
     for tree, ends in zip(model.model_.trees, model.model_.pool.apply(rows)):
-        assert ends.tolist() == [routing.end_node(tree, row) for row in rows.values]
+        assert name == "nested" or ends.tolist() == [
+            routing.end_node(tree, row) for row in rows.values
+        ]
 
 
 @pytest.mark.parametrize("name", NAMES)

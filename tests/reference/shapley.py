@@ -1,4 +1,4 @@
-"""Path-dependent SHAP values by their definition: every subset of the features is tried."""
+"""SHAP values by their definition: every subset of the features is tried."""
 
 import itertools
 import math
@@ -31,13 +31,27 @@ def expected(tree, values, row, known, missing_codes, node=0):
     return beneath(children[0 if left else 1])
 
 
-def shapley(model, row):
-    """The values `[feature, output]` of one encoded row, and the base."""
-    n, rule, codes = len(row), model.pool.rule, model.schema.missing_codes
-    members = [(t, t.normalised(v), w) for t, v, w in zip(model.trees, rule.values, rule.weights)]
+def shapley(model, row, background=None):
+    """The values `[feature, output]` of one encoded row, and the base.
+
+    Given `background` rows, an unknown feature takes its value from each of those in turn.
+    """
+    n, pool, codes = len(row), model.pool, model.schema.missing_codes
+    weights = pool.weights if pool.link else pool.weights / pool.weights.sum()
+    members = [(t, pool.node_values(at), weights[at]) for at, t in enumerate(pool.trees)]
+
+    def output(row, known):
+        total = sum(w * expected(t, v, row, known, codes) for t, v, w in members)
+        return total + pool.bias if pool.link else total
+
+    def game(known):
+        if background is None:
+            return output(row, known)
+        mixtures = np.where(np.isin(range(n), known), row, background)
+        return np.mean([output(each, range(n)) for each in mixtures], axis=0)
+
     worth = {
-        frozenset(known): sum(w * expected(t, v, row, known, codes) for t, v, w in members)
-        / rule.weights.sum()
+        frozenset(known): game(known)
         for size in range(n + 1)
         for known in itertools.combinations(range(n), size)
     }

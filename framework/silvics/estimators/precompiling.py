@@ -45,6 +45,16 @@ class _Sample(NamedTuple):
         return model
 
 
+class _ProjectedTree:
+    """A pool of one tree that splits on the sum of the features."""
+
+    def generate(self, table: silvics.Table, grower: silvics.Grower, seed: int) -> silvics.Pool:
+        sums = np.ones((1, table.n_features))
+        return silvics.Pool(
+            [grower.grow(table.weights, seed, features=[table.n_features], projections=sums)]
+        )
+
+
 @cache
 def _samples() -> list[_Sample]:
     """Between them they have every kind of column, of target and of weights."""
@@ -82,6 +92,7 @@ def _fit() -> None:
         sample.fit({"max_leaf_nodes": 8, "missing": "fractional"})
     plain = _samples()[0]
     plain.fit().predict(np.resize(plain.X, (WALKS_UNTIL_HOT, plain.X.shape[1])))
+    plain.fit(pool=_ProjectedTree())
     with tempfile.TemporaryDirectory() as folder:
         for forest, sample in _forests():
             silvics.save(forest, path := Path(folder) / "model")
@@ -93,7 +104,10 @@ def _fit() -> None:
 
 def _explain() -> None:
     for forest, sample in _forests():
-        silvics.explain(forest, sample.X[:2])
+        for background in None, sample.X[:2]:
+            silvics.explain(forest, sample.X[:2], background=background)
+    gappy = _samples()[1]
+    silvics.explain(gappy.fit({"missing": "fractional"}), gappy.X[:9], background=gappy.X[:9])
 
 
 def _shrink() -> None:

@@ -77,7 +77,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def file_bytes(model: Any) -> bytes:
     """What `save` writes."""
-    fitted, model = _portable_model(model, "A model file"), thawed(model)
+    model = thawed(model)
+    # An estimator with arrays of its own predicts by more than its trees, which no export holds.
+    has_arrays = hasattr(model, "_arrays_to_save")
+    fitted = model._fitted if has_arrays else _portable_model(model, "A model file")
     if not isinstance(model, Estimator):
         task = fitted.is_regression
         model = _TREES[task]() if isinstance(model, TREES) else _ENSEMBLES[task](pool=model)
@@ -91,7 +94,7 @@ def file_bytes(model: Any) -> bytes:
         facts["oob_score"] = float(oob_score)
     try:
         header, arrays = encode(fitted)
-        arrays |= prefixed("estimator", getattr(model, "_arrays_to_save", dict)())
+        arrays |= prefixed("estimator", model._arrays_to_save() if has_arrays else {})
         return pack(header | {"estimator": facts}, arrays)
     except UnsoundError as error:
         raise ValueError(f"Cannot save this model: {error}") from None

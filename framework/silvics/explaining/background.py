@@ -8,9 +8,10 @@ B from the background row, and the Shapley values of that game are
     value × (|A| − 1)! |B|! / (|A| + |B|)!   for each feature of A,
   − value × (|B| − 1)! |A|! / (|A| + |B|)!   for each feature of B.
 
-So rows that fail the same features form a group. One depth-first pass over a tree refines the
-groups of both sides, and keeps the pairs of groups that can still reach a leaf. Within a small
-subtree, rows of a group that agree in all its tests are merged, and only one of them is explained.
+So rows that fail the same features, from the same tests on, form a group. One depth-first pass
+over a tree refines the groups of both sides, and keeps the pairs of groups that can still reach a
+leaf. Within a small subtree, rows of a group that agree in all its tests are merged, and only one
+of them is explained.
 """
 
 import math
@@ -109,8 +110,8 @@ def _side_size(flat: FlatModel, n_features: int) -> int:
 
 
 def _most_pairs(flat: FlatModel, n_row_pairs: int) -> int:
-    """Of a pair of groups, one or the other or neither fails each feature."""
-    return (flat.depth + 1) * (min(n_row_pairs, int(3**flat.most_features)) + 3)
+    """An edge makes at most three pairs of each: one group fails, or the other, or neither."""
+    return (flat.depth + 1) * (min(n_row_pairs, int(3**flat.depth)) + 3)
 
 
 def _new_workspace(flat: FlatModel, rows: Floats, background: Floats) -> Workspace:
