@@ -33,12 +33,12 @@ from silvics_plugins.distil.synthetic import is_like_text
 from silvics_plugins.distil.teacher import is_forest
 from silvics_plugins.distil.transfer import TransferSet, transfer_set
 
-_ROWS_TO_SELECT_ON = 30_000
+_ROWS_TO_SELECT_ON = 15_000
 #: The fewer the nodes, the more it pays to grow slowly, and to spend them on the close calls.
 _FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_rounds=3, sharpness=8.0, least_gain=0.0)
 _FOR_A_BUDGET = Schedule(growth=2, n_growing=5, n_rounds=6, sharpness=16.0, least_gain=0.002)
 #: A budget of n nodes has √(n / the first number) trees, and at most the second number.
-_WITHOUT_LINK, _WITH_LINK = (8, 20), (3, 40)
+_WITHOUT_LINK, _WITH_LINK = (8, 20), (1.5, 36)
 _MOST_MISSING = 0.06
 _MOST_GAIN_OF_LEAVES = 1.5  # old trees that err more than this times the new are not refitted
 
@@ -137,6 +137,8 @@ class Distil:
         """How many trees are to share a budget."""
         nodes_per_tree, most = _WITH_LINK if self.link else _WITHOUT_LINK
         balanced = min(round(math.sqrt(max_nodes / nodes_per_tree)), most)
+        # Many classes need large trees, and every tree costs a pass over all the classes.
+        balanced = min(balanced, math.ceil(max_nodes / max(evidence.n_classes, 1)))
         largest = 2 * Limits.of(evidence.whole).n_leaves - 1
         return max(balanced, min(math.ceil(max_nodes / largest), evidence.n_trees))
 

@@ -19,9 +19,12 @@ from silvics_plugins.distil.cover import Limits
 from silvics_plugins.distil.labels import calibrated
 
 _SURPLUS = 2  # a tree is grown to so many times the leaves that it keeps
-_FEWEST_DRAWS, _DRAWS_PER_LEAF, _LEAST_LEAF_DRAWS = 12_000, 20, 4.0
+#: A tree is grown on a fifth of the rows, within these limits, or on more if its leaves need them.
+_DRAWN_SHARE, _DRAW_LIMITS = 0.2, (8_000, 12_000)
+_DRAWS_PER_LEAF, _LEAST_LEAF_DRAWS = 20, 4.0
 _LIGHTEST_ROW = 1e-3  # in draws. A quota is divided by it, and must keep its precision in a sum.
 _MOST_RESPONSES = 6  # columns that a split is judged by, however many classes there are
+_OF_R2 = 0.1  # of the least gain, in regression, where no floor of noise hides a small one
 _ROWS_PER_LEAF_TO_CALIBRATE = 8
 _WEIGHT, _QUOTA, _RESPONSES = range(3)
 _ALMOST = 1 - 1e-7  # of a sum of quotas, each of which was rounded
@@ -87,11 +90,12 @@ class Regrower:
         if not (self.limits.depth and self.bins.is_known[:n_real].any()):
             return
         constant, reached = fit.error(), len(known)
+        least_gain = schedule.least_gain * constant * (_OF_R2 if len(output.mean) == 1 else 1)
         for n_leaves in (sizes := schedule.sizes(len(known), max_nodes)):
             members, before = list(fit.members), fit.error()
             self._round(n_leaves)
             # A poor start may only mean that the trees are still too small to see an interaction.
-            if before < constant / 2 and before - fit.error() < schedule.least_gain * constant:
+            if before < constant / 2 and before - fit.error() < least_gain:
                 fit.start(members)
                 break
             reached = n_leaves
@@ -149,7 +153,9 @@ class Regrower:
         (gradient, curvature), n_real = self.fit.derivatives, len(self.fit.transfer.real)
         mean = np.full(gradient.shape[1], 1 / gradient.shape[1], np.float32)
         curvatures, pulls = curvature @ mean + 1e-20, np.abs(gradient) @ mean + 1e-20
-        n_draws = max(_FEWEST_DRAWS, _DRAWS_PER_LEAF * n_leaves)
+        n_draws = max(
+            float(np.clip(_DRAWN_SHARE * len(gradient), *_DRAW_LIMITS)), _DRAWS_PER_LEAF * n_leaves
+        )
         usual = curvatures * (n_draws / curvatures.sum())
         chances = ((usual + pulls * (n_draws / pulls.sum())) / 2).clip(max=1)
         is_drawn = self.random.random(len(chances), np.float32) < chances

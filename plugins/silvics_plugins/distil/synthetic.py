@@ -10,7 +10,7 @@ from silvics import Array, Bools, Evidence, Floats, Ints, Table, Tree, kernel
 from silvics_plugins._shared.neighbours import Index
 
 MAX_ROWS, _FEWEST_ROWS, _ROWS_PER_REAL_ROW = 300_000, 40_000, 20
-_MAX_CELLS, _MAX_PROBABILITIES = 1 << 24, 1 << 22  # that the rows store
+_MAX_CELLS, _MAX_PROBABILITIES = 1 << 24, 3 << 20  # that the rows store
 _MAX_SPARSE_CELLS = 1 << 30  # zeros included, which routing writes out block by block
 _MAX_SPARSE_ROWS = 100_000  # since their trees are deep
 _MAX_VOTES = 60_000_000  # rows × trees, which is what asking the pool costs
