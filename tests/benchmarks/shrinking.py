@@ -9,6 +9,7 @@ from sklearn.model_selection import train_test_split
 
 import silvics
 from silvics.ensemble.selection import Chooser
+from silvics.estimators.fitted import model_of
 from silvics.registry.defaults import SHRINK_COMBINER
 from tests import datasets
 from tests.benchmarks.accuracy import folds
@@ -32,7 +33,9 @@ METHODS = {
 BUDGETED = """bank-marketing eeg-eye-state kr-vs-kp magic optdigits pendigits phoneme satimage
 spambase splice waveform wine-quality"""
 SHARES = (0.1, 0.03, 0.01, 0.003)
-RIVALS = ("shrink", "retrained forest", "LightGBM")
+RIVALS = ("shrink", "shrink, link", "retrained forest", "LightGBM")
+NODES = (300, 3000)
+TEACHERS = ("LightGBM", "CatBoost")
 
 
 def losses(name, seed, sizes=SIZES, methods=tuple(METHODS)):
@@ -103,37 +106,92 @@ def _best_of(models, X, y, seed):
     return max(models, key=lambda each: clone(each).fit(X_fit, y_fit).score(X_val, y_val)).fit(X, y)
 
 
-def budget_losses(name, seed, shares=SHARES):
-    """The points lost and the log loss, `[share, rival, 2]`."""
+def _parts(name, seed):
     X, y = datasets.load_numeric(name)
-    classes, y = np.unique(y, return_inverse=True)
-    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, random_state=seed, stratify=y)
+    y = np.unique(y, return_inverse=True)[1]
+    return train_test_split(X, y, test_size=0.3, random_state=seed, stratify=y)
+
+
+def _scores(model, X, y):
+    """The accuracy in points, and the log loss."""
+    proba = model.predict_proba(X)
+    # A forest can give the true class 0. As scikit-learn does, count that as its epsilon.
+    of_truth = proba[np.arange(len(y)), y].clip(np.finfo(float).eps)
+    return 100 * np.mean(proba.argmax(axis=1) == y), -np.log(of_truth).mean()
+
+
+def _n_nodes(model):
+    return sum(tree.n_nodes for tree in model_of(model).trees)
+
+
+def budget_losses(name, seed, shares=SHARES, rivals=RIVALS):
+    """The points lost, the log loss and the share of the budget used, `[share, rival, 3]`."""
+    X, X_test, y, y_test = _parts(name, seed)
     forest = RandomForestClassifier(random_state=seed).fit(X, y)
-    whole, results = forest.score(X_test, y_test), []
+    whole, results = _scores(forest, X_test, y_test)[0], []
     for share in shares:
-        max_nodes = int(share * sum(tree.tree_.node_count for tree in forest.estimators_))
-        for model in (
-            silvics.shrink(forest, X, y, max_nodes=max_nodes, random_state=seed),
-            _best_of(_forests(max_nodes, seed), X, y, seed),
-            _best_of(_boosters(max_nodes, len(classes), seed), X, y, seed),
-        ):
-            proba = model.predict_proba(X_test)
-            # A forest can give the true class 0. As scikit-learn does, count that as its epsilon.
-            of_truth = proba[np.arange(len(y_test)), y_test].clip(np.finfo(float).eps)
-            lost = 100 * (whole - np.mean(proba.argmax(axis=1) == y_test))
-            results.append((lost, -np.log(of_truth).mean()))
-    return np.reshape(results, (len(shares), len(RIVALS), 2))
+        size = int(share * _n_nodes(forest))
+        for rival in rivals:
+            if rival.startswith("shrink"):
+                link = rival.endswith("link")
+                model = silvics.shrink(forest, X, y, max_nodes=size, link=link, random_state=seed)
+                used = _n_nodes(model) / size
+            else:
+                boosts = rival == "LightGBM"
+                shapes = _boosters(size, y.max() + 1, seed) if boosts else _forests(size, seed)
+                model, used = _best_of(shapes, X, y, seed), np.nan
+            accuracy, log_loss = _scores(model, X_test, y_test)
+            results.append((whole - accuracy, log_loss, used))
+    return np.reshape(results, (len(shares), len(rivals), 3))
 
 
 def by_budget(names):
     names = [name for name in names if name in BUDGETED.split()]
     results = _each_set_and_seed(budget_losses, names)
-    for title, values in zip(("Accuracy points lost", "Log loss"), np.moveaxis(results, -1, 0)):
+    titles = "Accuracy points lost", "Log loss", "Share of the budget used"
+    for title, values in zip(titles, np.moveaxis(results, -1, 0)):
         table = Table(f"{title} at 1% of the nodes", *RIVALS)
         for name, own in zip(names, values.mean(axis=1)):
             table.row(name, *(f"{each:.2f}" for each in own[SHARES.index(0.01)]))
         for at, share in enumerate(SHARES):
             table.row(f"mean, {share:.1%}", *_mean_and_error(values.mean(axis=0)[:, at]))
+    _by_teacher(names)
+
+
+def _teacher(kind, seed):
+    if kind == "LightGBM":
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(random_state=seed, n_jobs=1, verbose=-1)
+    from catboost import CatBoostClassifier
+
+    return CatBoostClassifier(
+        random_seed=seed, thread_count=1, verbose=0, allow_writing_files=False
+    )
+
+
+def teacher_scores(name, seed, teachers=TEACHERS, retrains=True):
+    """`[model, size, 2]`: each teacher and then LightGBM retrained, whole and at each size."""
+    X, X_test, y, y_test = _parts(name, seed)
+    results = []
+    for kind in teachers:
+        whole = _teacher(kind, seed).fit(X, y)
+        small = [silvics.shrink(whole, X, y, max_nodes=n, random_state=seed) for n in NODES]
+        results.append([_scores(model, X_test, y_test) for model in (whole, *small)])
+    if retrains:
+        small = [_best_of(_boosters(n, y.max() + 1, seed), X, y, seed) for n in NODES]
+        results.append([(np.nan, np.nan), *(_scores(model, X_test, y_test) for model in small)])
+    return np.array(results)
+
+
+def _by_teacher(names):
+    results = _each_set_and_seed(teacher_scores, names).mean(axis=0)
+    for title, values in zip(("Accuracy", "Log loss"), np.moveaxis(results, -1, 0)):
+        table = Table(f"{title} of boosted models", "whole", *(f"{n} nodes" for n in NODES))
+        for at, model in enumerate(
+            (*(f"{kind}, shrunk" for kind in TEACHERS), "LightGBM, retrained")
+        ):
+            table.row(model, *_mean_and_error(values[:, at]))
 
 
 def time_taken(names):
