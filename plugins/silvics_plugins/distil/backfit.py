@@ -7,7 +7,7 @@ import numpy as np
 
 from silvics import Array, Bools, Floats, Ints, Pool, Tree, kernel
 from silvics_plugins.distil.cover import Limits, recounted
-from silvics_plugins.distil.loss import Loss
+from silvics_plugins.distil.loss import Derivatives, Loss
 from silvics_plugins.distil.output import Output
 from silvics_plugins.distil.transfer import TransferSet
 
@@ -41,6 +41,9 @@ class Aims(NamedTuple):
 
 class Backfit:
     """Some trees, each row's score under them, and the loss there."""
+
+    derivatives: Derivatives
+    _value: float
 
     def __init__(self, transfer: TransferSet, n_trees: int, aims: Aims) -> None:
         self.output, self.aims = Output.of(transfer, aims.has_link), aims

@@ -52,7 +52,7 @@ def _labels(transfer: TransferSet, teacher: Pool) -> Ints | None:
     if is_forest(teacher) and not transfer.missing:  # fully grown trees repeat their rows' labels
         tree = teacher.trees[0]
         if tree.counts[tree.is_leaf].max(axis=1).sum() >= _PURE * tree.cover[0]:
-            return transfer.target[: len(real)].argmax(axis=1)
+            return np.asarray(transfer.target[: len(real)].argmax(axis=1))
     return None
 
 

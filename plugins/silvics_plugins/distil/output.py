@@ -60,7 +60,7 @@ class Output:
         if self.link != "softmax":
             return np.zeros(len(self.mean))
         logits: Floats = np.log(self.mean.clip(_RAREST_SHARE))
-        return logits - logits.mean()
+        return np.asarray(logits - logits.mean())
 
     @property
     def neutral(self) -> Floats:
@@ -76,12 +76,12 @@ class Output:
         if self.link == "softmax":
             return np.asarray(softmax(scores, axis=1), float)
         linked = np.exp(scores) if self.link == "exp" else scores
-        return linked.astype(float) * self.scale + self.offset
+        return np.asarray(linked, float) * self.scale + self.offset
 
     def allowed(self, wanted: Floats, present: Floats, known: Bools) -> Floats:
         """The nearest values that nodes may move to. `known` are the classes that a tree has."""
         if self.is_logarithmic:
-            return present + (wanted - present).clip(-_LONGEST_STEP, _LONGEST_STEP)
+            return np.clip(wanted, present - _LONGEST_STEP, present + _LONGEST_STEP)
         if self.link:
             return wanted
         if len(self.mean) == 1:
@@ -97,7 +97,8 @@ class Output:
             values = values - values.mean(axis=1, keepdims=True)
         offset, scale = 0 if self.link else self.offset, 1 if self.link == "exp" else self.scale
         values = np.rint((values * scale + offset) / self.step) * self.step
-        return values if self.link else values.clip(*(end * scale + offset for end in self.bounds))
+        low, high = (end * scale + offset for end in self.bounds)
+        return values if self.link else values.clip(low, high)
 
     def pool(self, trees: list[Tree]) -> Pool:
         """The model of finished trees."""

@@ -201,7 +201,7 @@ def pruned_to(tree: Tree, costs: Floats, n_leaves: int) -> tuple[Tree, Ints, Int
     left, is_split, homes = tree.first_child, ~tree.is_leaf, np.arange(tree.n_nodes)
     right = left + is_split
     gains = costs - costs[left] - costs[right]
-    while (surplus := np.count_nonzero(is_split) + 1 - n_leaves) > 0:
+    while (surplus := int(is_split.sum()) + 1 - n_leaves) > 0:
         last = np.flatnonzero(is_split & ~is_split[left] & ~is_split[right])
         # Only some, since the splits above them may be weaker than the rest.
         weakest = last[np.argsort(gains[last])[: math.ceil(min(surplus, len(last)) / 2)]]
