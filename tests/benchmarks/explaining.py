@@ -1,15 +1,64 @@
-"""`explain` beside shap's `TreeExplainer`, on the very same scikit-learn forests."""
+"""`explain` beside shap and woodelf, on the very same scikit-learn forests."""
+
+import time
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from silvics import EnsembleClassifier, explain
+from silvics import EnsembleClassifier, EnsembleRegressor, explain
 from tests.benchmarks.timing import Table, queries, seconds, split
 
 FORESTS = {
     "10 trees of depth 4": ({"n_estimators": 10, "max_depth": 4}, 2000),
     "100 whole trees": ({"n_estimators": 100}, 64),
 }
+
+#: The forest, the number of rows to explain, and the number of background rows.
+BACKGROUNDS = {
+    "10 trees of depth 6": ({"n_estimators": 10, "max_depth": 6}, 1000, 100),
+    "10 trees of depth 6, at scale": ({"n_estimators": 10, "max_depth": 6}, 50_000, 1000),
+    "3 trees of depth 10": ({"n_estimators": 3, "max_depth": 10}, 2000, 1000),
+    "2 whole trees": ({"n_estimators": 2}, 500, 100),
+    "20 whole trees": ({"n_estimators": 20}, 1, 100),
+}
+PAIRS_FOR_SHAP = 50_000  # its time is in proportion to the rows, so it is given only some
+
+
+def against_a_background(names):
+    import shap
+    from woodelf import WoodelfExplainer
+
+    def cpu(work):
+        return seconds(work, budget=0.1, clock=time.process_time)
+
+    for title, (options, n_rows, n_background) in BACKGROUNDS.items():
+        table = Table(
+            f"SHAP values of {n_rows} rows against {n_background}, under {title}, on one thread. "
+            "The forest regresses on the class, since woodelf takes one output",
+            *("ms", "shap ×", "woodelf ×", "the faster ×"),
+        )
+        for name in names:
+            X, _, y, _ = split(name)
+            forest = RandomForestRegressor(max_features="sqrt", random_state=0, **options).fit(X, y)
+            ours = EnsembleRegressor(pool=forest).fit(X, y)
+            rows, others = (
+                X[np.random.default_rng(0).integers(len(X), size=n_rows)],
+                X[:n_background],
+            )
+            own = cpu(lambda: explain(ours, rows, background=others))
+            peer = shap.TreeExplainer(forest, shap.maskers.Independent(others, len(others)))
+            some = rows[: PAIRS_FOR_SHAP // len(others)]
+            times = [
+                cpu(lambda: peer.shap_values(some, check_additivity=False)) * n_rows / len(some)
+            ]
+            if n_rows > 1:  # for one row woodelf is far the slower
+                frames = [pd.DataFrame(each).add_prefix("x") for each in (others, rows)]
+                peer = WoodelfExplainer(forest, frames[0])
+                times.append(cpu(lambda: peer.shap_values(frames[1], verbose=False)))
+            ratios = np.array([*times, np.nan][:2]) / own
+            table.row(name, 1000 * own, *ratios.tolist(), min(times) / own)
+        table.close()
 
 
 def explaining(names):

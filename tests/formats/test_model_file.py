@@ -133,7 +133,7 @@ def test_a_newer_format_and_another_kind_of_file_are_told_apart(load_bytes):
         ("first_child", 10**6, "child index is out of range"),
         ("first_child", 0, "cycle"),
         ("feature", 4, "feature is out of range"),
-        ("levels", 99, "nominal value is out of range"),
+        ("levels", 99, "values are out of order|value is out of range"),
         ("counts", np.nan, "negative or NaN"),
         ("weights", -1, "finite weights"),
         ("sizes", 10**15, "sizes disagree"),

@@ -3,7 +3,6 @@
 import weakref
 from typing import Any
 
-from silvics.arrays import Floats
 from silvics.ensemble.model import Model
 from silvics.estimators.fitted import last_step, model_of
 from silvics.explaining.blocks import shap_values
@@ -19,7 +18,7 @@ _flattened: weakref.WeakKeyDictionary[Model, FlatModel] = weakref.WeakKeyDiction
 
 def explain(
     model: Any, X: Any, *, background: Any = None, n_jobs: int | None = None
-) -> tuple[Floats, Floats]:
+) -> tuple[Any, Any]:
     """Exact SHAP values: how far each feature moves each row's prediction from a base value.
 
     `base + values.sum(axis=1)` is `predict_proba(X)`, or a regressor's `predict(X)`. For a model
@@ -41,7 +40,8 @@ def explain(
     Returns
     -------
     values : array `[row, feature, class]`, or `[row, feature]` for a regressor
-        Features are in the order that the model was fitted on.
+        Features are in the order that the model was fitted on. With several targets, a regressor
+        gives `[row, feature, target]`, and a classifier a list, as `predict_proba` does.
     base : array `[class]`, or a number for a regressor
         The model's mean output, over the background rows or else the training rows.
 
@@ -55,7 +55,7 @@ def explain(
     """
     estimator, X, background = last_step(model, X, background)
     fitted, owner = model_of(estimator), type(estimator).__name__
-    fitted.require("explain", link=True)
+    fitted.require("explain", link=True, several_targets=True)
     if fitted.dynamic is not None:
         raise ValueError(
             f"The combiner {describe('combiner', fitted.dynamic.combiner)!r} weighs the trees anew "
@@ -78,4 +78,6 @@ def explain(
     n_jobs = getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs
     values = shap_values(flat, table, others, n_jobs)
     base = flat.base.copy() if others is None else flat.unlinked.predict_proba(others).mean(axis=0)
-    return (values[..., 0], base[0]) if fitted.is_regression else (values, base)
+    if fitted.schema.n_targets > 1 and not fitted.is_regression:
+        return fitted.schema.by_target(values), fitted.schema.by_target(base)
+    return (values[..., 0], base[0]) if fitted.is_regression and len(base) == 1 else (values, base)

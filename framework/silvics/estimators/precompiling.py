@@ -111,8 +111,13 @@ def _explain() -> None:
 
 
 def _shrink() -> None:
+    goals: list[dict[str, Any]] = [
+        {"keep": 2},
+        {"max_bytes": 400},
+        {"max_bytes": 400, "link": True},
+    ]
     for forest, sample in _forests():
-        for goal in {"keep": 2}, {"max_bytes": 400}:
+        for goal in goals:
             silvics.shrink(forest, sample.X, sample.y, random_state=0, **goal)
 
 

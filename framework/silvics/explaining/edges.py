@@ -60,7 +60,7 @@ class FlatModel(NamedTuple):
     edges: Edges
     unlinked: Pool  #: predicts what the values add up to
     base: Floats  #: the expected prediction, before any link
-    #: A class that is left out, as shares add up to 1; NO_OUTPUT if they are no shares.
+    #: A class that is left out, as shares add up to 1; or NO_OUTPUT.
     implied: int
     n_trees: int
     depth: int
@@ -72,7 +72,7 @@ class FlatModel(NamedTuple):
 
 def flatten(model: Model) -> FlatModel:
     pool, trees = model.pool, model.trees
-    are_shares = pool.link is None and not model.is_regression
+    are_shares = pool.link is None and not model.is_regression and model.schema.n_targets == 1
     implied = int(trees[0].counts[0].argmax()) if are_shares else NO_OUTPUT
     base = np.zeros(pool.n_outputs) if pool.bias is None else pool.bias.copy()
     weights = pool.weights if pool.link else pool.weights / pool.weights.sum()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from silvics.data.schema import Schema
 from silvics.formats.container import Arrays, Contents, Header, require
 from silvics.formats.tree_arrays import join_trees, pieces, split_trees
 
@@ -33,15 +34,20 @@ def _from_format_2(header: Header, arrays: Arrays) -> Contents:
     if header["combiner"] is not None:
         arrays["weights"] = np.ones(n_trees)
     if "changed" in arrays:
-        arrays = _with_the_rules_values(arrays, len(header["features"]))
+        arrays = _with_the_rules_values(arrays, Schema.of_numbers(len(header["features"])))
     estimator = dict(header["estimator"])
     task = "Classifier" if header["classes"]["values"] else "Regressor"
     estimator["class"] = _CLASS_OF_KIND[estimator.pop("kind")] + task
-    return header | {"estimator": estimator, "link": None, "members": []}, arrays
+    return header | {
+        "estimator": estimator,
+        "target_widths": [],
+        "link": None,
+        "members": [],
+    }, arrays
 
 
-def _with_the_rules_values(arrays: Arrays, n_features: int) -> Arrays:
-    trees, changed = split_trees(arrays, n_features, has_link=False), arrays["changed"].astype(bool)
+def _with_the_rules_values(arrays: Arrays, schema: Schema) -> Arrays:
+    trees, changed = split_trees(arrays, schema, has_link=False), arrays["changed"].astype(bool)
     masks = pieces(changed, np.array([tree.n_nodes for tree in trees]))
     rows = pieces(arrays["changed_values"], np.array([mask.sum() for mask in masks]))
     for at, (tree, mask, own) in enumerate(zip(trees, masks, rows)):

@@ -40,6 +40,7 @@ def encode(model: Model) -> Contents:
         "features": list(map(encode_feature, model.schema.features)),
         "named": model.schema.named,
         "classes": _encode_classes(model.classes),
+        "target_widths": model.schema.target_widths,
         "combiner": _combiner_spec(model.dynamic),
         "notation": model.notation,
     }
@@ -103,9 +104,15 @@ def _combiner_spec(rule: DynamicRule | None) -> str | None:
 
 def decode(header: Header, arrays: Arrays, depth: int = 0) -> Model:
     """The model, checked so that no index in it can lead a kernel astray."""
-    schema = Schema(tuple(map(decode_feature, header["features"])), bool(header["named"]))
+    features, widths = map(decode_feature, header["features"]), tuple(header["target_widths"])
+    schema = Schema(tuple(features), bool(header["named"]), target_widths=widths)
     require(0 < len(set(schema.names)) == len(schema.names), "its features lack distinct names")
     classes = _decode_classes(**header["classes"])
+    are_counts = len(widths) > 1 and all(type(width) is int and width > 0 for width in widths)
+    fits = are_counts and sum(widths) == (len(classes) or len(widths))
+    require(fits or not widths, "its targets are damaged")
+    are_distinct = all(len(set(own.tolist())) == len(own) for own in schema.by_target(classes))
+    require(are_distinct, "its classes are damaged")
     pool = _decode_pool(header, arrays, schema, classes, depth)
     with _damage("its pool"):
         check_pool(pool, schema, len(classes))
@@ -122,7 +129,7 @@ def _decode_pool(
     link = header["link"]
     members: list[Tree | Member] = []
     if "sizes" in arrays:
-        members += split_trees(arrays, len(schema.features), link is not None)
+        members += split_trees(arrays, schema, link is not None)
     for fields in header["members"]:
         own = under(f"members/{fields['position']:d}", arrays)
         predictor: Pool | WholeModel
@@ -155,7 +162,7 @@ def _damage(part: str) -> Iterator[None]:
 def _decode_classes(type: str, values: list[str | float]) -> Array:
     known = _LABEL_TYPE.fullmatch(type)
     plain = isinstance(values, list) and all(isinstance(label, _PLAIN) for label in values)
-    require(known and plain and len(set(values)) == len(values), "its classes are damaged")
+    require(known and plain, "its classes are damaged")
     # NumPy pads every word to the length of the longest.
     longest = max((len(str(each)) for each in values), default=0)
     require(len(values) * longest < MAX_NUMBERS, "a label is too long")

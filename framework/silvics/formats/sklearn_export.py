@@ -10,6 +10,7 @@ from scipy.stats import entropy
 from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier
 
 from silvics.arrays import Floats, Ints
+from silvics.data.schema import Schema
 from silvics.ensemble.model import Model
 from silvics.formats.sklearn_splits import NumericTree, numeric_trees
 from silvics.registry import defaults
@@ -39,7 +40,7 @@ def sklearn_trees(
     own = {name: value for name, value in parameters.items() if name != "class_weight"}
     template = with_parameters(_fitted_like(model, kind()), own)
     template.random_state = _NO_SEED
-    return [_with_tree(copy.copy(template), tree) for tree in trees]
+    return [_with_tree(copy.copy(template), tree, model.schema) for tree in trees]
 
 
 def sklearn_estimator(model: Model, parameters: Parameters, kind: type) -> Any:
@@ -55,7 +56,8 @@ def sklearn_estimator(model: Model, parameters: Parameters, kind: type) -> Any:
         for name in _OF_THE_SAMPLES:  # which are not known, so that `estimators_samples_` raises
             vars(made).pop(name, None)
     if not model.is_regression:
-        made.classes_ = model.classes.copy()
+        classes = model.schema.by_target(model.classes.copy())
+        made.classes_ = classes if model.schema.target_widths else classes[0]
     if model.schema.named:
         made.feature_names_in_ = np.array(model.schema.names, dtype=object)
     return with_parameters(made, parameters)
@@ -63,7 +65,8 @@ def sklearn_estimator(model: Model, parameters: Parameters, kind: type) -> Any:
 
 def _fitted_like(model: Model, estimator: Any) -> Any:
     """A real fit sets whatever attributes this version of scikit-learn has."""
-    rows = _rows_of_shape(len(model.schema.features), (max(len(model.classes), 1),))
+    widths = model.schema.target_widths or (max(len(model.classes), 1),)
+    rows = _rows_of_shape(len(model.schema.features), widths)
     estimator.set_params(max_depth=1, random_state=0).fit(*rows)
     return estimator.set_params(max_depth=None)
 
@@ -79,16 +82,19 @@ def with_parameters(estimator: Any, parameters: Parameters) -> Any:
     return estimator.set_params(**{name: copy.deepcopy(parameters[name]) for name in names})
 
 
-def _with_tree(member: BaseDecisionTree, numeric: NumericTree) -> BaseDecisionTree:
+def _with_tree(member: BaseDecisionTree, numeric: NumericTree, schema: Schema) -> BaseDecisionTree:
     tree, swapped = numeric
     set_splits(member, tree, np.arange(member.n_features_in_))
     written, shown = member.tree_, tree.normalised(tree.values)
     written.children_left[swapped] += 1
     written.children_right[swapped] -= 1
-    written.value[:, 0] = shown if tree.values is tree.counts else with_inner_means(tree, shown)
+    shown = shown if tree.values is tree.counts else with_inner_means(tree, shown)
+    for target, own in enumerate(schema.by_target(shown)):
+        written.value[:, target, : own.shape[1]] = own
     if member.criterion in defaults.SKLEARN_ENTROPY:
         has_rows = tree.cover > 0
-        written.impurity[has_rows] = entropy(tree.counts[has_rows], base=2, axis=1)
+        each = [entropy(own, base=2, axis=1) for own in schema.by_target(tree.counts[has_rows])]
+        written.impurity[has_rows] = np.mean(each, axis=0)
     return member
 
 

@@ -21,7 +21,7 @@ class NumericTree(NamedTuple):
 
 def numeric_trees(model: Model) -> list[NumericTree]:
     """The model's trees with thresholds alone, or a ValueError that says what prevents it."""
-    check_form(model, "scikit-learn")
+    check_form(model, "scikit-learn", several_targets=True)
     if np.ptp(model.pool.weights) > 0:
         raise ValueError("It weighs its trees unequally. Fit it with a combiner that does not")
     for feature in model.schema.features:

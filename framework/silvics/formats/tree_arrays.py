@@ -1,11 +1,13 @@
 """The trees of a model file: each of their arrays is stored once, for all of them end to end."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from silvics.arrays import Array, Floats, read_only
+from silvics.data.schema import Schema
 from silvics.formats.container import MAX_NUMBERS, Arrays, require
 from silvics.tree.packing import Packed, as_sparse, packed, unpacked
 from silvics.tree.projections import Projections
@@ -91,23 +93,23 @@ def _join_projections(each_tree: list[Projections | None]) -> Arrays:
     }
 
 
-def split_trees(arrays: Arrays, n_features: int, has_link: bool) -> list[Tree]:
+def split_trees(arrays: Arrays, schema: Schema, has_link: bool) -> list[Tree]:
     """The trees, which are yet to be checked."""
     _check_number(len(arrays["sizes"]))
     nodes, levels = arrays["sizes"].astype(np.int64).T
     lengths = {"level_start": nodes + 1, "levels": levels, "level_branch": levels}
-    fields = {name: pieces(arrays[name], lengths.get(name, nodes)) for name in _REQUIRED}
-    optional = {
-        name: list(_split(arrays, name, nodes))
-        for name in (*_VECTORS, *_MATRICES)
-        if name in arrays
-    }
+    fields: dict[str, Sequence[Any]] = {}
+    for name in _REQUIRED:
+        fields[name] = pieces(arrays[name], lengths.get(name, nodes))
+    for name in arrays.keys() & {*_VECTORS, *_MATRICES}:
+        fields[name] = list(_split(arrays, name, nodes))
     if "has/projections" in arrays:
         numbers = arrays["has/projections"].astype(np.int64).reshape(nodes.shape)
-        optional["projections"] = list(_split_projections(arrays, numbers, n_features))
+        fields["projections"] = list(_split_projections(arrays, numbers, len(schema.features)))
+    given = ({name: own[at] for name, own in fields.items()} for at in range(len(nodes)))
     trees = (
-        Tree(**{name: own[at] for name, own in (fields | optional).items() if own[at] is not None})
-        for at in range(len(nodes))
+        Tree(**{k: v for k, v in own.items() if v is not None}, n_targets=schema.n_targets)
+        for own in given
     )
     return list(trees if has_link else map(_with_counts_for_zeros, trees))
 

@@ -46,13 +46,14 @@ def as_latex(outline: Outline) -> str:
     widest = max((outline.weight(step.node) for step in steps), key=len)
     is_regression = outline.model.is_regression
     title, room = ("score", 4.2) if outline.has_scores else ("$p$", 2.6)
+    room = 0 if is_regression else room * outline.tree.n_targets
     heading = _figures("" if is_regression else title, "$n$")
     lines = [
         r"\par\begingroup\footnotesize",
         rf"\def\Step{{\dimexpr\ifdim{depth + 1}em<.4\linewidth 1em\else.4\linewidth/{depth + 1}"
         r"\fi\relax}",
         rf"\def\Count{{{0.55 * len(widest) + 0.8:.2f}em}}"
-        rf"\def\Figures{{\dimexpr\Count+{0 if is_regression else room}em\relax}}",
+        rf"\def\Figures{{\dimexpr\Count+{room:g}em\relax}}",
         _MACROS,
         r"\hrule width\linewidth\kern2pt",
         rf"\Node{{}}{{{escaped(outline.heading)}}}{{{'Value' if is_regression else 'Class'}}}"
@@ -90,7 +91,7 @@ def _nodes(outline: Outline, steps: list[Step]) -> Iterator[str]:
 def _labels(outline: Outline, steps: list[Step]) -> list[str]:
     """Numbers get the same count of decimals, so that their points line up."""
     labels = [_clipped(bare(outline.label(step.node))) for step in steps]
-    if not outline.model.is_regression:
+    if not outline.model.is_regression or outline.tree.n_targets > 1:
         return labels
     if not any("e" in label for label in labels):
         decimals = max(len(label.partition(".")[2].rstrip("0")) for label in labels)

@@ -20,6 +20,14 @@ from silvics.render.wording import Wording, quoted, ranking_note
 from silvics.tree.tree import Tree
 
 _LONGEST_NOTE = 120
+_DIGITS_OF_SEVERAL = 5
+
+
+class _Labels(list[object]):
+    """Those of several targets."""
+
+    def __str__(self) -> str:
+        return f"[{', '.join(map(quoted, self))}]"
 
 
 class Step(NamedTuple):
@@ -41,7 +49,7 @@ class Outline:
     max_leaves: int | None = attrs.field(default=None)
 
     def __attrs_post_init__(self) -> None:
-        self.model.require("Text or a drawing", projections=True, link=True)
+        self.model.require("Text or a drawing", projections=True, link=True, several_targets=True)
 
     @position.validator
     def _is_a_tree(self, _: object, position: int) -> None:
@@ -109,10 +117,20 @@ class Outline:
         return not (feature.nominal or feature.ranked or self.spreads_at(node))
 
     def label(self, node: int) -> object:
-        """The class that a node favours, or its number to a thousandth of the target's spread."""
-        if self.tree.variance is None:
-            return self.model.classes[self.values[node].argmax()]
-        value, deviation = float(self.values[node, 0]), math.sqrt(self.tree.variance[0])
+        """The class that a node favours, or its number; with several targets, a list of them."""
+        schema = self.model.schema
+        parts = zip(schema.by_target(self.values[node]), schema.by_target(self.model.classes))
+        labels = [
+            own[values.argmax()] if len(own) else self._rounded(values) for values, own in parts
+        ]
+        return labels[0] if len(labels) == 1 else _Labels(labels)
+
+    def _rounded(self, values: Floats) -> float:
+        """A number, to a thousandth of the target's spread."""
+        assert self.tree.variance is not None
+        value, deviation = float(values[0]), math.sqrt(self.tree.variance[0])
+        if self.tree.n_targets > 1:  # whose spreads are not known apart
+            return float(f"{value:.{_DIGITS_OF_SEVERAL}g}")
         if self.has_scores:  # which are not on the target's scale
             deviation = self._largest_score
         return round(value, 3 - math.floor(math.log10(deviation))) if deviation else value
@@ -133,7 +151,11 @@ class Outline:
         """The probability or the score of a node's class; nothing in regression."""
         if self.model.is_regression:
             return ""
-        return format(self.values[node].max(), "+.3g" if self.has_scores else ".2f")
+        form, parts = (
+            "+.3g" if self.has_scores else ".2f",
+            self.model.schema.by_target(self.values[node]),
+        )
+        return "/".join(format(own.max(), form) for own in parts)
 
     def figures(self, node: int) -> str:
         """The strength of a node's class, and the node's training weight."""

@@ -38,7 +38,8 @@ def boxes(outline: Outline) -> list[Box]:
             detail = f"{_clipped(label)}: {figures}"
             look = bare(outline.feature(node).name), detail, "#ffffff", "#777777"
         else:
-            colour = colour_of(int(outline.values[node].argmax()))
+            first_target = outline.model.schema.by_target(outline.values[node])[0]
+            colour = colour_of(int(first_target.argmax()))
             look = label, f"{figures} {outline.folded(node)}".rstrip(), _tint(colour), colour
         found.append(Box(node, parent, branch, *look))
     return found

@@ -41,9 +41,10 @@ def summary(model: Model) -> list[str]:
     features = [f"{quoted(names[at])} {importances[at]:.0%}" for at in order]
     classes = [quoted(label) for label in model.classes]
     target = f"{counted(len(classes), 'class', 'classes')}: {_listed(classes)}"
+    target = "It predicts a number" if model.is_regression else target
     lines = [
         f"{size_of(model)}, of depth {max(tree.depth for tree in _all_trees(model.pool)):,}",
-        "It predicts a number" if model.is_regression else target,
+        f"It predicts {model.schema.n_targets} targets" if model.schema.target_widths else target,
         f"{counted(len(names), 'feature')}, by importance: {_listed(features)}",
     ]
     ranked = [quoted(name) for name in model.schema.ranked]

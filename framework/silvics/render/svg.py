@@ -57,8 +57,8 @@ def as_svg(outline: Outline) -> Drawing:
     heading = [outline.heading] if outline.heading else []
     places = _lay_out(boxes(outline), top=_MARGIN + 2 * _LINE * len(heading))
     parts = [_text(heading, _MARGIN, _MARGIN + _LINE / 2, _FONT, 'font-weight="bold"')]
-    n_bars = 0 if outline.has_scores else len(outline.model.classes)  # only shares have bars
-    bars = outline.values[:, :n_bars]
+    has_bars = not outline.has_scores and outline.tree.n_targets == 1
+    bars = outline.values[:, : len(outline.model.classes) * has_bars]  # none in regression
     for place in places:
         parts += [*_branches(place), _box(place, bars[place.box.node])]
     notes = footnotes(outline)
@@ -145,7 +145,7 @@ def _box(place: _Place, shares: Floats) -> str:
 
 def _key(outline: Outline, width: float, y: float) -> tuple[list[str], float]:
     """The colour of each class, unless colours repeat; and the height at which the key ends."""
-    classes = outline.model.classes
+    classes = outline.model.schema.by_target(outline.model.classes)[0]
     parts, x = [], float(_MARGIN)
     for at, label in enumerate(classes if len(classes) <= len(COLOURS) else ()):
         words = wrapped(bare(label))
