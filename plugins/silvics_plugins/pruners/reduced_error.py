@@ -32,11 +32,4 @@ class ReducedError:
         as_leaf, ending = losses.as_leaf[:, 0].copy(), losses.ending[:, 0]
         as_subtree = subtree_costs(tree, as_leaf, may_prune=True, own=ending)
         tree = tree.pruned(np.flatnonzero(as_leaf <= as_subtree * (1 + TIE)))
-        return _with_all_rows(tree, table)
-
-
-def _with_all_rows(tree: Tree, table: Table) -> Tree:
-    ends = tree.ends(table)
-    columns = [True] if table.is_regression else [table.y == c for c in range(table.n_classes)]
-    counts = [tree.node_sums(ends, table.weights * column) for column in columns]
-    return tree.with_counts(np.column_stack(counts))
+        return tree.with_counts(tree.recounted(table).counts)  # the grower then gives it values

@@ -3,17 +3,30 @@
 A C function cannot raise. It leaves a NaN score, or no answer, and the kernel stops on that.
 """
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from silvics.arrays import Array, Floats
+from silvics.compiler import compile_callback
 from silvics.compiler.intrinsics import array_at, read_only_view
 from silvics.protocols import Split
 from silvics.tree.grow.workspace import CANDIDATE, STATE
 
 Callback = Callable[..., None]
+
+
+def c_function(n_words: int) -> Any:
+    """The ctypes type of a callback, all of whose arguments are addresses or sizes."""
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * n_words)
+
+
+def compiled(callback: Callback) -> int | Exception:
+    """The callback's address, or why numba refused it."""
+    words = ", ".join(["intp"] * callback.__code__.co_argcount)
+    return compile_callback(callback, f"void({words})")
 
 
 def scorer(score: Callable[..., float], options_type: np.dtype[Any], width: int) -> Callback:

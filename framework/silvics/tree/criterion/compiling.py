@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from silvics.arrays import Array, Floats
-from silvics.compiler import compile_callback
 from silvics.data.table import Table
 from silvics.errors import ComponentError, SlowCriterionWarning
 from silvics.protocols import Split
 from silvics.registry import check_targets, declared, describe, fault
 from silvics.tree.criterion.advice import explain_refusal, is_own
 from silvics.tree.criterion.binding import Options, guarded_scores
-from silvics.tree.criterion.callbacks import chooser, list_splits, scorer
+from silvics.tree.criterion.callbacks import c_function, chooser, compiled, list_splits, scorer
 from silvics.tree.criterion.statistics import Statistics, prepared, statistics_of
 from silvics.tree.criterion.values import NodeValues
 from silvics.tree.grow.workspace import CANDIDATE, STATE, Workspace
@@ -65,7 +64,7 @@ class Criterion:
         """The scores of the tables `[table, branch, statistic]`; NaN from one that fails on."""
         hidden = 0 if self.statistics is None else self.statistics.n_columns - tables.shape[2]
         tables, scores = np.pad(tables, [(0, 0), (0, 0), (0, hidden)]), np.full(len(tables), np.nan)
-        score = _c_function(6)(self.score_nominal if nominal else self.score)
+        score = c_function(6)(self.score_nominal if nominal else self.score)
         score(tables.ctypes.data, *tables.shape, self.options, scores.ctypes.data)
         return scores
 
@@ -78,9 +77,9 @@ class Criterion:
                     explain_refusal(describe("criterion", self.component), function, outcome)
                 )
             callback = (
-                _c_function(4)(self._choose_in_python)
+                c_function(4)(self._choose_in_python)
                 if name == "choose"
-                else _c_function(6)(functools.partial(self._score_in_python, function))
+                else c_function(6)(functools.partial(self._score_in_python, function))
             )
             outcome = ctypes.cast(callback, ctypes.c_void_p).value or 0
             self._python_callbacks[outcome] = callback
@@ -97,8 +96,7 @@ class Criterion:
         else:
             callbacks = [chooser(method, options, lambda tables: tables[:, :n_visible].copy())]
         for callback in callbacks:
-            words = ", ".join(["intp"] * callback.__code__.co_argcount)
-            if isinstance(outcome := compile_callback(callback, f"void({words})"), int):
+            if isinstance(outcome := compiled(callback), int):
                 break
         return outcome
 
@@ -177,10 +175,6 @@ class Criterion:
             what = f"chose {choice!r}, which is neither None nor a position among {splits}"
             raise fault("criterion", self.component, what)
         return int(choice)
-
-
-def _c_function(n_words: int) -> Any:
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * n_words)
 
 
 def _bound(options: Options, name: str, method: Any) -> Any:

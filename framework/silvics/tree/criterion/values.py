@@ -1,22 +1,17 @@
 """Ask a criterion's `value` what each node of a tree predicts."""
 
-import ctypes
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from silvics.arrays import Floats
-from silvics.compiler import compile_callback
 from silvics.data.table import Table
 from silvics.registry import blaming, declared, fault
 from silvics.tree.criterion.binding import Options
-from silvics.tree.criterion.callbacks import valuer
+from silvics.tree.criterion.callbacks import c_function, compiled, valuer
 from silvics.tree.criterion.statistics import Statistics
 from silvics.tree.validity import first_unsound
-
-_N_WORDS = 6
-_C_FUNCTION = ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * _N_WORDS)
 
 
 class NodeValues:
@@ -29,9 +24,8 @@ class NodeValues:
             options = Options()
             bound = options.bind(self._value, ("sums",))
             self._record = options.record()
-            signature = f"void({', '.join(['intp'] * _N_WORDS)})"
-            address = compile_callback(valuer(bound, self._record.dtype), signature)
-            self._compiled = _C_FUNCTION(address) if isinstance(address, int) else None
+            address = compiled(valuer(bound, self._record.dtype))
+            self._compiled = c_function(6)(address) if isinstance(address, int) else None
 
     def __call__(self, sums: Floats, table: Table) -> Floats:
         """The checked values `[node, class]`; in regression, `[node, target]`."""
