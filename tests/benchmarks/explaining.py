@@ -20,7 +20,7 @@ BACKGROUNDS = {
     "10 trees of depth 6, at scale": ({"n_estimators": 10, "max_depth": 6}, 50_000, 1000),
     "3 trees of depth 10": ({"n_estimators": 3, "max_depth": 10}, 2000, 1000),
     "2 whole trees": ({"n_estimators": 2}, 500, 100),
-    "20 whole trees": ({"n_estimators": 20}, 1, 100),
+    "5 whole trees": ({"n_estimators": 5}, 1, 100),
 }
 PAIRS_FOR_SHAP = 50_000  # its time is in proportion to the rows, so it is given only some
 
@@ -52,12 +52,10 @@ def against_a_background(names):
             times = [
                 cpu(lambda: peer.shap_values(some, check_additivity=False)) * n_rows / len(some)
             ]
-            if n_rows > 1:  # for one row woodelf is far the slower
-                frames = [pd.DataFrame(each).add_prefix("x") for each in (others, rows)]
-                peer = WoodelfExplainer(forest, frames[0])
-                times.append(cpu(lambda: peer.shap_values(frames[1], verbose=False)))
-            ratios = np.array([*times, np.nan][:2]) / own
-            table.row(name, 1000 * own, *ratios.tolist(), min(times) / own)
+            frames = [pd.DataFrame(each).add_prefix("x") for each in (others, rows)]
+            peer = WoodelfExplainer(forest, frames[0])
+            times.append(cpu(lambda: peer.shap_values(frames[1], verbose=False)))
+            table.row(name, 1000 * own, *(each / own for each in times), min(times) / own)
         table.close()
 
 

@@ -52,7 +52,7 @@ def contents(name="tree"):
 
 
 def sealed(*parts):
-    """A file with a true checksum, built as docs/model-format.md describes."""
+    """A file with a true checksum, built as docs/reference/model-format.md describes."""
     body = b"".join(struct.pack("<Q", len(block)) + block for block in map(zlib.compress, parts))
     return b"\x89SILVICS" + struct.pack("<IQI", 3, len(body), zlib.crc32(body)) + body
 

@@ -29,7 +29,7 @@ from silvics.explaining.edges import Edges, FlatModel, is_nominal
 from silvics.tree.routing import next_node
 
 # The most that one workspace holds.
-_MOST_ROWS, _MOST_CELLS, _MOST_PAIRS = 1 << 13, 1 << 23, 1 << 24
+_MOST_ROWS, _MOST_CELLS, _MOST_PAIRS = 1 << 15, 1 << 23, 1 << 24
 #: A subtree is small if it has at most this many edges. Each takes a bit of a row's key.
 _SMALL_SUBTREE = 31
 #: Merging pays if a group has this many rows on average.
