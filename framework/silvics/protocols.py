@@ -6,6 +6,9 @@ criterion, a measure or a selector; its parameters with defaults are then its op
 
 A component may declare its `task`: "classification", "regression" or "any". Without that, a class
 is taken to be for classification, unless it is a criterion with statistics of its own.
+
+A component other than a metric that takes a `y` of several columns declares
+`several_targets = True`.
 """
 
 from __future__ import annotations
@@ -106,6 +109,8 @@ class StatisticsCriterion(SplitCriterion, Protocol):
 
     It may also have `value(sums)`, which gives what a node predicts from its own sums: a number,
     or one for each class. Without it a node predicts its class shares, or its mean target.
+    If its score is the fall in Gini impurity or in variance, it declares `scores_impurity = True`,
+    and importances are then taken from the impurity.
     """
 
     def statistics(self, table: Table, /) -> ArrayLike:

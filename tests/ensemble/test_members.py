@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
-from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -90,6 +90,111 @@ def test_a_combiner_that_needs_validation_sees_no_row_that_the_trees_saw():
     for pool in ("extra_trees(n_trees=3)", [KNeighborsClassifier(1)]):
         EnsembleClassifier(pool=pool, combiner=Judge(), random_state=0).fit(X, NOISE)
     assert seen == [(24, 96, True), (120, 120, True)]
+
+
+class SaysOutOfSample:
+    out_of_sample = True
+
+    def __init__(self, link=None):
+        self.link = link
+
+    def generate(self, table, grower, seed):
+        return Pool([grower.grow(table.weights)] * 2, link=self.link)
+
+
+def test_trees_of_a_pool_that_declares_out_of_sample_are_cross_validated():
+    assert seen_by_a_selector(SaysOutOfSample(), X, NOISE).accuracy.max() < 0.65
+    with pytest.raises(silvics.ComponentError, match="one term of a sum"):
+        seen_by_a_selector(SaysOutOfSample("softmax"), X, NOISE)
+
+
+def test_intervals_that_were_learned_from_a_row_do_not_judge_that_row():
+    class AtEveryChange:
+        def cuts(self, values, y, weights):
+            order = np.argsort(values)
+            return values[order][:-1][np.diff(y[order]) != 0]
+
+    def bagged(table, grower):
+        def draw(random):
+            return random.poisson(1, len(table))
+
+        trees = grower.grow_many(30, draw, seed=0)
+        return Pool(trees, times_drawn=lambda at: draw(np.random.default_rng((0, at))))
+
+    tree = silvics.TreeClassifier(discretiser=AtEveryChange())
+    assert seen_by_a_selector(PluginsOwn(bagged), X, NOISE, tree=tree).accuracy.max() < 0.65
+
+
+@pytest.mark.parametrize(
+    ("ensemble", "member"),
+    [(EnsembleClassifier, KNeighborsClassifier(1)), (EnsembleRegressor, KNeighborsRegressor(1))],
+)
+def test_a_scorer_of_the_users_own_sees_out_of_sample_predictions(ensemble, member):
+    def scoring(model, X, y):
+        return model.score(X, y) if len(model.members_) else np.nan
+
+    model = ensemble(pool=[member], selector="top", keep=(1, 1), scoring=scoring, random_state=0)
+    assert model.fit(X, NOISE, np.arange(len(X)) > 4).keep_scores_[1] < 0.65
+
+
+def test_the_members_of_a_fitted_ensemble_are_not_judged_on_rows_that_they_may_have_seen():
+    fitted = EnsembleClassifier(pool=[KNeighborsClassifier(1), GaussianNB()]).fit(X, Y)
+    with pytest.raises(ValueError, match=r"fitted elsewhere.*X_val"):
+        EnsembleClassifier(pool=fitted, selector="top", keep=1).fit(X, Y)
+
+
+def test_a_heavy_row_that_every_tree_drew_is_not_predicted_as_zero():
+    class Judge:
+        task = "any"
+
+        def fit(self, evidence, kept):
+            return silvics.AdditiveRule(weights=[evidence.predictions(0).min()])
+
+    model = EnsembleRegressor(pool=[RandomForestRegressor(30, max_depth=1)], combiner=Judge())
+    assert model.fit(X, 100 + X[:, 0], np.append(200, np.ones(len(X) - 1))).weights_[0] > 90
+
+
+def test_a_fold_that_is_left_one_class_predicts_that_class():
+    evidence = seen_by_a_selector([LogisticRegression()], X, np.arange(len(X)) == 7)
+    assert evidence.shares(0)[7].tolist() == [1, 0]
+
+
+def test_a_member_that_fails_on_a_fold_is_named():
+    with pytest.raises(silvics.ComponentError, match=r"^The member KNeighborsClassifier failed"):
+        seen_by_a_selector([KNeighborsClassifier(len(X))], X, Y)
+
+
+def test_a_member_needs_only_fit_and_predict():
+    class AlwaysLast(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            self.last_ = y.max()
+            return self
+
+        def predict(self, X):
+            return np.full(len(X), self.last_)
+
+    assert set(EnsembleClassifier(pool=[AlwaysLast()]).fit(X, Y).predict(X)) == {"c"}
+
+
+class Returns:
+    def __init__(self, make):
+        self.fit = make
+
+
+def test_under_a_link_a_member_adds_its_votes_as_they_are():
+    rule = silvics.AdditiveRule([4 * np.eye(3) - 1], [0.5], link="softmax")
+    model = EnsembleClassifier(pool=[GaussianNB()], combiner=Returns(lambda *_: rule)).fit(X, Y)
+    np.testing.assert_allclose(model.predict_proba(X).max(axis=1), np.e**2 / (np.e**2 + 2))
+
+
+def test_a_combiner_may_put_estimators_beside_the_members_of_an_ordered_target():
+    def fit(evidence, kept):
+        return Pool([evidence.trees[0], GaussianNB().fit(evidence.table.matrix, evidence.y)])
+
+    pool = PluginsOwn(lambda table, _: GaussianNB().fit(table.matrix, table.y))
+    y = pd.Series(pd.Categorical(CODES + 1, [3, 1, 2], ordered=True))
+    model = EnsembleClassifier(pool=pool, combiner=Returns(fit)).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), GaussianNB().fit(X, CODES).predict_proba(X))
 
 
 def test_the_user_may_ask_for_the_training_rows():

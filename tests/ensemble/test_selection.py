@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from silvics import LabelledPartition, Schema, Table, distance
-from silvics.ensemble.selection import hold_out, sizes_for
+from silvics.ensemble.folds import hold_out
+from silvics.ensemble.selection import sizes_for
 
 
 @pytest.mark.parametrize(

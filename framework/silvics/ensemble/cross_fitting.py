@@ -8,39 +8,28 @@ import numpy as np
 
 from silvics.arrays import Floats, Ints
 from silvics.data.table import Table
+from silvics.ensemble.folds import out_of_fold
 from silvics.ensemble.members import Member
 from silvics.ensemble.pool import Pool
 from silvics.tree.tree import Tree
 
-N_FOLDS = 5
-
-
-def out_of_fold(
-    predict: Callable[[Ints, Ints], Floats], table: Table, seed: int, n_folds: int = N_FOLDS
-) -> Floats:
-    """`predict(training_rows, held_rows)` for each of some stratified folds, in the rows' order."""
-    if len(table) < 2:
-        raise ValueError("With n_samples=1, no member can be judged on rows that it did not see")
-    order = np.random.default_rng(seed).permutation(len(table))
-    order = order[np.argsort(table.strata[order], kind="stable")]
-    folds = np.empty(len(table), np.intp)
-    folds[order] = np.arange(len(table)) % n_folds
-    held = [np.flatnonzero(folds == fold) for fold in range(min(n_folds, len(table)))]
-    parts = [predict(np.flatnonzero(folds != fold), rows) for fold, rows in enumerate(held)]
-    return np.concatenate(parts).take(np.argsort(np.concatenate(held)), axis=0)
-
 
 def with_out_of_sample(
-    pool: Pool, regrow: Callable[[Table], Pool], table: Table, seed: int
+    pool: Pool, table: Table, regrow: Callable[[Ints, Ints], tuple[Pool, Table]], seed: int
 ) -> Pool:
-    """A pool that is not all trees, with out-of-sample predictions for each member that lacks them.
+    """The pool with out-of-sample predictions for each member that lacks them.
 
-    A member that is a bagged pool gives those of its out-of-bag rows. For any other, the whole
-    pool is grown again without each fold. Nothing is computed until a component asks.
+    A member that is a bagged pool gives those of its out-of-bag rows. For any other,
+    `regrow(training_rows, held_rows)` gives the pool of a fold's training rows, and the held rows
+    as that pool encodes them. Nothing is computed until a component asks.
     """
+    # Ranks and intervals are learned from every row's label, which leaks into out-of-bag rows.
+    has_leaky_bags = table.schema.ranked or any(
+        feature.nominal and feature.encoding is not None for feature in table.schema.features
+    )
 
     def predict(training: Ints, held: Ints) -> Floats:
-        again, rows = regrow(table.take(training)), table.take(held)
+        again, rows = regrow(training, held)
         if len(again) != len(pool):
             raise ValueError("on fewer rows the pool has other members; give Pool(out_of_sample=)")
         return np.stack([again.term(at, rows) for at in range(len(pool))], axis=1)
@@ -49,7 +38,7 @@ def with_out_of_sample(
 
     def predictions_of(position: int, member: Member) -> Floats:
         inner = member.predictor
-        if isinstance(inner, Pool) and inner.times_drawn is not None:
+        if isinstance(inner, Pool) and inner.times_drawn is not None and not has_leaky_bags:
             bagged = inner.out_of_bag(table)
             if not np.isnan(bagged).any():
                 return bagged

@@ -223,7 +223,8 @@ class Evidence:
         Under a link, a tree predicts `link(weight × values)`; in regression the bias is added.
         """
         if isinstance(member := self.pool.members[tree], Member):
-            return member.predictions(self._said_by(member))
+            said = self._said_by(member)
+            return said if self.pool.link else member.predictions(said)
         codes, vectors = self.coded_predictions(tree)
         return vectors.take(codes, axis=0)
 
@@ -283,7 +284,7 @@ class Evidence:
         def term(position: int, candidate: int) -> Floats:
             member, old = pool.members[position], self.pool.members[candidate]
             if isinstance(member, Member):
-                return member.predictions(self._said_by(member))
+                return member.predictions(self._said_by(member), pool.link)
             has_same_splits = isinstance(old, Tree) and member.has_splits_of(old)
             if has_same_splits and member.missing_spreads is None:
                 return as_floats(pool.node_values(position).take(self.nodes[candidate], axis=0))

@@ -4,21 +4,23 @@ The estimators, `shrink` and the runner of experiments all come through here.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import attrs
+import numpy as np
 
 from silvics.arrays import Ints
 from silvics.data.binning import discretise
 from silvics.data.ranking import has_many_values, rank_many_values
 from silvics.data.table import Table
 from silvics.ensemble.class_order import sorted_pool, sorted_table, sorted_tree, sorting_order
-from silvics.ensemble.class_weights import weigh_classes
+from silvics.ensemble.class_weights import class_factors, weigh_classes
 from silvics.ensemble.cross_fitting import with_out_of_sample
 from silvics.ensemble.evidence import Evidence
+from silvics.ensemble.folds import hold_out
 from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.selection import Chooser, Score, hold_out
+from silvics.ensemble.selection import Chooser, Score
 from silvics.ensemble.stages import as_it_predicts, generate_pool
 from silvics.protocols import (
     AnyCriterion,
@@ -121,20 +123,19 @@ def grow_pool(
     check_targets("pool", source, table.n_targets)
     if settings.held_out:
         table, validation = hold_out(table, settings.held_out, seed)
-    grows_trees = declared(source, "grows_trees", True)
-    if grows_trees:
-        table = settings.tree.encoded(table)
-        validation = None if validation is None else validation.recoded(table.schema)
+    plain = table
+    pool, table, weighed = _generated(settings, plain, n_jobs)
+    validation = None if validation is None else validation.recoded(table.schema)
+    if not pool.all_trees or declared(source, "out_of_sample"):
+        if len(weighed) < len(table):  # the rows of a class of no weight are never predicted
+            is_weighed = class_factors(table, settings.tree.class_weight) > 0
+            table, plain = (each.take(np.flatnonzero(is_weighed)) for each in (table, plain))
 
-    def generate(rows: Table) -> Pool:
-        grower: Any = settings.tree.grower(rows, n_jobs) if grows_trees else None
-        return generate_pool(source, rows, grower, seed)
+        def regrow(training: Ints, held: Ints) -> tuple[Pool, Table]:
+            again, encoded, _ = _generated(settings, plain.take(training), n_jobs)
+            return again, plain.take(held).recoded(encoded.schema)
 
-    weighed = weigh_classes(table, settings.tree.class_weight)
-    pool = generate(weighed)
-    if not pool.all_trees:
-        pool = with_out_of_sample(pool, generate, weighed, seed)
-        table = table if len(table) == len(weighed) else weighed  # the rows that were predicted
+        pool = with_out_of_sample(pool, weighed, regrow, seed)
     whole = as_it_predicts(source, Evidence(pool, weighed, seed, n_jobs))
     if (order := sorting_order(table)) is not None:
         pool, whole = sorted_pool(pool, order), sorted_pool(whole, order)
@@ -142,6 +143,18 @@ def grow_pool(
         validation = None if validation is None else sorted_table(validation, order)
     training = Evidence(pool, table, seed, n_jobs, whole=whole)
     return Grown(training, training if validation is None else training.on(validation))
+
+
+def _generated(
+    settings: PoolSettings, table: Table, n_jobs: int | None
+) -> tuple[Pool, Table, Table]:
+    """The generator's pool, the rows as it has them encoded, and those with their class weights."""
+    generator, tree = cast(PoolGenerator, settings.source), settings.tree
+    grows_trees = declared(generator, "grows_trees", True)
+    table = tree.encoded(table) if grows_trees else table
+    weighed = weigh_classes(table, tree.class_weight)
+    grower = tree.grower(weighed, n_jobs) if grows_trees else None
+    return generate_pool(generator, weighed, grower, settings.seed), table, weighed
 
 
 #: `grow_pool`, or something that stands in for it to share one pool among several models.

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from silvics.arrays import Array, Floats, Ints, as_floats
+from silvics.arrays import Array, Floats, Ints, as_floats, as_shares
 from silvics.data.decoding import rows_like
 from silvics.data.table import Table
 
@@ -25,7 +25,8 @@ class WholeModel:
     """A fitted Silvics `Model`, or anything with scikit-learn's `predict`."""
 
     model: Any
-    #: The user's label for each of the model's classes. Regression has none.
+    #: The user's label for each of the model's classes. Regression has none; nor, until its
+    #: pool is checked, has an estimator that a plugin has fitted on the class codes.
     classes: Array = attrs.field(factory=lambda: np.empty(0))
     #: Whether it takes the user's own rows. One that a plugin has fitted takes `table.matrix`.
     takes_source: bool = True
@@ -38,11 +39,21 @@ class WholeModel:
         if table.is_regression:
             numbers = model.predict(X) if hasattr(model, "predict") else model.predict_proba(X)
             return np.asarray(numbers, float).reshape(len(table), 1)
+        labels = self.labels_in(table)
         if hasattr(model, "predict_proba"):
-            own = model.predict_proba(X)
-        else:
-            own = np.equal.outer(np.ravel(model.predict(X)), model.classes_)
-        return in_columns_of(table, own, self.classes)
+            return in_columns_of(table, model.predict_proba(X), labels)
+        known = getattr(model, "classes_", np.arange(len(labels)))
+        return in_columns_of(table, np.equal.outer(np.ravel(model.predict(X)), known), labels)
+
+    def labels_in(self, table: Table) -> Array:
+        """The table's label for each of the model's classes."""
+        if len(self.classes):
+            return self.classes
+        codes = np.asarray(self.model.classes_)
+        if not np.isin(codes, np.arange(table.n_classes)).all():
+            name = type(self.model).__name__
+            raise ValueError(f"a {name} was not fitted on the class codes, table.y")
+        return table.classes[codes.astype(np.intp)]
 
 
 def in_columns_of(table: Table, proba: Array, classes: Array) -> Floats:
@@ -123,12 +134,11 @@ class Member:
         edges = np.quantile(own, np.arange(1, N_REGRESSION_BLOCKS) / N_REGRESSION_BLOCKS)
         return np.asarray(np.searchsorted(edges, own[:, 0]))
 
-    def predictions(self, own: Floats) -> Floats:
-        """What the member predicts, given what the predictor says."""
+    def predictions(self, own: Floats, link: str | None = None) -> Floats:
+        """What the member adds in a pool with that link, given what the predictor says."""
         if self.held_values is None:
             return own
-        shares: Floats = self.held_values / self.held_values.sum(axis=1, keepdims=True)
-        return shares[self.blocks(own)]
+        return (self.held_values if link else as_shares(self.held_values))[self.blocks(own)]
 
     def ask(self, table: Table, n_jobs: int | None = None) -> Floats:
         """What the predictor says of some rows."""

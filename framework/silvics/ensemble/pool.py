@@ -19,6 +19,11 @@ from silvics.tree.predict.spreading import expected_values
 from silvics.tree.predict.voting import Voter
 from silvics.tree.tree import Tree
 
+TERMS_ARE_NO_PREDICTIONS = (
+    "a tree under a link is one term of a sum, which cannot be judged out of sample by itself. "
+    "Make the whole sum one member, as in Pool([Pool(trees, link=...)])"
+)
+
 
 def _as_members(given: Iterable[Any]) -> tuple[Tree, ...]:
     """Typed as trees, since most code is shown nothing else. `Pool.members` has the true type."""
@@ -29,8 +34,7 @@ def _as_member(given: Any) -> Any:
     if isinstance(given, Pool):
         return Member(given, given.n_classes)
     if not isinstance(given, Member) and hasattr(given, "predict"):
-        classes = np.asarray(getattr(given, "classes_", ()))
-        return Member(WholeModel(given, classes, takes_source=False), len(classes))
+        return Member(WholeModel(given, takes_source=False), len(getattr(given, "classes_", ())))
     return given  # anything but a Member is refused when the pool is checked
 
 
@@ -87,6 +91,8 @@ class Pool:
             object.__setattr__(self, "_out_of_sample", None)
 
     def _judged_by(self, given: ArrayLike) -> tuple[Member, ...]:
+        if self.link is not None and any(isinstance(each, Tree) for each in self.members):
+            raise ValueError(f"out_of_sample is given, but {TERMS_ARE_NO_PREDICTIONS}")
         predictions = np.asarray(given, float)
         if predictions.ndim == 2 and not self.n_classes:
             predictions = predictions[..., None]
@@ -151,6 +157,8 @@ class Pool:
 
     @cached_property
     def router(self) -> Router:
+        if not self.all_trees:
+            raise ValueError("Only trees have nodes, and this pool has members of another kind")
         return Router(self.trees)
 
     @cached_property
@@ -170,14 +178,8 @@ class Pool:
         return tree.normalised(tree.values) if self.link is None else tree.values
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Ints:
-        """The node `[member, row]` that each row ends in; or its block, if a member is no tree."""
-        if self.all_trees:
-            return self.router.apply(table, n_jobs)
-        ends = [
-            each.apply(table) if isinstance(each, Tree) else each.blocks(each.ask(table, n_jobs))
-            for each in self.members
-        ]
-        return np.array(ends, np.int32)
+        """The node `[tree, row]` that each row ends in."""
+        return self.router.apply(table, n_jobs)
 
     def predict_proba(self, table: Table, n_jobs: int | None = None) -> Floats:
         """The whole pool's probabilities `[row, class]`; in regression, its numbers `[row, 1]`."""
@@ -190,7 +192,7 @@ class Pool:
         sums = cast(Floats, sum(weight * term for weight, term in zip(self.weights, terms)))
         return self._finished(sums, self.weights.sum())
 
-    def _finished(self, sums: Floats, total_weight: Any) -> Floats:
+    def _finished(self, sums: Floats, total_weight: float | Floats) -> Floats:
         if self.link is None or self.bias is None:
             return cast(Floats, sums / total_weight)
         return LINKS[self.link](self.bias + sums)
@@ -199,7 +201,7 @@ class Pool:
         """What one member adds `[row, class]` for a weight of 1."""
         member = self.members[position]
         if isinstance(member, Member):
-            return member.predictions(member.ask(table, n_jobs))
+            return member.predictions(member.ask(table, n_jobs), self.link)
         return expected_values(member, table, member.apply(table), self.node_values(position))
 
     def out_of_bag(self, table: Table, n_jobs: int | None = None) -> Floats:

@@ -141,25 +141,3 @@ class Chooser:
         if self.selector is not None and is_search(keep):
             return self.best(sizes, score)
         return next(self.selections(sizes)), {}
-
-
-def hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:
-    """The rows to grow on, with at least one of each class, and a stratified share held out."""
-    grown, held = hold_out_rows(table, share, seed)
-    return table.take(grown), table.take(held)
-
-
-def hold_out_rows(table: Table, share: float, seed: int) -> tuple[Ints, Ints]:
-    """The positions of those rows."""
-    order = np.random.default_rng(seed).permutation(len(table))
-    order = order[np.argsort(table.strata[order], kind="stable")]
-    held = np.diff(np.floor(np.arange(len(table) + 1) * share + 0.5)) > 0
-    groups = np.zeros(len(table)) if table.is_regression else table.strata
-    classes, first_rows = np.unique(groups[order], return_index=True)
-    held[first_rows[~np.isin(classes, groups[order[~held]])]] = False
-    if not held.any():
-        raise ValueError(
-            f"With n_samples={len(table)}, no row can be held out to validate on; "
-            "pass X_val and y_val, or validation='training'"
-        )
-    return np.sort(order[~held]), np.sort(order[held])

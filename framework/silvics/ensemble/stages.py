@@ -1,7 +1,7 @@
 """Call a pool generator, a selector or a combiner, and name it in the error if it is at fault."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple, TypeGuard, cast
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ from silvics.data.table import Table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.measuring import check_members
 from silvics.ensemble.members import Member, WholeModel
-from silvics.ensemble.pool import Pool
+from silvics.ensemble.pool import TERMS_ARE_NO_PREDICTIONS, Pool
 from silvics.ensemble.rules import AdditiveRule, DynamicRule
 from silvics.ensemble.transformed_rows import check_rows_were_real
 from silvics.ensemble.validity import check_dynamic_rule, check_new_values, check_pool
@@ -37,16 +37,18 @@ def is_dynamic(combiner: Combiner | None) -> TypeGuard[DynamicCombiner]:
     return hasattr(combiner, "predict_proba")
 
 
-def generate_pool(generator: PoolGenerator, table: Table, grower: Grower, seed: int) -> Pool:
-    """The generator's pool, once it is checked."""
+def generate_pool(generator: PoolGenerator, table: Table, grower: Grower | None, seed: int) -> Pool:
+    """The generator's pool, once it is checked. A pool of whole estimators takes no grower."""
     with blaming("pool", generator):
-        pool = generator.generate(table, grower, seed)
+        pool = generator.generate(table, cast(Grower, grower), seed)
     try:
-        if isinstance(pool, Pool) and not pool.all_trees:
-            pool = _with_labels(pool, table)
-        check_pool(pool, table.schema, table.n_classes, getattr(grower, "grown", ()))
+        pool = _with_labels(pool, table)
+        check_pool(pool, table.schema, table.n_classes, () if grower is None else grower.grown)
         if grower is not None:
             check_rows_were_real(pool, table, grower)
+        has_trees = any(isinstance(member, Tree) for member in pool.members)
+        if pool.link is not None and has_trees and declared(generator, "out_of_sample"):
+            raise ValueError(f"it declares out_of_sample, but {TERMS_ARE_NO_PREDICTIONS}")
     except ValueError as error:
         raise fault("pool", generator, f"returned an unsound pool: {error}") from None
     return pool
@@ -54,19 +56,17 @@ def generate_pool(generator: PoolGenerator, table: Table, grower: Grower, seed: 
 
 def _with_labels(pool: Pool, table: Table) -> Pool:
     """An estimator that a plugin has fitted knows its classes as codes, and may lack some."""
+    if not isinstance(pool, Pool) or pool.all_trees:
+        return pool
 
     def labelled(member: Tree | Member) -> Tree | Member:
-        if not isinstance(member, Member):
+        if not isinstance(member, Member) or member.is_regression:
             return member
         inner = member.predictor
-        if isinstance(inner, Pool) and inner.trees and not inner.all_trees:
+        if isinstance(inner, Pool):
             inner = _with_labels(inner, table)
-        elif isinstance(inner, WholeModel) and not inner.takes_source and len(inner.classes):
-            if not np.isin(inner.classes, np.arange(table.n_classes)).all():
-                raise ValueError(f"a {member.name} was not fitted on the class codes, table.y")
-            inner = attrs.evolve(inner, classes=table.classes[inner.classes.astype(np.intp)])
-        else:
-            return member
+        elif isinstance(inner, WholeModel):
+            inner = attrs.evolve(inner, classes=inner.labels_in(table))
         return attrs.evolve(member, predictor=inner, n_classes=table.n_classes)
 
     return attrs.evolve(pool, trees=map(labelled, pool.members))
@@ -130,9 +130,10 @@ def checked_result(
             check_new_values(pool, before, evidence.n_classes)
             return Combined(pool)
         if not isinstance(answer, Pool):
-            raise ValueError(f"it is {answer!r}, not an AdditiveRule or a DynamicRule")
+            raise ValueError(f"it is {answer!r}, not an AdditiveRule or a DynamicRule or a Pool")
         if len(answer) != len(kept):
             raise ValueError(f"it is a Pool of {len(answer)} trees, in place of {len(kept)}")
+        answer = _with_labels(answer, evidence.table)
         check_pool(answer, evidence.table.schema, evidence.n_classes)
         return Combined(answer)
     except ValueError as error:

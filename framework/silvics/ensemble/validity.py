@@ -30,11 +30,11 @@ def check_pool(
                 check_tree(member, schema, n_classes, signed=pool.link is not None)
         elif member.n_classes != n_classes:
             raise ValueError(f"a {member.name} has {member.n_classes} classes, not {n_classes}")
-        elif member.held_values is not None and not _are_votes(member, n_classes):
-            raise ValueError(f"the votes of a {member.name} are {member.held_values}")
-        elif isinstance(member.predictor, Pool):
-            check_pool(member.predictor, schema, n_classes, sound, depth + 1)
-    _check_vote(pool, n_classes)
+        else:
+            _check_votes_of(member, pool.link)
+            if isinstance(member.predictor, Pool):
+                check_pool(member.predictor, schema, n_classes, sound, depth + 1)
+    _check_weights_and_link(pool, n_classes)
 
 
 def check_new_values(pool: Pool, before: Pool, n_classes: int) -> None:
@@ -42,14 +42,13 @@ def check_new_values(pool: Pool, before: Pool, n_classes: int) -> None:
     may_be_signed = before.link is not None and pool.link is None
     for position, (member, old) in enumerate(zip(pool.members, before.members)):
         if isinstance(member, Member):
-            if member.held_values is not None and not _are_votes(member, n_classes):
-                raise ValueError(f"the votes of a {member.name} are {member.held_values}")
+            _check_votes_of(member, pool.link)
         elif member is not old or may_be_signed:
             try:
                 check_values(member, member.values, signed=pool.link is not None)
             except ValueError as error:
                 raise ValueError(f"in tree {position}, {error}") from None
-    _check_vote(pool, n_classes)
+    _check_weights_and_link(pool, n_classes)
 
 
 def check_dynamic_rule(rule: DynamicRule) -> None:
@@ -64,12 +63,18 @@ def check_dynamic_rule(rule: DynamicRule) -> None:
         raise ValueError("a DynamicRule's rehearsal must be a function of no arguments")
 
 
-def _are_votes(member: Member, n_classes: int) -> bool:
-    votes = member.held_values
-    return votes is not None and votes.shape == (n_classes,) * 2 and first_unsound(votes) < 0
+def _check_votes_of(member: Member, link: str | None) -> None:
+    if (votes := member.held_values) is None:
+        return
+    is_square = votes.shape == (member.n_classes,) * 2
+    if not (is_square and (np.isfinite(votes).all() if link else first_unsound(votes) < 0)):
+        raise ValueError(
+            f"the votes of a {member.name} are {votes.tolist()}; each label needs finite values, "
+            "none negative and not all zero, unless there is a link"
+        )
 
 
-def _check_vote(pool: Pool, n_classes: int) -> None:
+def _check_weights_and_link(pool: Pool, n_classes: int) -> None:
     weights = pool.weights
     if weights.shape != (len(pool),) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise ValueError(

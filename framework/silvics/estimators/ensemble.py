@@ -22,9 +22,8 @@ from silvics.ensemble.fitting import (
 from silvics.ensemble.members import Member
 from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.selection import Score, Selection, check_keep, hold_out_rows, is_search
+from silvics.ensemble.selection import Score, Selection, check_keep, is_search
 from silvics.ensemble.stages import declared_combiner, is_dynamic
-from silvics.errors import ComponentError
 from silvics.estimators.base import (
     Classifier,
     Estimator,
@@ -32,7 +31,7 @@ from silvics.estimators.base import (
     check_both_or_neither,
     draw_seed,
 )
-from silvics.estimators.estimator_pool import EstimatorPool, FittedElsewhereError, holds_estimators
+from silvics.estimators.estimator_pool import EstimatorPool, holds_estimators
 from silvics.estimators.fitted import dynamic_combiner_of, is_unfitted_forest, model_of
 from silvics.estimators.inputs import Inputs
 from silvics.estimators.scoring import make_score, reads_rows, score_on_rows
@@ -171,6 +170,11 @@ class EnsembleEstimator(EnsembleBase):
     def _set_options(self, owner: str, options: dict[str, Any]) -> None:
         if owner == "tree":
             self.tree = self._template()
+        elif owner == "pool" and isinstance(self.pool, list | tuple):
+            raise ValueError(
+                f"A list of estimators has no option {next(iter(options))!r}. To search among "
+                "their settings, give several lists as pool, or put each setting in the one list"
+            )
         super()._set_options(owner, options)
 
     def _template(self) -> TreeEstimator:
@@ -207,6 +211,8 @@ class EnsembleEstimator(EnsembleBase):
         chosen_by_user = selector, None if self.combiner is None else combiner
         judges = any(declared(each, "needs_validation") for each in chosen_by_user)
         estimates = (selector is not None and is_search(self.keep)) or is_dynamic(combiner)
+        if isinstance(source, Model) and not source.pool.all_trees:  # whole models, as in a list
+            estimates = estimates or selector is not None or self.shortlist is not None
         if declared(source, "out_of_sample") and not is_fitted:
             judges = estimates = False
         held_out = 0.0 if has_validation else self._held_out(judges or estimates)
@@ -214,8 +220,8 @@ class EnsembleEstimator(EnsembleBase):
             raise ValueError(
                 "This pool was fitted elsewhere, so it is not known which rows it saw, and none "
                 "can be held out to estimate accuracy. Pass X_val and y_val to fit; or, if the "
-                "pool never saw X, set validation='training'; or give a fixed keep, and a "
-                "combiner that does not judge the members"
+                "pool never saw X, set validation='training'; or, for a pool of trees, give a "
+                "fixed keep and a combiner that does not judge them"
             )
         score = make_score(self.scoring)
         on_validation = has_validation or judges or self.validation != "auto"
@@ -451,42 +457,27 @@ def fit_ensemble(estimator: EnsembleEstimator, inputs: Inputs, grow: GrowPool = 
     check_targets("combiner", selection.combiner, table.n_targets)
     grown = grow(pool, table, inputs.validation_table(table), estimator.n_jobs)
     if reads_rows(estimator.scoring):
-        score = _score_on_rows(
-            estimator, _validation_rows(inputs, table, pool), grown.training.table
-        )
+        score = _score_on_rows(estimator, inputs, grown.validation.table)
         selection = attrs.evolve(selection, score=score)
-    try:
-        fit = select_and_combine(selection, grown, notation)
-    except ComponentError as error:
-        if isinstance(error.__cause__, FittedElsewhereError):
-            raise error.__cause__ from None
-        raise
+    fit = select_and_combine(selection, grown, notation)
     estimator.selected_, estimator.keep_scores_ = fit.selected, fit.keep_scores
     estimator._adopt(fit.model)
     return fit
 
 
-def _validation_rows(inputs: Inputs, table: Table, pool: PoolSettings) -> tuple[Any, Any]:
-    """The X and y that judge a search, as the user gave them."""
-    if inputs.X_val is not None:
-        return inputs.X_val, inputs.y_val
-    rows = np.arange(len(table))
-    if inputs.sample_weight is not None:  # the table lacks the rows that weigh nothing
-        rows = np.flatnonzero(np.broadcast_to(inputs.sample_weight, len(inputs.y)))
-    if pool.held_out:
-        rows = rows[hold_out_rows(table, pool.held_out, pool.seed)[1]]
-    X, y = indexable(inputs.X, inputs.y)
-    return _safe_indexing(X, rows), _safe_indexing(y, rows)
+def _score_on_rows(estimator: EnsembleEstimator, inputs: Inputs, judged: Table) -> Score:
+    """For a scorer of the user's own, which gets the validation rows as the user gave them."""
+    X, y = (inputs.X, inputs.y) if inputs.X_val is None else (inputs.X_val, inputs.y_val)
+    if judged.source is not None and (rows := judged.source.positions) is not None:
+        X, y = (_safe_indexing(each, rows) for each in indexable(X, y))
 
-
-def _score_on_rows(estimator: EnsembleEstimator, rows: tuple[Any, Any], like: Table) -> Score:
     def estimator_of(selection: Selection) -> EnsembleEstimator:
-        model = Model(like.schema, like.classes, selection.pool, selection.dynamic)
+        model = Model(judged.schema, judged.classes, selection.pool, selection.dynamic)
         candidate = copy.copy(estimator)
         candidate.selected_, candidate.keep_scores_ = selection.kept, {}
         return candidate._adopt(model)
 
-    return score_on_rows(estimator.scoring, *rows, estimator_of)
+    return score_on_rows(estimator.scoring, X, y, estimator_of)
 
 
 def held_out_share(estimator: EnsembleEstimator) -> float:

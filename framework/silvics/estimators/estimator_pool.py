@@ -19,9 +19,10 @@ from silvics.data.decoding import rows_like, template_of
 from silvics.data.encoding import as_source, encode_table, learn_schema
 from silvics.data.labels import find_classes
 from silvics.data.table import Table
-from silvics.ensemble.cross_fitting import out_of_fold
+from silvics.ensemble.folds import out_of_fold
 from silvics.ensemble.members import Member, WholeModel, in_columns_of
 from silvics.ensemble.pool import Pool
+from silvics.errors import ComponentError
 from silvics.estimators.base import Estimator
 from silvics.estimators.fitted import thawed
 from silvics.formats.sklearn_import import TREES
@@ -29,11 +30,12 @@ from silvics.formats.sklearn_import import TREES
 #: With fewer trees, some row may well be in every sample.
 _LEAST_TREES_FOR_OUT_OF_BAG = 30
 
-Fit = Callable[[Ints], WholeModel]
 
+class FittedElsewhereError(ComponentError, ValueError):
+    """A component asked what a member predicts for rows that the member may have been fitted to.
 
-class FittedElsewhereError(ValueError):
-    """A component asked what a member predicts for rows that the member may have been fitted to."""
+    As a `ComponentError`, it is not blamed on the component that asked.
+    """
 
 
 def holds_estimators(pool: Any) -> bool:
@@ -71,9 +73,10 @@ class EstimatorPool:
         if not estimators:
             raise ValueError("pool is an empty list; give it at least one estimator")
         for each in estimators:
-            if isinstance(each, type) or not hasattr(each, "fit"):
+            if isinstance(each, type) or not hasattr(each, "__sklearn_tags__"):
                 raise TypeError(
-                    f"A pool that is a list holds estimators, such as SVC(); got {each!r}"
+                    "A pool that is a list holds estimators, such as SVC() or your own subclass "
+                    f"of scikit-learn's BaseEstimator; got {each!r}"
                 )
             if is_classifier(each) if regression else is_regressor(each):
                 task = "regression" if regression else "classification"
@@ -131,6 +134,7 @@ def _member(estimator: Any, table: Table, seed: int) -> Member:
         parameters.get("bootstrap") is True
         and "oob_score" in parameters
         and parameters.get("n_estimators", 0) >= _LEAST_TREES_FOR_OUT_OF_BAG
+        and (table.weights == 1).all()  # a heavy row is in every sample
     )
     fitted, whole = _fit(
         clone(estimator).set_params(oob_score=True) if has_bags else estimator, table
@@ -138,21 +142,33 @@ def _member(estimator: Any, table: Table, seed: int) -> Member:
 
     @functools.cache
     def out_of_sample() -> Floats:
-        if has_bags and table.is_regression:
-            if np.isfinite(fitted.oob_prediction_).all():
-                return np.asarray(fitted.oob_prediction_).reshape(-1, 1)
-        elif has_bags and (fitted.oob_decision_function_.sum(axis=1) > 0).all():
-            return in_columns_of(table, fitted.oob_decision_function_, whole.classes)
-        return _cross_validated(lambda rows: _fit(estimator, table.take(rows))[1], table, seed)
+        if has_bags:
+            name = "oob_prediction_" if table.is_regression else "oob_decision_function_"
+            outputs: Floats = np.reshape(getattr(fitted, name), (len(table), -1))
+            if (np.abs(outputs).sum(axis=1) > 0).all():  # a row in every sample has zeros or NaN
+                is_number = table.is_regression
+                return outputs if is_number else in_columns_of(table, outputs, whole.classes)
+        return _cross_validated(estimator, table.take, table, seed)
 
     return Member(whole, table.n_classes, out_of_sample=out_of_sample)
 
 
-def _cross_validated(fit: Fit, table: Table, seed: int) -> Floats:
-    def predict(training: Ints, held: Ints) -> Floats:
-        return Member(fit(training), table.n_classes).ask(table.take(held))
+def _cross_validated(
+    estimator: Any, sample_of: Callable[[Ints], Table], table: Table, seed: int
+) -> Floats:
+    """Each fold's predictions by a copy that is fitted on `sample_of(the other rows)`."""
 
-    return out_of_fold(predict, table, seed)
+    def predict(training: Ints, held: Ints) -> Floats:
+        sample = sample_of(training)
+        if not table.is_regression and (sample.y == sample.y[0]).all():  # which many refuse
+            return np.tile(np.arange(table.n_classes) == sample.y[0], (len(held), 1)).astype(float)
+        return Member(_fit(estimator, sample)[1], table.n_classes).ask(table.take(held))
+
+    try:
+        return out_of_fold(predict, table, seed)
+    except ValueError as error:  # or the selector or combiner that asked would be blamed
+        name = type(estimator).__name__
+        raise ComponentError(f"The member {name} failed in cross-validation: {error}") from error
 
 
 def _bagged_members(bagging: Any, table: Table, seed: int) -> list[Member]:
@@ -166,14 +182,14 @@ def _bagged_members(bagging: Any, table: Table, seed: int) -> list[Member]:
     def member(model: WholeModel, sample: Ints) -> Member:
         """A row that it drew is predicted by a copy, fitted on its sample less the row's fold."""
 
-        def fit(training: Ints) -> WholeModel:
+        def sample_of(training: Ints) -> Table:
             rows = sample[np.isin(sample, training)]
-            return _fit(model.model, unweighted.take(rows if len(rows) else training))[1]
+            return unweighted.take(rows if len(rows) else training)
 
         @functools.cache
         def out_of_sample() -> Floats:
             predictions = Member(model, table.n_classes).ask(table)
-            predictions[sample] = _cross_validated(fit, table, seed)[sample]
+            predictions[sample] = _cross_validated(model.model, sample_of, table, seed)[sample]
             return predictions
 
         return Member(model, table.n_classes, out_of_sample=out_of_sample)

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import average_precision_score, check_scoring
+from sklearn.metrics import accuracy_score, average_precision_score, check_scoring, r2_score
 
 from silvics.arrays import Array, Floats
 from silvics.data.predictions import Predictions
@@ -19,22 +18,30 @@ from silvics.registry import signature_of
 _RARE = 0.4
 
 
-class _Known(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A classifier whose probabilities for some rows are known already."""
+class _Known:
+    """A fitted estimator that answers for some rows with outputs that are known already."""
 
-    def __init__(self, rows: Any, proba: Floats, classes: Array, others: Any) -> None:
-        self.rows, self.proba, self.classes, self.others = rows, proba, classes, others
+    def __init__(self, estimator: Any, rows: Any, outputs: Floats, classes: Array) -> None:
+        self._estimator, self._rows = estimator, rows
+        self._outputs, self._classes = outputs, classes
 
-    @property
-    def classes_(self) -> Array:
-        return self.classes
+    def __getattr__(self, name: str) -> Any:
+        if name == "_estimator":  # in a copy that is being made
+            raise AttributeError(name)
+        return getattr(self._estimator, name)
 
-    def predict_proba(self, X: Any) -> Floats:
-        return self.proba if X is self.rows else self.others.predict_proba(X)
+    def predict_proba(self, X: Any) -> Any:
+        return self._outputs if X is self._rows else self._estimator.predict_proba(X)
 
-    def predict(self, X: Any) -> Array:
-        labels: Array = self.classes[self.predict_proba(X).argmax(axis=1)]
-        return labels
+    def predict(self, X: Any) -> Any:
+        if X is not self._rows:
+            return self._estimator.predict(X)
+        outputs = self._outputs
+        return self._classes[outputs.argmax(axis=1)] if len(self._classes) else outputs[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        metric = accuracy_score if len(self._classes) else r2_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
 
 
 def _accuracy(_: Selection, proba: Floats, table: Table) -> float:
@@ -76,8 +83,9 @@ def score_on_rows(scoring: Any, X: Any, y: Any, estimator_of: Callable[[Selectio
 
     def score(selection: Selection, proba: Floats, table: Table) -> float:
         estimator = estimator_of(selection)
-        if selection.dynamic is not None:  # it remembers these rows; `proba` does not
-            estimator = _Known(X, proba, table.classes, estimator)
+        if selection.dynamic is not None or not selection.pool.all_trees:
+            # The model may have been fitted to these rows, and `proba` is out of sample.
+            estimator = _Known(estimator, X, proba, table.classes)
         weights = weight_arguments(table.weights) if takes_weights else {}
         return _checked(scorer(estimator, X, y, **weights), scoring)
 

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 from sklearn.base import clone
 
-from silvics.arrays import Floats
 from silvics.data.table import Table
+from silvics.ensemble.members import in_columns_of
 from silvics.ensemble.pool import Pool
 from silvics.formats.sklearn_import import import_forest
 from silvics.tree.grow.grower import Grower
@@ -36,18 +36,12 @@ class SklearnForest:
         model = import_forest(forest.fit(table.matrix, y, sample_weight=weights))
         if table.is_regression:
             return Pool([_with_nominal_nodes(tree, table) for tree in model.trees])
-        columns = [table.classes.tolist().index(label) for label in model.classes.tolist()]
-
-        def with_every_class(vectors: Floats) -> Floats:
-            wide = np.zeros((len(vectors), table.n_classes))
-            wide[:, columns] = vectors
-            return wide
-
         trees = []
         for tree in model.trees:
-            wide = attrs.evolve(tree.with_counts(with_every_class(tree.counts)), n_rows=tree.n_rows)
+            counts = in_columns_of(table, tree.counts, model.classes)
+            wide = attrs.evolve(tree.with_counts(counts), n_rows=tree.n_rows)
             if tree.values is not tree.counts:
-                wide = attrs.evolve(wide, values=with_every_class(tree.values))
+                wide = wide.with_values(in_columns_of(table, tree.values, model.classes))
             trees.append(_with_nominal_nodes(wide, table))
         return Pool(trees, model.pool.weights)
 

@@ -37,33 +37,33 @@ class Kind(NamedTuple):
         return tuple(name for each in self.protocols for name in vars(each) if name[0] != "_")
 
 
+_TASKS = ("task", "several_targets")
+_NEEDS = ("needs_trees", "needs_validation")
+_OF_SCORES = ("convex", "symmetric", "scores_impurity")
+_OF_GROWTH = ("pruner", "textbook_nominal", "nominal_split", "missing")
+
 KINDS = {
     "criterion": Kind(
         "silvics_criteria",
         (protocols.SplitCriterion,),
-        ("convex", "symmetric", "pruner", "textbook_nominal", "nominal_split", "missing", "task"),
+        (*_OF_SCORES, *_OF_GROWTH, *_TASKS),
         may_be_function=True,
     ),
-    "pruner": Kind("silvics_pruners", (protocols.TreePruner,), ("task",)),
-    "discretiser": Kind("silvics_discretisers", (protocols.Discretiser,)),
+    "pruner": Kind("silvics_pruners", (protocols.TreePruner,), _TASKS),
+    "discretiser": Kind("silvics_discretisers", (protocols.Discretiser,), ("several_targets",)),
     "measure": Kind(
         "silvics_measures",
         (protocols.MatrixMeasure, protocols.PairMeasure),
-        ("axioms", "needs_labels", "needs_trees", "task"),
+        ("axioms", "needs_labels", "needs_trees", *_TASKS),
         may_be_function=True,
     ),
     "pool": Kind(
-        "silvics_pools", (protocols.PoolGenerator,), ("combiner", "out_of_sample", "task")
+        "silvics_pools", (protocols.PoolGenerator,), ("combiner", "out_of_sample", *_TASKS)
     ),
     "selector": Kind(
-        "silvics_selectors",
-        (protocols.Selector,),
-        ("needs_trees", "needs_validation", "task"),
-        may_be_function=True,
+        "silvics_selectors", (protocols.Selector,), (*_NEEDS, *_TASKS), may_be_function=True
     ),
-    "combiner": Kind(
-        "silvics_combiners", (protocols.Combiner,), ("needs_trees", "needs_validation", "task")
-    ),
+    "combiner": Kind("silvics_combiners", (protocols.Combiner,), (*_NEEDS, *_TASKS)),
     "metric": Kind(
         "silvics_metrics",
         (protocols.Metric,),
