@@ -55,6 +55,17 @@ def test_a_tree_is_scikit_learns(criterion, alpha):
         np.testing.assert_allclose(ours.feature_importances_, peer.feature_importances_)
 
 
+def test_gini_of_the_class_counts_grows_the_tree_that_gini_of_their_contrasts_does():
+    def of_counts(counts):
+        return silvics.gini_gain(counts)
+
+    of_counts.several_targets = True
+    own, usual = (
+        TreeClassifier(c, max_depth=4).fit(X, CLASSES, WEIGHTS) for c in (of_counts, "gini")
+    )
+    np.testing.assert_allclose(outputs(own, X), outputs(usual, X), atol=1e-12)
+
+
 @pytest.mark.parametrize("class_weight", ["balanced", [{0: 3, 1: 1}, {5: 1, 6: 2, 7: 5}]])
 def test_a_rows_class_weight_is_the_product_over_the_targets(class_weight):
     ours = TreeClassifier(max_depth=2, class_weight=class_weight).fit(X, CLASSES)

@@ -7,6 +7,8 @@ from silvics import Floats, SplitCriterion, Table, branch_total, gini_gain
 from silvics_plugins._shared.variance import fall_in_variance
 
 CITATION = "Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees"
+#: Contrasts save one sum for each target. With more classes, that does not repay storing them.
+_FEW_CLASSES, _FEW_FOR_EACH = 32, 3
 
 
 @attrs.frozen
@@ -22,8 +24,10 @@ class Gini:
         return gini_gain(counts)
 
     def prepare(self, table: Table) -> SplitCriterion:
-        is_plain = type(self) in (Gini, Cart)  # a subclass may score otherwise
-        return GiniOfContrasts() if table.n_targets > 1 and is_plain else self
+        if table.n_targets == 1 or type(self) not in (Gini, Cart):  # a subclass may score otherwise
+            return self
+        pays = table.n_classes <= max(_FEW_CLASSES, _FEW_FOR_EACH * table.n_targets)
+        return GiniOfContrasts() if pays else self
 
 
 @attrs.frozen
