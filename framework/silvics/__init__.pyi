@@ -23,9 +23,15 @@ from .estimators.ensemble import (
     EnsembleRegressor as EnsembleRegressor,
 )
 from .estimators.explanation import explain as explain
-from .estimators.random_forest import (
+from .estimators.forests.drop_ins import (
+    ExtraTreesClassifier as ExtraTreesClassifier,
+    ExtraTreesRegressor as ExtraTreesRegressor,
     RandomForestClassifier as RandomForestClassifier,
     RandomForestRegressor as RandomForestRegressor,
+)
+from .estimators.forests.importances import oob_importances as oob_importances
+from .estimators.forests.quantile import (
+    RandomForestQuantileRegressor as RandomForestQuantileRegressor,
 )
 from .estimators.selecting import select as select
 from .estimators.shrinking import shrink as shrink

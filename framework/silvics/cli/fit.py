@@ -16,7 +16,9 @@ def fit(
     out: ModelOut,
     model: Annotated[
         str,
-        typer.Option(metavar="SPEC", help="A criterion, tree(...) or ensemble(...)."),
+        typer.Option(
+            metavar="SPEC", help="A criterion, tree(...), ensemble(...) or quantile_forest(...)."
+        ),
     ] = "tree",
     regression: Annotated[
         bool, typer.Option("--regression", help="The target is a number, not a class.")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
@@ -24,6 +25,12 @@ def predict(
     proba: Annotated[
         bool, typer.Option("--proba", help="Add a column of probabilities for each class.")
     ] = False,
+    quantile: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="Q", min=0, max=1, help="Add a column for this quantile; may be repeated."
+        ),
+    ] = None,
     out: Out = None,
     jobs: Jobs = -1,
     plugin: PluginFiles = None,
@@ -31,6 +38,7 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Print a prediction for each row of a data file, as CSV."""
+    from silvics.estimators.forests.quantile import RandomForestQuantileRegressor
     from silvics.estimators.storage import load
     from silvics.files import read_batches
 
@@ -40,14 +48,41 @@ def predict(
             f"--out {out} would be CSV under a misleading name. Use {out.with_suffix('.csv')}"
         )
     load_plugin_files(plugin)
-    fitted = load(model).model_
+    estimator = load(model)
+    fitted, has_quantiles = estimator.model_, isinstance(estimator, RandomForestQuantileRegressor)
+    if quantile and not has_quantiles:
+        raise ValueError(
+            f"{model} has no quantiles. Fit one with --regression --model quantile_forest"
+        )
+    if fitted.schema.n_targets > 1:
+        raise ValueError(f"{model} has several targets; predict them in Python, after silvics.load")
     if proba and fitted.is_regression:
         raise ValueError(f"{model} predicts a number, so it has no probabilities for --proba")
     notes: list[str] = []
     batches = read_batches(data, fitted, notes, **reading)
-    chunks = (fitted.predict_proba(batch.X, jobs) for batch in batches)
-    emit(_predictions_csv(list(map(str, fitted.classes)), chunks, proba), out)
+    if has_quantiles:
+        rows = (batch.X for batch in batches)
+        emit(_quantiles_csv(estimator.set_params(n_jobs=jobs), rows, quantile or []), out)
+    else:
+        chunks = (fitted.predict_proba(batch.X, jobs) for batch in batches)
+        emit(_predictions_csv(list(map(str, fitted.classes)), chunks, proba), out)
     note_reading(data, notes)
+
+
+def _quantiles_csv(forest: Any, batches: Iterable[Any], asked: list[float]) -> Iterator[str]:
+    """The prediction is the forest's default. Of several defaults, each gets a column."""
+    import numpy as np
+
+    default = forest.default_quantiles
+    if isinstance(default, list | tuple) and len(default) > 1:
+        default, asked = 0.5, asked or list(default)
+    header = ",".join(["prediction", *(f"quantile_{level}" for level in asked)]) + "\n"
+    for X in batches:
+        with warnings.catch_warnings(action="ignore"):  # of names: the reader has matched columns
+            columns = [forest.predict(X, default), *([forest.predict(X, asked)] if asked else [])]
+        rows = np.column_stack(columns).tolist()
+        yield header + "".join(",".join(map(repr, row)) + "\n" for row in rows)
+        header = ""
 
 
 def _predictions_csv(labels: list[str], chunks: Iterable[Any], with_proba: bool) -> Iterator[str]:

@@ -10,6 +10,7 @@ from sklearn.utils import all_estimators
 
 from silvics.estimators.base import Estimator
 from silvics.estimators.ensemble import EnsembleClassifier, EnsembleRegressor
+from silvics.estimators.forests.quantile import RandomForestQuantileRegressor
 from silvics.estimators.tree import TreeClassifier, TreeRegressor
 from silvics.registry import (
     Spec,
@@ -24,7 +25,11 @@ from silvics.registry import (
 )
 
 _CLASSIFIERS = {"tree": TreeClassifier, "ensemble": EnsembleClassifier}
-_REGRESSORS = {"tree": TreeRegressor, "ensemble": EnsembleRegressor}
+_REGRESSORS = {
+    "tree": TreeRegressor,
+    "ensemble": EnsembleRegressor,
+    "quantile_forest": RandomForestQuantileRegressor,
+}
 _UNNAMED_MODEL = re.compile(r"\b(tune|sklearn)\s*\((?!\s*(?:[\w.-]+\s*=|\)))")
 _WHAT_MODELS_ARE = (
     "A model is a criterion, tree(...), ensemble(pool=..., selector=...), "
@@ -53,6 +58,8 @@ def build_model(spec: str, *, regression: bool = False, rivals: bool = False) ->
     options = {option: with_estimators(value, regression) for option, value in options.items()}
     if name in ours:
         estimator = _built(f"{name}(...)", ours[name], options)
+    elif name in _REGRESSORS:
+        raise ValueError(f"{name} predicts a number, so it needs --regression or regression=True.")
     elif name == "sklearn":
         name = str(options.pop("model", ""))
         estimator = _built(name, _scikit_learn_class(name, regression), options)

@@ -1,25 +1,20 @@
 """Extremely randomised trees."""
 
+from typing import ClassVar
+
 import attrs
 
-from silvics import Grower, Pool, Table
-from silvics_plugins.pools.random_forest import MaxFeatures, forest_settings
+from silvics_plugins.pools.random_forest import RandomForest
 
 
 @attrs.frozen
-class ExtraTrees:
-    """Each tree sees all the rows, and tries one random cut of each feature that it draws."""
+class ExtraTrees(RandomForest):
+    """Each tree sees all the rows, and tries one random cut of each feature that it draws.
+
+    The options are those of `random_forest`.
+    """
 
     citation = "Geurts, Ernst and Wehenkel (2006), Extremely randomized trees"
-    combiner = "average"
-    task = "any"
-    several_targets = True
+    cuts: ClassVar[str] = "random"
 
-    n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
-    max_features: MaxFeatures = "auto"
-
-    def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
-        weights, settings = table.weights, forest_settings(self.max_features, table)
-        return Pool(
-            grower.grow_many(self.n_trees, lambda _: weights, seed, cuts="random", **settings)
-        )
+    bootstrap: bool = False

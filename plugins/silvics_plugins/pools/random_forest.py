@@ -1,13 +1,14 @@
 """Breiman's random forest."""
 
+import functools
 import math
 import numbers
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import attrs
 import numpy as np
 
-from silvics import Floats, Grower, Pool, Table
+from silvics import Floats, Grower, Ints, Pool, Table
 from silvics_plugins.pools.bagging import Bootstrap
 
 MaxFeatures: TypeAlias = int | float | Literal["auto", "sqrt", "log2"] | None
@@ -35,19 +36,21 @@ class RandomForest:
     "auto" draws the square root of their number, but in regression all, as scikit-learn does.
     A tree's own `max_features` and `nominal_split` come before these. A sample has `max_samples`
     draws: a number, or a share of the rows' total weight. `balanced` gives the classes of each
-    sample equal weight.
+    sample equal weight. A pool that is to continue another starts at the position `first_tree`.
     """
 
     citation = "Breiman (2001), Random forests"
     combiner = "average"
     task = "any"
     several_targets = True
+    cuts: ClassVar[str] = "best"
 
     n_trees: int = attrs.field(default=100, validator=attrs.validators.ge(1))
     max_features: MaxFeatures = "auto"
     bootstrap: bool = True
     max_samples: int | float | None = attrs.field(default=None, validator=_check_max_samples)
     balanced: bool = False
+    first_tree: int = attrs.field(default=0, validator=attrs.validators.ge(0))
 
     def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
         weights = table.weights
@@ -57,9 +60,13 @@ class RandomForest:
             drawn = bootstrap.weights(random) if self.bootstrap else weights
             return _balanced(drawn, table) if self.balanced else drawn
 
-        settings = forest_settings(self.max_features, table)
-        trees = grower.grow_many(self.n_trees, draw, seed, **settings)
-        return Pool(trees, times_drawn=bootstrap.times_drawn if self.bootstrap else None)
+        settings = forest_settings(self.max_features, table) | {"cuts": self.cuts}
+        trees = grower.grow_many(self.n_trees, draw, seed, first=self.first_tree, **settings)
+        times_drawn = functools.partial(self._times_drawn, bootstrap)
+        return Pool(trees, times_drawn=times_drawn if self.bootstrap else None)
+
+    def _times_drawn(self, bootstrap: Bootstrap, position: int) -> Ints:
+        return bootstrap.times_drawn(self.first_tree + position)
 
     def _n_draws(self, weights: Floats) -> int | None:
         if self.max_samples is None:

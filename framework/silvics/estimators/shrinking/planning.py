@@ -135,8 +135,7 @@ def _model_of_forest(estimator: Any, has_budget: bool, is_cut: bool) -> Model | 
 
 def _holds_link(forest: Any) -> bool:
     """The drop-in forests have scikit-learn's attributes, which tell of a mean of trees."""
-    is_ensemble = isinstance(forest, EnsembleEstimator) and not hasattr(forest, "n_estimators")
-    return is_ensemble and _may_refit(forest)
+    return isinstance(forest, EnsembleEstimator) and _may_refit(forest)
 
 
 def _may_refit(forest: Any) -> bool:

@@ -11,7 +11,12 @@ from sklearn.metrics import balanced_accuracy_score, r2_score, recall_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import silvics
-from silvics import RandomForestClassifier, RandomForestRegressor
+from silvics import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from tests import samples
 
 X, Y = load_wine(return_X_y=True)
@@ -28,7 +33,7 @@ def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, ExtraTreesClassifier, ExtraTreesRegressor])
 def test_the_signature_is_scikit_learns(kind):
     ours, theirs = (
         [(p.name, p.kind, p.default) for p in inspect.signature(each).parameters.values()]
@@ -81,6 +86,71 @@ def test_each_tree_grows_on_the_sample_that_is_told(max_samples, n_draws):
         np.testing.assert_array_equal(tree.counts[0], np.bincount(Y[rows]))
 
 
+def test_the_default_extra_trees_are_those_of_the_pool():
+    ours = ExtraTreesClassifier(5, random_state=3).fit(X, Y)
+    for pool in ("extra_trees(n_trees=5)", clone(ours)):
+        other = silvics.EnsembleClassifier(pool=pool, random_state=3).fit(X, Y)
+        assert ours.export_text() == other.export_text()
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "sample_weight", "total"),
+    [
+        ({0: 0.1, 1: 0.9}, None, 0.1 * 150 + 0.9 * 50),
+        (None, np.full(200, 0.25), 50),
+        ({0: 0.5, 1: 0}, np.arange(200) % 2, 0.5 * 75),
+        ("balanced", np.full(200, 0.25), 50),
+        ("balanced_subsample", np.full(200, 3), 600),
+    ],
+)
+def test_a_share_in_max_samples_is_of_the_total_weight_as_given(class_weight, sample_weight, total):
+    X, y = np.arange(200)[:, None], (np.arange(200) >= 150).astype(int)
+    forest = RandomForestClassifier(1, max_samples=0.51, class_weight=class_weight)
+    assert len(forest.fit(X, y, sample_weight).estimators_samples_[0]) == int(0.51 * total)
+
+
+def test_weights_so_small_that_a_share_draws_next_to_nothing_get_a_warning():
+    with pytest.warns(UserWarning, match="draws only 1 of 178"):
+        RandomForestClassifier(1, max_samples=0.5).fit(X, Y, np.full(178, 1 / 178))
+
+
+@pytest.mark.parametrize(
+    "contain",
+    [list, np.array, pd.DataFrame, lambda rows: pd.DataFrame(rows, dtype="string")],
+    ids=["list", "array", "frame", "strings"],
+)
+def test_a_few_numbers_held_as_text_are_numbers(contain):
+    ages, new = [[age] for age in (20, 28, 35, 100)] * 5, [[27], [29], [99]]
+    as_text = [contain([[str(age)] for [age] in rows]) for rows in (ages, new)]
+    forest, y = RandomForestRegressor(5, random_state=0), np.ravel(ages)
+    wanted = forest.fit(ages, y).predict(new)
+    np.testing.assert_array_equal(forest.fit(as_text[0], y).predict(as_text[1]), wanted)
+
+
+def test_codes_words_and_declared_categories_stay_nominal():
+    digits = ["1", "2", "3"]
+    X = pd.DataFrame(
+        {
+            "postcode": ["02785", "10001", "94105"],
+            "words": ["1", "2", "many"],
+            "category": pd.Categorical(digits),
+            "declared": digits,
+            "with a gap": ["1", None, "3"],
+        }
+    )
+    forest = RandomForestRegressor(1, categorical_features=["declared"]).fit(X, [1, 2, 3])
+    assert forest.model_.schema.nominal.tolist() == [True, True, True, True, False]
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
+def test_a_constrained_forest_never_falls_as_the_feature_rises(kind):
+    random = np.random.default_rng(0)
+    X, grid = random.random((200, 2)), np.c_[np.linspace(0, 1, 100), np.full(100, 0.5)]
+    forest = kind(5, monotonic_cst=[1, 0], random_state=0).fit(X, X[:, 0] + random.random(200))
+    steps = np.diff(forest.predict(grid))
+    assert steps.min() >= 0 < steps.max()
+
+
 @pytest.mark.parametrize("bootstrap", [True, False])
 def test_balanced_subsample_gives_the_classes_of_each_tree_equal_weight(bootstrap):
     forest = RandomForestClassifier(4, class_weight="balanced_subsample", bootstrap=bootstrap)
@@ -89,7 +159,7 @@ def test_balanced_subsample_gives_the_classes_of_each_tree_equal_weight(bootstra
 
 
 def out_of_bag_by_definition(forest, X, method):
-    outputs = np.array([getattr(tree, method)(X) for tree in forest.estimators_])
+    outputs = np.array([getattr(forest.get_tree(at), method)(X) for at in range(len(forest))])
     is_out = np.array([~np.isin(np.arange(len(X)), rows) for rows in forest.estimators_samples_])
     return np.array([outputs[is_out[:, row], row].mean(axis=0) for row in range(len(X))])
 
@@ -161,7 +231,7 @@ def test_the_out_of_bag_score_of_postcodes_is_that_of_new_rows(n_values, signal)
 @pytest.mark.parametrize(
     "options",
     [
-        {"warm_start": True},
+        {"warm_start": "yes"},
         {"monotonic_cst": [1] + [0] * 12},
         {"oob_score": True, "bootstrap": False},
         {"max_samples": 0.5, "bootstrap": False},
@@ -169,7 +239,7 @@ def test_the_out_of_bag_score_of_postcodes_is_that_of_new_rows(n_values, signal)
         {"max_samples": "all"},
         {"n_estimators": 0},
         {"n_estimators": 2.5},
-        {"class_weight": [{0: 1}]},
+        {"class_weight": [{0: 1}, {0: 1}]},
         {"ccp_alpha": -1},
         {"min_impurity_decrease": np.nan},
         {"bootstrap": "no"},
@@ -185,9 +255,14 @@ def test_what_is_wrong_or_not_supported_is_refused_by_name(options):
         RandomForestClassifier(**options).fit(X, Y)
 
 
+def test_a_negative_count_is_a_value_error_as_in_scikit_learn():
+    with pytest.raises(ValueError, match="0 or more"):
+        RandomForestRegressor(1, criterion="poisson").fit(X, Y - 1)
+
+
 def test_a_plugin_is_a_criterion_and_a_search_reaches_its_options():
     forest = RandomForestClassifier(3, criterion="gaigigr").set_params(criterion__epsilon=0.5)
-    assert clone(forest).fit(X, Y).estimators_[0].criterion.epsilon == 0.5
+    assert clone(forest).fit(X, Y).get_tree(0).criterion.epsilon == 0.5
 
 
 def test_verbose_tells_what_was_grown(capsys):

@@ -1,0 +1,1 @@
+"""Forests with scikit-learn's parameters, their quantiles, and out-of-bag importances."""

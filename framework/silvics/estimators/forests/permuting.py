@@ -1,0 +1,148 @@
+"""How much one tree's loss rises when each feature in turn is permuted among some rows.
+
+The permutation gives each row the value of the next, so the rows must come in random order. A
+row's prediction can only change from the first node on its path at which that value takes another
+branch. One walk finds those nodes for all features, and only from there does the row walk again.
+"""
+
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from silvics.arrays import Array, Floats, Ints, as_floats
+from silvics.compiler import kernel
+from silvics.compiler.intrinsics import unsigned
+from silvics.data.table import Table
+from silvics.ensemble.pool import Pool
+from silvics.tree.predict.steps import MISSING, Steps, lay_out_trees, take_step
+from silvics.tree.tree import Tree
+
+_CELLS_PER_BLOCK = 1 << 16
+
+
+class Truth(NamedTuple):
+    """What a perfect tree would output: `values[row, target]` in `columns[row, target]`, else 0."""
+
+    columns: Ints
+    values: Floats
+    #: Subtracted from the values and from every output, so that squares keep their precision.
+    offset: Floats
+
+    @classmethod
+    def of(cls, table: Table) -> "Truth":
+        targets = table.targets
+        if table.is_regression:
+            columns, mean = np.indices(targets.shape, np.int32)[1], targets.mean(axis=0)
+            return cls(columns, np.ascontiguousarray(targets - mean), mean)
+        return cls(np.array(targets, np.int32, order="C"), np.ones(targets.shape), np.zeros(1))
+
+
+def rises_in_loss(tree: Tree, table: Table, truth: Truth, rows: Ints, weights: Floats) -> Floats:
+    """For each feature, the weighted sum over `rows` of the rise in squared error."""
+    cycle = np.append(rows, rows[:1])
+    if tree.missing_spreads is not None or tree.projections is not None:
+        return _by_predicting(tree, table, truth, cycle, weights)
+    features = np.arange(table.n_features)
+    if is_sparse := not isinstance(table.matrix, np.ndarray):  # only those in use are made dense
+        features, renumbered = np.unique(tree.feature.clip(0), return_inverse=True)
+        tree = attrs.evolve(tree, feature=np.where(tree.is_leaf, -1, renumbered))
+    layout, outputs = lay_out_trees([tree]), as_floats(tree.normalised(tree.values) - truth.offset)
+    rises, size = np.zeros(len(features)), max(_CELLS_PER_BLOCK // len(features), 1)
+    for start in range(0, len(rows), size):
+        some = cycle[start : start + size + 1]
+        block = as_floats(
+            table.matrix[some][:, features].toarray() if is_sparse else table.block(some)
+        )
+        ends, detours = _find_detours(layout, tree.feature, block)
+        _follow_detours(layout, tree.feature, block, detours)
+        _add_rises(outputs, truth.columns, truth.values, weights, some, ends, detours, rises)
+    return np.bincount(features, rises, table.n_features)
+
+
+def _by_predicting(tree: Tree, table: Table, truth: Truth, cycle: Ints, weights: Floats) -> Floats:
+    """For trees in which a row has several paths, or a node several features."""
+    rows, pool, values = cycle[:-1], Pool([tree]), table.block(cycle)
+
+    def loss(changed: Floats) -> float:
+        errors = pool.predict_proba(table.with_values(changed)) - truth.offset
+        errors[np.arange(len(rows))[:, None], truth.columns[rows]] -= truth.values[rows]
+        return float(weights[rows] @ np.square(errors).sum(axis=1))
+
+    changed, rises = values[:-1].copy(), np.zeros(table.n_features)
+    unchanged = loss(changed)
+    for feature in range(table.n_features):
+        changed[:, feature] = values[1:, feature]
+        rises[feature] = loss(changed) - unchanged
+        changed[:, feature] = values[:-1, feature]
+    return rises
+
+
+@kernel
+def _find_detours(layout: Steps, feature_of: Ints, block: Floats) -> tuple[Array, Array]:
+    """Where each row but the last ends; and a row, a feature and a node for each detour.
+
+    A detour starts where the next row's value of a feature first leaves the row's own path. All
+    rows take a step in turn, without branching, as they do in prediction.
+    """
+    n_rows, n_features = len(block) - 1, block.shape[1]
+    values, mode = block.reshape(block.size), max(layout.mode, MISSING)
+    ends, active = np.zeros(n_rows, np.uint32), np.arange(n_rows).astype(np.uint32)
+    has_left = np.zeros(block.size, np.bool_)
+    detours, n_detours, n_active = np.empty((block.size, 3), np.uint32), 0, n_rows
+    while n_active:
+        n_left = 0
+        for at in range(n_active):
+            row = active[at]
+            node, offset = ends[row], unsigned(row) * unsigned(n_features)
+            feature = unsigned(max(feature_of[node], 0))
+            own = take_step(layout, node, values, offset, mode)
+            other = take_step(layout, node, values, offset + unsigned(n_features), mode)
+            place = unsigned(n_detours)
+            detours[place, 0], detours[place, 1], detours[place, 2] = row, feature, other
+            n_detours += (own != other) > has_left[offset + feature]
+            has_left[offset + feature] |= own != other
+            ends[row], active[unsigned(n_left)] = own, row
+            n_left += own != node
+        n_active = n_left
+    return ends, detours[:n_detours]
+
+
+@kernel
+def _follow_detours(layout: Steps, feature_of: Ints, block: Floats, detours: Array) -> None:
+    """Replace each detour's node by the one that it ends in."""
+    values, mode = block.reshape(block.size), max(layout.mode, MISSING)
+    active, n_active = np.arange(len(detours)).astype(np.uint32), len(detours)
+    while n_active:
+        n_left = 0
+        for at in range(n_active):
+            detour = active[at]
+            node = detours[detour, 2]
+            row = detours[detour, 0] + (feature_of[node] == detours[detour, 1])
+            after = take_step(layout, node, values, row * block.shape[1], mode)
+            detours[detour, 2], active[unsigned(n_left)] = after, detour
+            n_left += after != node
+        n_active = n_left
+
+
+@kernel(allocates=False)
+def _add_rises(
+    outputs: Floats,
+    columns: Ints,
+    values: Floats,
+    weights: Floats,
+    rows: Ints,
+    ends: Array,
+    detours: Array,
+    rises: Floats,
+) -> None:
+    """|b − y|² − |a − y|² is |b|² − |a|² − 2 y·(b − a), and y is zero in most columns."""
+    for detour in range(len(detours)):
+        row, before, after = rows[detours[detour, 0]], ends[detours[detour, 0]], detours[detour, 2]
+        rise = 0.0
+        for column in range(outputs.shape[1]):
+            rise += outputs[after, column] ** 2 - outputs[before, column] ** 2
+        for target in range(columns.shape[1]):
+            column = columns[row, target]
+            rise -= 2 * values[row, target] * (outputs[after, column] - outputs[before, column])
+        rises[detours[detour, 1]] += weights[row] * rise
