@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from sklearn import ensemble
+from sklearn import ensemble, inspection
 
 import silvics
 from silvics.arrays import Array, Floats
@@ -90,6 +90,8 @@ def _fit() -> None:
     for sample in _samples():
         # With the default trees, these reach each form in which the grower is compiled.
         sample.fit({"max_leaf_nodes": 8, "missing": "fractional"})
+        if sample.is_regression:
+            silvics.RandomForestQuantileRegressor(8, random_state=0).fit(*sample).predict(sample.X)
     plain = _samples()[0]
     plain.fit().predict(np.resize(plain.X, (WALKS_UNTIL_HOT, plain.X.shape[1])))
     plain.fit(pool=_ProjectedTree())
@@ -108,6 +110,10 @@ def _explain() -> None:
             silvics.explain(forest, sample.X[:2], background=background)
     gappy = _samples()[1]
     silvics.explain(gappy.fit({"missing": "fractional"}), gappy.X[:9], background=gappy.X[:9])
+    X, y, _ = _samples()[3]
+    forest = silvics.RandomForestRegressor(8, random_state=0).fit(X, y)
+    silvics.oob_importances(forest, X, y)
+    inspection.partial_dependence(forest, X, [0])
 
 
 def _shrink() -> None:
