@@ -194,7 +194,7 @@ class Pool:
 
     def _finished(self, sums: Floats, total_weight: float | Floats) -> Floats:
         if self.link is None or self.bias is None:
-            return cast(Floats, sums / total_weight)
+            return sums / total_weight
         return LINKS[self.link](self.bias + sums)
 
     def term(self, position: int, table: Table, n_jobs: int | None = None) -> Floats:
