@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from silvics import EnsembleClassifier, TreeClassifier, to_c, to_sklearn
-from silvics.formats.float32 import too_fine_for_float32
+from silvics.formats.float32 import for_float32, too_fine_for_float32
+from silvics.formats.sklearn_import import import_tree
 
 STEPS = np.arange(1200)
 NOISE = np.random.default_rng(0).integers(2, size=len(STEPS))
@@ -49,3 +51,9 @@ def test_large_or_close_values_that_float32_tells_apart_are_exported(column):
     assert "model_predict" in to_c(model)
     X = np.column_stack([np.zeros(len(column)), column])
     np.testing.assert_array_equal(to_sklearn(model).predict(X), NOISE)
+
+
+def test_a_scikit_learn_trees_thresholds_are_for_float32_already():
+    model = import_tree(fit(4e7 + 4 * STEPS, NOISE, DecisionTreeClassifier()))
+    moved = for_float32(model, way_out="")
+    np.testing.assert_array_equal(moved.trees[0].threshold, model.trees[0].threshold)

@@ -229,7 +229,7 @@ def _portable_model(estimator: Any, form: str) -> Model:
 def _public_name(estimator: Estimator) -> str:
     """The name under which Silvics offers its class, or the nearest that it derives from."""
     names = (each.__name__ for each in type(estimator).__mro__ if each.__module__[:8] == "silvics.")
-    return next(name for name in names if name in silvics.__all__)
+    return next(name for name in names if name in dir(silvics))
 
 
 def _parameters(estimator: Estimator) -> Header:
@@ -263,7 +263,7 @@ def _written(value: Any, kind: str | None = None) -> Any:
 
 
 def _built(name: str, parameters: Header, is_regression: bool) -> Any:
-    kind = getattr(silvics, name) if name in silvics.__all__ else None
+    kind = getattr(silvics, name) if name in dir(silvics) else None
     if not (isinstance(kind, type) and issubclass(kind, Estimator)):
         raise UnsoundError(f"it holds a {name!r:.50}, which this Silvics lacks; upgrade Silvics")
     require(kind._regression == is_regression, f"its model is for another task than a {name}")

@@ -25,7 +25,7 @@ from silvics.arrays import Array, Bools, Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import trailing_zeros, unsigned
 from silvics.data.table import Table
-from silvics.explaining.edges import Edges, FlatModel, is_nominal
+from silvics.explaining.edges import Edge, Edges, FlatModel, is_nominal
 from silvics.tree.routing import next_node
 
 # The most that one workspace holds.
@@ -125,14 +125,17 @@ def _new_workspace(flat: FlatModel, rows: Floats, background: Floats) -> Workspa
         is_credited=np.zeros(rows.shape[1], bool),
     )
     return Workspace(
-        _new_side(flat, rows),
-        _new_side(flat, background),
-        merging,
-        np.empty((_most_pairs(flat, len(rows) * len(background)), 2), np.uint32),
-        *np.zeros((4, n_levels), np.int64),
-        np.empty((flat.most_features, len(rows))),
-        np.empty(len(rows)),
-        _WEIGHTS,
+        explained=_new_side(flat, rows),
+        background=_new_side(flat, background),
+        merging=merging,
+        pairs=np.empty((_most_pairs(flat, len(rows) * len(background)), 2), np.uint32),
+        pairs_end=np.zeros(n_levels, np.int64),
+        slot=np.zeros(n_levels, np.int64),
+        n_slots=np.zeros(n_levels, np.int64),
+        slot_feature=np.zeros(n_levels, np.int64),
+        by_group=np.empty((flat.most_features, len(rows))),
+        losses=np.empty(len(rows)),
+        weights=_WEIGHTS,
     )
 
 
@@ -176,7 +179,7 @@ def _add_tree(trees: Edges, tree: int, work: Workspace, out: Floats) -> None:
             n_rows, is_small = explained.n_rows[depth], edge.after - at <= _SMALL_SUBTREE
             if is_small and not n_merged and n_rows >= _ROWS_TO_MERGE * explained.n_groups[depth]:
                 merged_at, n_merged = at, n_rows
-                for side in (background, explained):  # the last leaves its mark in `merging`
+                for side in (background, explained):  # `merging` keeps the last one's rows
                     _merge(trees, first_node, edges[at : edge.after], side, merging)
             for side in (explained, background):
                 _route(trees, first_node + edge.node, side, depth, depth)
@@ -207,7 +210,7 @@ def _route(trees: Edges, node: int, side: Side, rows_depth: int, depth: int) -> 
         taken[at] = first_child + ((value > threshold) | (np.isnan(value) & missing_right))
 
 
-def _follow(edge: Array, work: Workspace) -> bool:
+def _follow(edge: Edge, work: Workspace) -> bool:
     """Refine the groups and their pairs along an edge, and tell whether any pair is left."""
     depth, previous = edge["depth"], edge["previous"]
     slot = work.slot[previous] if previous else work.n_slots[depth - 1]

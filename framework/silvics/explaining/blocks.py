@@ -1,12 +1,11 @@
 """Choose the algorithm for some SHAP values, and run it on blocks of rows."""
 
+import functools
 import threading
-from functools import partial
 
 import numpy as np
 
 from silvics.arrays import Floats
-from silvics.compiler import kernel
 from silvics.data.table import Table
 from silvics.explaining import background as interventional, tree_shap
 from silvics.explaining.edges import NO_OUTPUT, FlatModel
@@ -23,11 +22,11 @@ def shap_values(
     values, stop = np.empty((len(table), table.n_features, len(flat.base))), threading.Event()
     size = max(tree_shap.rows_at_once(flat), _FEWEST_ROWS)
     if background is None:
-        add_values = partial(tree_shap.add_values, flat)
-    elif flat.edges.spreads.any() and (_has_missing(table) or _has_missing(background)):
-        add_values = partial(tree_shap.add_values_against, flat, background)
+        add_values = functools.partial(tree_shap.add_values, flat)
+    elif flat.edges.spreads.any() and (table.has_missing or background.has_missing):
+        add_values = functools.partial(tree_shap.add_values_against, flat, background)
     else:
-        add_values = partial(interventional.add_values, flat, background)
+        add_values = functools.partial(interventional.add_values, flat, background)
         size = interventional.rows_at_once(flat, background)
     per_thread = -(-len(table) // thread_count(n_jobs))
     size = min(size, per_thread, max(_CELLS_PER_BLOCK // values[0].size, _FEWEST_ROWS))
@@ -38,24 +37,9 @@ def shap_values(
         for _ in add_values(rows, out):
             if stop.is_set():
                 return
-        _transpose(out, flat.implied, block)
+        if flat.implied != NO_OUTPUT:  # added in order, whatever the number of rows
+            out[:, flat.implied] -= functools.reduce(np.add, out.swapaxes(0, 1))
+        block[:] = out.transpose(2, 0, 1)
 
     map_threads(explain_block, range(0, len(table), size), n_jobs, stop)
     return values
-
-
-def _has_missing(table: Table) -> bool:
-    return bool((np.isnan(table.values) | (table.values == table.schema.missing_codes)).any())
-
-
-@kernel(allocates=False)
-def _transpose(out: Floats, implied: int, values: Floats) -> None:
-    """Put the rows first, and fill in the class that was left out."""
-    for row in range(len(values)):
-        for feature in range(len(out)):
-            total = 0.0
-            for output in range(out.shape[1]):
-                values[row, feature, output] = out[feature, output, row]
-                total += out[feature, output, row]
-            if implied != NO_OUTPUT:
-                values[row, feature, implied] = 0.0 - total

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -38,6 +38,8 @@ EDGE = np.dtype(
     ],
     align=True,
 )
+#: One record of that type.
+Edge: TypeAlias = Any
 
 
 class Edges(NamedTuple):

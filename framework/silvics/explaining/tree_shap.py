@@ -17,11 +17,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from silvics.arrays import Array, Floats, Ints
+from silvics.arrays import Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
-from silvics.explaining.edges import Edges, FlatModel, is_nominal
+from silvics.explaining.edges import Edge, Edges, FlatModel, is_nominal
 from silvics.tree.predict.spreading import is_missing
 from silvics.tree.routing import next_node
 
@@ -168,7 +168,7 @@ def _route(trees: Edges, node: int, rows: Floats, taken: Ints) -> None:
             taken[row] = _SPREADS if spreads else next_node(routing, node, rows[row])
 
 
-def _follow(edge: Array, path: Path, n_rows: int) -> bool:
+def _follow(edge: Edge, path: Path, n_rows: int) -> bool:
     """Work out z and o, and tell whether any cover or any row comes this way."""
     node, spread = edge["node"], edge["spread"]
     taken, above, one = (
@@ -184,7 +184,7 @@ def _follow(edge: Array, path: Path, n_rows: int) -> bool:
     return bool(n_coming > 0 or path.zero[edge["depth"]] > 0)
 
 
-def _pass_down(edge: Array, path: Path, points: Floats, n_rows: int) -> None:
+def _pass_down(edge: Edge, path: Path, points: Floats, n_rows: int) -> None:
     depth, previous = edge["depth"], edge["previous"]
     zero, one = path.zero[depth], path.one[depth]
     old_zero, old_one = path.zero[previous], path.one[previous]

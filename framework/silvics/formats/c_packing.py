@@ -1,7 +1,7 @@
 """Columns of 32-bit words in as few bits as hold them, and the C that reads them back."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
@@ -93,7 +93,7 @@ class Column:
         return sum(lookup.n_bits for lookup in self.lookups)
 
 
-Columns = Mapping[str, Column]
+Columns = dict[str, Column]
 
 
 def n_bits(columns: Columns) -> int:

@@ -121,9 +121,8 @@ def _layouts(vectors: csr_array, first_label: int) -> Iterator[Columns]:
     choices = [(Column.of(positions), distinct)]
     if 2 * distinct.shape[0] > vectors.shape[0]:
         choices.append((Column(), vectors))
-    name, column_of = "value", Column.of_numbers
-    if vectors.dtype == np.uint32:
-        name, column_of = "count", Column.of
+    are_counts = vectors.dtype == np.uint32
+    name, column_of = ("count", Column.of) if are_counts else ("value", Column.of_numbers)
     width = vectors.shape[1]
     for index, listed in choices:
         if _is_filled(listed):

@@ -44,6 +44,14 @@ def round_down(thresholds: ArrayLike) -> Array:
         return np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
+def as_if_rounded(thresholds: Floats) -> Floats:
+    """The float64 thresholds that part numbers as these part them once they are rounded."""
+    low = round_down(thresholds)
+    with np.errstate(all="ignore"):
+        middle = (low.astype(float) + np.nextafter(low, np.float32(np.inf))) / 2
+        return np.where(middle.astype(np.float32) <= low, middle, np.nextafter(middle, -np.inf))
+
+
 def _thresholds(tree: Tree, model: Model) -> Floats:
     is_projection = tree.feature >= len(model.schema.features)
     return np.where(is_projection, tree.threshold, _moved(tree.threshold))
@@ -63,8 +71,9 @@ def _moved(thresholds: Floats) -> Floats:
     """
     with np.errstate(all="ignore"):
         scale = _scale_to(_DIGITS, thresholds)
-        decimal, rounded = np.rint(thresholds * scale) / scale, thresholds.astype(np.float32)
+        decimal = np.rint(thresholds * scale) / scale
         decimal = np.where(thresholds % _QUARTER_HOUR == 0, thresholds, decimal)
+        rounded = decimal.astype(np.float32)
         is_near = np.abs(decimal - thresholds) <= 10.0 ** (1 - _EXACT_DIGITS) * np.abs(thresholds)
         goes_left = decimal <= thresholds
         crosses = is_near & (rounded != thresholds) & (goes_left != (rounded <= thresholds))
@@ -96,7 +105,7 @@ def too_fine_for_float32(model: Model) -> str | None:
         _add_misrouted(tree.routing, tree.cover, n_rows, own, ranges, misrouted)
     misrouted /= len(trees)
     cuts = {
-        at: np.array(features[at].encoding.cuts, float)  # type: ignore[union-attr]
+        at: np.array(features[at].encoding.cuts, float)
         for at in np.unique(tested[(tested >= 0) & (tested < len(features))]).tolist()
         if isinstance(features[at].encoding, Bins)
     }
@@ -106,7 +115,7 @@ def too_fine_for_float32(model: Model) -> str | None:
         if misrouted.sum() <= _MOST_MISROUTED:
             break
         if not _is_on_coarse_grid(cuts.get(at, thresholds[tested == at])):
-            return features[at].name
+            return str(features[at].name)
         misrouted[at] = 0
     return None
 
@@ -122,13 +131,10 @@ def _ranges(tested: Array, thresholds: Floats, n_features: int) -> Floats:
 
 def _errors(thresholds: Floats) -> Floats:
     """How far each threshold is from the number at which rounded values change sides."""
-    low = round_down(thresholds)
-    with np.errstate(all="ignore"):
-        errors = np.abs(
-            (low.astype(float) + np.nextafter(low, np.float32(np.inf))) / 2 - thresholds
-        )
+    with np.errstate(invalid="ignore"):
+        errors = np.abs(as_if_rounded(thresholds) - thresholds)
     # A threshold that float32 holds most likely lies between two values that it holds.
-    return np.where((low == thresholds) | ~np.isfinite(errors), 0, errors)
+    return np.where((round_down(thresholds) == thresholds) | ~np.isfinite(errors), 0, errors)
 
 
 def _is_on_coarse_grid(thresholds: Floats) -> bool:

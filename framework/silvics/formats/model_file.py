@@ -1,4 +1,4 @@
-"""A `Model` as the header and arrays of a model file, and back. See docs/reference/model-format.md."""
+"""A `Model` as the header and arrays of a model file (docs/reference/model-format.md), and back."""
 
 import re
 from collections.abc import Iterator

@@ -21,6 +21,7 @@ from silvics.compiler import kernel
 from silvics.data.schema import Schema
 from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
+from silvics.formats.float32 import as_if_rounded
 from silvics.tree.tree import Tree
 
 TREES = (DecisionTreeClassifier, DecisionTreeRegressor)
@@ -149,14 +150,14 @@ def _import_nodes(member: Any, columns: Ints, classes: Ints, n_classes: int) -> 
     else:
         counts = np.zeros((len(order), n_classes))
         _fill_counts(order, tree.value, sizes, classes, counts)
-    splits = _splits(order, tree.children_left, tree.feature, tree.threshold, columns)
-    feature, threshold, first_child = splits
-    inner = first_child > 0
+    inner = tree.children_left[order] >= 0
+    place = np.empty(tree.node_count, np.intp)
+    place[order] = np.arange(len(order))
     return Tree.numeric(
-        feature=feature,
-        threshold=threshold,
+        feature=np.where(inner, columns[tree.feature[order].clip(0)], -1),
+        threshold=np.where(inner, as_if_rounded(tree.threshold[order]), np.nan),
         missing_go_to_left=inner & (tree.missing_go_to_left[order] > 0),
-        first_child=first_child,
+        first_child=np.where(inner, place[tree.children_left[order]], 0),
         n_children=2 * inner,
         counts=counts,
         n_rows=tree.n_node_samples[order],
@@ -175,32 +176,6 @@ def _has_its_classes(forest: Any, member: Any) -> bool:
     classes = member_classes(forest, member)
     fits = len(classes) == member.tree_.max_n_classes
     return bool(fits and 0 <= classes.min() <= classes.max() < len(forest.classes_))
-
-
-@kernel
-def _splits(
-    order: Ints, left: Ints, features: Ints, thresholds: Floats, columns: Ints
-) -> tuple[Ints, Floats, Ints]:
-    """Each node's feature, threshold and first child, in our order."""
-    place = np.empty(len(left), np.int32)
-    for node in range(len(order)):
-        place[order[node]] = node
-    feature, first_child = np.full(len(order), -1, np.int32), np.zeros(len(order), np.int32)
-    threshold = np.full(len(order), np.nan)
-    for node, theirs in enumerate(order):
-        if left[theirs] >= 0:
-            feature[node], first_child[node] = columns[features[theirs]], place[left[theirs]]
-            threshold[node] = _as_if_float32(thresholds[theirs])
-    return feature, threshold, first_child
-
-
-def _as_if_float32(threshold: float) -> float:
-    """The largest float64 that, once rounded to float32, is within the threshold."""
-    low = np.float32(threshold)
-    if low > threshold:
-        low = np.nextafter(low, np.float32(-np.inf))
-    middle = (np.float64(low) + np.nextafter(low, np.float32(np.inf))) / 2
-    return float(middle if np.float32(middle) <= low else np.nextafter(middle, -np.inf))
 
 
 @kernel(allocates=False)

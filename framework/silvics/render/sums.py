@@ -21,7 +21,7 @@ def wording_of_sum(tree: Tree, column: int, schema: Schema, exact: bool) -> Word
     offset = min(np.abs(thresholds).max(initial=0) / spread, 1e17) if spread > 0 else 0
     digits = min(_DIGITS + int(math.log10(max(offset, 1))), _ALL_DIGITS)
     times, minus = (" * ", "-") if exact else ("·", "−")
-    terms = []
+    terms: list[str] = []
     for feature, coefficient in zip(own.features.tolist(), own.coefficients.tolist()):
         size = repr(abs(coefficient)) if exact else _rounded(abs(coefficient), digits)
         factor = "" if abs(coefficient) == 1 else size + times
