@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from silvics import TreeClassifier, TreeRegressor
-from tests.samples import deep_tree, fitted, with_encodings
+from tests.samples import PROJECTIONS, deep_tree, fitted, with_encodings, with_link
 
 PAPER = r"""\documentclass[twocolumn]{article}\begin{document}
 \begin{figure}\centering\input{tree}\caption{A tree.}\end{figure} The end.\end{document}"""
@@ -88,3 +88,10 @@ def test_a_tree_taller_than_tex_can_measure_runs_over_pages(tmp_path):
     X = np.arange(1024)[:, None] >> np.arange(10) & 1
     model = TreeRegressor().fit(X, np.arange(1024))
     assert typeset(tmp_path, model.export_latex(max_leaves=None)).count("≤") == 1023
+
+
+def test_scores_and_sums_fit_a_column(tmp_path):
+    model = with_link("softmax", projections=PROJECTIONS)
+    text = typeset(tmp_path, model.export_latex(max_leaves=8))
+    assert "softmax" in text
+    assert "seconds(" in text
