@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.linalg import lsqr
 
-from silvics import AdditiveRule, Combiner, Components, Evidence, Floats, Ints, hookimpl, kernel
+from silvics import AdditiveRule, Combiner, Components, Evidence, Floats, Ints, Tree, hookimpl
 from silvics_plugins._shared.brier import truth_of
 from silvics_plugins._shared.least_squares import non_negative_minimum
 
@@ -45,23 +45,19 @@ class HierarchicalShrinkage:
     def fit(self, evidence: Evidence, kept: Ints) -> AdditiveRule:
         pool = evidence.pool.only(kept)
         values = [
-            _shrunk(np.array(pool.node_values(at)), tree.parents, tree.cover, self.strength)
-            for at, tree in enumerate(pool.trees)
+            _shrunk(tree, pool.node_values(at), self.strength) for at, tree in enumerate(pool.trees)
         ]
         if pool.link is None and not evidence.table.is_regression:
             values = [each.clip(0) for each in values]  # of rounding errors
         return AdditiveRule(values, pool.weights, bias=pool.bias, link=pool.link)
 
 
-@kernel
-def _shrunk(values: Floats, parents: Ints, cover: Floats, strength: float) -> Floats:
-    shrunk = values.copy()
-    for node in range(1, len(values)):
-        parent = parents[node]
-        share = cover[parent] / (cover[parent] + strength) if strength else 1.0
-        for column in range(values.shape[1]):
-            step = values[node, column] - values[parent, column]
-            shrunk[node, column] = shrunk[parent, column] + share * step
+def _shrunk(tree: Tree, values: Floats, strength: float) -> Floats:
+    shrunk, parents, cover, depths = values.copy(), tree.parents, tree.cover, tree.depths
+    kept_share = (cover / (cover + strength) if strength else np.ones(len(cover)))[:, None]
+    for nodes in np.split(np.argsort(depths), np.bincount(depths).cumsum())[1:-1]:
+        above = parents[nodes]
+        shrunk[nodes] = shrunk[above] + kept_share[above] * (values[nodes] - values[above])
     return shrunk
 
 

@@ -18,6 +18,8 @@ from silvics_plugins.pools.sampling import stratified_share, subsample
 _FEWEST_HELD_OUT = 10
 #: Newton's step overshoots where a probability or a rate is near 0. This bounds it, in logarithms.
 _LARGEST_LOG_STEP = 2.0
+#: The loss of separable classes falls for ever. A new low must add this share to its whole fall.
+_TOLERANCE = 1e-4
 _LEAST_SHARE = 1e-6  # of a class that has no rows
 
 
@@ -121,7 +123,7 @@ class GradientBoosting:
         criterion = NewtonGain(np.column_stack([gradient / unit, curvature, *ones]), l2)
         grower, random = grower.with_criterion(criterion), np.random.default_rng(seed)
         trees: list[Tree] = []
-        fall, best_fall, n_best = 0.0, -math.inf, 0
+        fall, to_beat, n_best = 0.0, -math.inf, 0
         while len(trees) < min(self.n_trees, n_best + self.patience):
             tree = self._grow(grower, weights, random)
             gradients, curvatures = (
@@ -139,8 +141,8 @@ class GradientBoosting:
             # The trapezoid rule gives the change in the loss, which may be known only by its slope.
             slope = (before + gradient[held_out]) / (2 * unit)
             fall -= (held_weights @ (slope * step[held_out])).sum()
-            if fall > best_fall or not len(held_out):
-                best_fall, n_best = fall, len(trees)
+            if fall > to_beat or not len(held_out):
+                to_beat, n_best = fall + (link == "softmax") * _TOLERANCE * abs(fall), len(trees)
         return Pool(trees[:n_best], bias=_for_each_class(bias, table), link=link)
 
     def _grow(self, grower: Grower, weights: Floats, random: np.random.Generator) -> Tree:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from silvics import Array, Floats
 
@@ -15,6 +15,7 @@ Loss: TypeAlias = Callable[[Array, Floats], Floats | tuple[Floats, Floats]]
 _STEP = 1e-4
 #: A row whose Newton step is longer than so many typical errors has no curvature to speak of.
 _LONGEST_STEP = 1e5
+_LARGEST_SCORE = 600.0  # whose exponential is finite
 
 
 def squared_error(y: Array, scores: Floats) -> tuple[Floats, Floats]:
@@ -28,10 +29,13 @@ def poisson(y: Array, scores: Floats) -> tuple[Floats, Floats]:
 
 def log_loss(y: Array, scores: Floats) -> tuple[Floats, Floats]:
     if scores.ndim == 1:
-        proba, truth = expit(scores), y
-    else:
-        proba, truth = softmax(scores, axis=1), np.equal.outer(y, np.arange(scores.shape[1]))
-    return proba - truth, proba * (1 - proba)
+        proba = expit(scores)
+        return proba - y, proba * (1 - proba)
+    proba = np.exp(scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE))  # quicker than a row's maximum
+    proba /= (proba @ np.ones(proba.shape[1]))[:, None]
+    curvature = proba * (1 - proba)
+    proba[np.arange(len(y)), y] -= 1
+    return proba, curvature
 
 
 #: Each loss, with the link that turns its scores into predictions.
