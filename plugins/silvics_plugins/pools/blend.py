@@ -21,8 +21,8 @@ from silvics_plugins.pools.standardised import Standardised
 
 DrawProjections = Callable[[Floats, np.random.Generator], scipy.sparse.csr_array]
 
-_N_FOLDS = 5
-#: From so many rows on, averaging gains less: forests are halved, and there are fewer boosters.
+_N_FOLDS, _N_REPEATS = 5, 2
+#: From so many rows on, averaging gains less: the forests are smaller, and the boosters fewer.
 _MANY_ROWS, _N_BOOSTERS_ON_MANY_ROWS = 5000, 3
 #: The pull of the kinds' weights toward the even mean, in rows' worth of squared error.
 _PRIOR_ROWS = 100
@@ -49,7 +49,7 @@ class Blend:
     Parameters
     ----------
     n_trees : int
-        The trees in each of the three forests; half as many from 5,000 rows on. The boosters' most
+        The trees in each of the three forests; two thirds as many from 5,000 rows on. The boosters' most
         rounds are in proportion.
 
     Examples
@@ -94,10 +94,11 @@ class _Fitter:
             oblique = functools.partial(_discriminants, table, numbers)
         few: float | str = 0.5 if table.is_regression else "sqrt"
         many: float | str = 0.5 if table.n_features <= _MOST_FEATURES_TO_PROJECT else "sqrt"
+        size = n_trees if len(table) < _MANY_ROWS else math.ceil(2 * n_trees / 3)
         kinds = [
-            self._forest(n_trees, None, few, "best"),
-            self._forest(n_trees, rotated, many, "random"),
-            self._forest(n_trees, oblique, few, "best"),
+            self._forest(size, None, few, "best"),
+            self._forest(size, rotated, many, "random"),
+            self._forest(size, oblique, few, "best"),
         ]
         if table.n_classes <= _MOST_CLASSES_TO_BOOST:
             kinds.append(self._boosters(n_trees))
@@ -111,9 +112,9 @@ class _Fitter:
         cuts: Literal["best", "random"],
     ) -> Kind:
         """The trees of a fold share their projections, which saves most of the time of those."""
-        table, per_fold = self.table, math.ceil(n_trees / (2 * _N_FOLDS))
+        table, per_fold = self.table, math.ceil(n_trees / (_N_REPEATS * _N_FOLDS))
 
-        def grow(held_out: Ints, _: int) -> Pool:
+        def grow(held_out: Ints) -> Pool:
             weights = table.weights.copy()
             weights[held_out] = 0
             trees = self.grower.grow_many(
@@ -127,38 +128,34 @@ class _Fitter:
             )
             return Pool(trees)
 
-        pools, out_of_fold = self._cross_fit(grow, _N_FOLDS, 2 if len(table) < _MANY_ROWS else 1)
+        pools, out_of_fold = self._cross_fit(grow, _N_FOLDS, _N_REPEATS)
         forest = Kind(Pool(tree for pool in pools for tree in pool.trees), out_of_fold)
         return forest if table.is_regression else _calibrated(forest, table)
 
     def _boosters(self, n_trees: int) -> Kind:
         table, n_folds = self.table, _N_FOLDS
-        booster = GradientBoosting(n_trees, 0.3, max_features=0.5, l2=2, patience=10)
+        booster = GradientBoosting(n_trees, 0.3, l2=2, patience=10)
         if table.is_regression:
             booster = GradientBoosting(5 * n_trees // 2, 0.25, max_depth=5, l2=8, patience=25)
         if len(table) >= _MANY_ROWS:
-            booster = attrs.evolve(booster, n_trees=3 * booster.n_trees // 2, subsample=0.6)
+            booster = attrs.evolve(booster, n_trees=3 * booster.n_trees // 2, subsample=0.7)
             n_folds = _N_BOOSTERS_ON_MANY_ROWS
 
-        def grow(held_out: Ints, fold: int) -> Pool:
-            # Random cuts give smoother functions, and the best cuts cope with skewed features.
-            own = attrs.evolve(booster, cuts="random")
-            if fold % 2:
-                own = attrs.evolve(booster, max_features=0.5)
-            return own.boost(table, self.grower, held_out, self._seed())
-
-        pools, out_of_fold = self._cross_fit(grow, n_folds, 1)
+        booster = attrs.evolve(booster, cuts="both", max_features=0.5)
+        pools, out_of_fold = self._cross_fit(
+            lambda held_out: booster.boost(table, self.grower, held_out, self._seed()), n_folds, 1
+        )
         return Kind(Pool(pools), out_of_fold)
 
     def _cross_fit(
-        self, grow: Callable[[Ints, int], Pool], n_folds: int, n_repeats: int
+        self, grow: Callable[[Ints], Pool], n_folds: int, n_repeats: int
     ) -> tuple[list[Pool], Floats]:
         """A pool for each fold of each repeat, and their mean predictions for the rows held out."""
         table, pools = self.table, []
         out_of_fold = np.zeros((len(table), max(table.n_classes, 1)))
         for _ in range(n_repeats):
-            for fold, held_out in enumerate(stratified_folds(table, n_folds, self._seed())):
-                pools.append(grow(held_out, fold))
+            for held_out in stratified_folds(table, n_folds, self._seed()):
+                pools.append(grow(held_out))
                 out_of_fold[held_out] += pools[-1].predict_proba(table.take(held_out)) / n_repeats
         return pools, out_of_fold
 

@@ -59,8 +59,10 @@ class GradientBoosting:
         The most rounds. Each adds one tree, however many classes there are.
     learning_rate : float
         The share of each Newton step that is taken.
-    max_depth, max_features, cuts
+    max_depth, max_features
         As for a tree, whose own settings come first.
+    cuts : {"best", "random", "both"}
+        Random cuts give smoother functions, and the best cuts find sharp steps. "both" alternates.
     l2 : float
         The penalty on the leaves' values. In regression it is in rows of mean curvature.
     subsample : float
@@ -91,7 +93,7 @@ class GradientBoosting:
     learning_rate: float = attrs.field(default=0.1, validator=[gt(0), le(1)])
     max_depth: int | None = 6
     max_features: int | float | str | None = None
-    cuts: Literal["best", "random"] = "best"
+    cuts: Literal["best", "random", "both"] = "best"
     l2: float = attrs.field(default=1.0, converter=float, validator=gt(0))
     subsample: float = attrs.field(default=1.0, validator=[gt(0), le(1)])
     loss: str | Loss = "auto"
@@ -125,7 +127,7 @@ class GradientBoosting:
         trees: list[Tree] = []
         fall, to_beat, n_best = 0.0, -math.inf, 0
         while len(trees) < min(self.n_trees, n_best + self.patience):
-            tree = self._grow(grower, weights, random)
+            tree = self._grow(grower, weights, random, len(trees))
             gradients, curvatures = (
                 tree.sums[:, : len(bias)],
                 tree.sums[:, len(bias) : 2 * len(bias)],
@@ -145,13 +147,15 @@ class GradientBoosting:
                 to_beat, n_best = fall + (link == "softmax") * _TOLERANCE * abs(fall), len(trees)
         return Pool(trees[:n_best], bias=_for_each_class(bias, table), link=link)
 
-    def _grow(self, grower: Grower, weights: Floats, random: np.random.Generator) -> Tree:
+    def _grow(
+        self, grower: Grower, weights: Floats, random: np.random.Generator, position: int
+    ) -> Tree:
         return grower.grow(
             weights if self.subsample == 1 else subsample(weights, self.subsample, random),
             int(random.integers(2**31)),
             max_depth=self.max_depth,
             max_features=self.max_features,
-            cuts=self.cuts,
+            cuts=("random", "best")[position % 2] if self.cuts == "both" else self.cuts,
             nominal_split="binary",
         )
 
