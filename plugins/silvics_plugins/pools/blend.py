@@ -128,36 +128,33 @@ class _Fitter:
             )
             return Pool(trees)
 
-        pools, out_of_fold = self._cross_fit(grow, _N_FOLDS, _N_REPEATS)
-        forest = Kind(Pool(tree for pool in pools for tree in pool.trees), out_of_fold)
+        folds = [fold for _ in range(_N_REPEATS) for fold in self._folds(_N_FOLDS)]
+        pools = [grow(held_out) for held_out in folds]
+        trees = [tree for pool in pools for tree in pool.trees]
+        forest = Kind(Pool(trees), self._out_of_fold(pools, folds) / _N_REPEATS)
         return forest if table.is_regression else _calibrated(forest, table)
 
     def _boosters(self, n_trees: int) -> Kind:
         table, n_folds = self.table, _N_FOLDS
-        booster = GradientBoosting(n_trees, 0.3, l2=2, patience=10)
+        booster = GradientBoosting(n_trees, 0.3, max_features=0.5, cuts="both", l2=2, patience=6)
         if table.is_regression:
-            booster = GradientBoosting(5 * n_trees // 2, 0.25, max_depth=5, l2=8, patience=25)
+            booster = GradientBoosting(5 * n_trees // 2, 0.25, 5, cuts="both", l2=8, patience=15)
         if len(table) >= _MANY_ROWS:
             booster = attrs.evolve(booster, n_trees=3 * booster.n_trees // 2, subsample=0.7)
             n_folds = _N_BOOSTERS_ON_MANY_ROWS
+        folds = self._folds(n_folds)
+        pools = booster.boost(table, self.grower, folds, self._seed())
+        return Kind(Pool(pools), self._out_of_fold(pools, folds))
 
-        booster = attrs.evolve(booster, cuts="both", max_features=0.5)
-        pools, out_of_fold = self._cross_fit(
-            lambda held_out: booster.boost(table, self.grower, held_out, self._seed()), n_folds, 1
-        )
-        return Kind(Pool(pools), out_of_fold)
+    def _out_of_fold(self, pools: list[Pool], folds: list[Ints]) -> Floats:
+        """For each row, the sum of what the pools that held it out predict."""
+        sums = np.zeros((len(self.table), max(self.table.n_classes, 1)))
+        for pool, held_out in zip(pools, folds):
+            sums[held_out] += pool.predict_proba(self.table.take(held_out))
+        return sums
 
-    def _cross_fit(
-        self, grow: Callable[[Ints], Pool], n_folds: int, n_repeats: int
-    ) -> tuple[list[Pool], Floats]:
-        """A pool for each fold of each repeat, and their mean predictions for the rows held out."""
-        table, pools = self.table, []
-        out_of_fold = np.zeros((len(table), max(table.n_classes, 1)))
-        for _ in range(n_repeats):
-            for held_out in stratified_folds(table, n_folds, self._seed()):
-                pools.append(grow(held_out))
-                out_of_fold[held_out] += pools[-1].predict_proba(table.take(held_out)) / n_repeats
-        return pools, out_of_fold
+    def _folds(self, n_folds: int) -> list[Ints]:
+        return stratified_folds(self.table, n_folds, self._seed())
 
     def _seed(self) -> int:
         return int(self.random.integers(2**31))

@@ -1,8 +1,9 @@
 """Gradient boosting by Newton's method, with a vector of scores in each leaf."""
 
 import functools
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import attrs
@@ -28,6 +29,7 @@ class NewtonGain:
     """Σ G²/(H + l2) over the branches, less the same for the node, summed over the scores."""
 
     task = "any"
+    scores_impurity = True  # importances go by the target, not by each round's gradients
 
     #: `[row, statistic]`: the gradients, as many curvatures, and perhaps a column of ones.
     derivatives: Floats
@@ -108,44 +110,64 @@ class GradientBoosting:
         held_out = stratified_share(table, self.held_out, seed)
         if len(held_out) < _FEWEST_HELD_OUT:
             held_out = held_out[:0]
-        return self.boost(table, grower, held_out, seed)
+        return self.boost(table, grower, [held_out], seed)[0]
 
-    def boost(self, table: Table, grower: Grower, held_out: Ints, seed: int) -> Pool:
-        """The trees up to the lowest loss on the rows `held_out`, from which they do not learn."""
+    def boost(self, table: Table, grower: Grower, folds: list[Ints], seed: int) -> list[Pool]:
+        """For each fold, a booster that does not learn from it.
+
+        All stop at the round with the lowest loss on their folds together. A stop of its own would
+        flatter each booster on its fold.
+        """
+        link, random = self._loss_for(table)[1], np.random.default_rng(seed)
+        biases = [_first_scores(table, held_out, link) for held_out in folds]
+        boosters = [self._rounds(table, grower, *each, random) for each in zip(folds, biases)]
+        rounds: list[tuple[Tree, ...]] = []
+        fall, to_beat, n_best = 0.0, -math.inf, 0
+        while len(rounds) < min(self.n_trees, n_best + self.patience):
+            trees, falls = zip(*map(next, boosters))
+            rounds.append(trees)
+            fall += sum(falls)
+            if fall > to_beat or not len(folds[0]):
+                to_beat, n_best = fall + (link == "softmax") * _TOLERANCE * abs(fall), len(rounds)
+        return [
+            Pool(trees, bias=_for_each_class(bias, table), link=link)
+            for trees, bias in zip(zip(*rounds[:n_best]), biases)
+        ]
+
+    def _rounds(
+        self,
+        table: Table,
+        grower: Grower,
+        held_out: Ints,
+        bias: Floats,
+        random: np.random.Generator,
+    ) -> Iterator[tuple[Tree, float]]:
+        """Each round's tree, and the fall that it brings in the loss of the held-out rows."""
         weights = table.weights / table.weights.mean()
         held_weights, weights[held_out] = weights[held_out], 0
         derivatives, link = self._loss_for(table)
-        bias = _first_scores(table, weights, link)
-        scores = np.tile(bias, (len(table), 1))
+        scores, n_scores = np.tile(bias, (len(table), 1)), len(bias)
         gradient, curvature = derivatives(scores)
         l2 = float(self.l2 * ((curvature.mean() or 1) if table.is_regression else 1))
         unit = np.abs(gradient).max() or 1.0  # so that no square underflows or overflows
         # The grower needs a column of ones, and that of the squared error is its curvature.
         ones = [] if link == "identity" and not callable(self.loss) else [np.ones(len(table))]
         criterion = NewtonGain(np.column_stack([gradient / unit, curvature, *ones]), l2)
-        grower, random = grower.with_criterion(criterion), np.random.default_rng(seed)
-        trees: list[Tree] = []
-        fall, to_beat, n_best = 0.0, -math.inf, 0
-        while len(trees) < min(self.n_trees, n_best + self.patience):
-            tree = self._grow(grower, weights, random, len(trees))
-            gradients, curvatures = (
-                tree.sums[:, : len(bias)],
-                tree.sums[:, len(bias) : 2 * len(bias)],
-            )
+        grower = grower.with_criterion(criterion)
+        for position in itertools.count():
+            tree = self._grow(grower, weights, random, position)
+            gradients, curvatures = tree.sums[:, :n_scores], tree.sums[:, n_scores : 2 * n_scores]
             values = -self.learning_rate * unit * (gradients / (curvatures + l2))
             if link != "identity":
                 values = values.clip(-_LARGEST_LOG_STEP, _LARGEST_LOG_STEP)
-            trees.append(tree.with_values(_for_each_class(values, table)))
             step, before = _values_of_rows(tree, values, table), gradient[held_out]
             scores += step
             gradient, curvature = derivatives(scores)
-            grower = grower.with_statistics(np.column_stack([gradient / unit, curvature, *ones]))
             # The trapezoid rule gives the change in the loss, which may be known only by its slope.
-            slope = (before + gradient[held_out]) / (2 * unit)
-            fall -= (held_weights @ (slope * step[held_out])).sum()
-            if fall > to_beat or not len(held_out):
-                to_beat, n_best = fall + (link == "softmax") * _TOLERANCE * abs(fall), len(trees)
-        return Pool(trees[:n_best], bias=_for_each_class(bias, table), link=link)
+            slope = (before + gradient[held_out]) / 2
+            fall = -(held_weights @ (slope * step[held_out])).sum()
+            yield tree.with_values(_for_each_class(values, table)), fall
+            grower = grower.with_statistics(np.column_stack([gradient / unit, curvature, *ones]))
 
     def _grow(
         self, grower: Grower, weights: Floats, random: np.random.Generator, position: int
@@ -198,9 +220,10 @@ def require_plain_values(table: Table, grower: Grower) -> None:
         )
 
 
-def _first_scores(table: Table, weights: Floats, link: str) -> Floats:
+def _first_scores(table: Table, held_out: Ints, link: str) -> Floats:
     """The scores that predict the mean target, or the class shares. Two classes have one score."""
-    mean: Floats = np.average(truth_of(table), axis=0, weights=weights)
+    truth, weights = np.delete(truth_of(table), held_out, 0), np.delete(table.weights, held_out)
+    mean: Floats = np.average(truth, axis=0, weights=weights)
     if link == "identity":
         return mean
     if link == "exp":  # the only rows above 0 may be held out
