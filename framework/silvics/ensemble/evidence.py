@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from silvics.arrays import Array, Bools, Floats, Ints, as_floats, as_shares, read_only
+from silvics.arrays import Bools, Floats, Ints, as_floats, as_shares, read_only
 from silvics.data.table import Table
 from silvics.ensemble.measuring import (
     check_members,
@@ -180,8 +180,7 @@ class Evidence:
                 return read_only(said)
             return read_only(member.ask(self.table, self.n_jobs))
 
-        key: Any = member.predictor, member.out_of_sample
-        return self.shared(key, ask)
+        return self.shared((member.predictor, member.out_of_sample), ask)
 
     @cached_property
     def labels(self) -> Ints:
@@ -270,11 +269,11 @@ class Evidence:
                 matrix = pairwise_distances(measure, partitions, self.table)
         return checked_distances(measure, matrix, self.n_trees)
 
-    def vote(self, say: Array) -> Floats:
+    def vote(self, weights: ArrayLike) -> Floats:
         """The shares `[row, class]` of a vote in which each tree has a weight `[row, tree]`."""
-        say = np.broadcast_to(np.asarray(say, float), (self.n_rows, self.n_trees))
+        each = np.broadcast_to(np.asarray(weights, float), (self.n_rows, self.n_trees))
         cells = self.labels.T + np.arange(self.n_rows)[:, None] * self.n_classes
-        votes = np.bincount(cells.ravel(), say.ravel(), self.n_rows * self.n_classes)
+        votes = np.bincount(cells.ravel(), each.ravel(), self.n_rows * self.n_classes)
         return as_shares(votes.reshape(self.n_rows, self.n_classes))
 
     def proba(self, rule: AdditiveRule | Pool, kept: Ints) -> Floats:

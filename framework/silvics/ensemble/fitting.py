@@ -20,7 +20,7 @@ from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.folds import hold_out
 from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.selection import Chooser, Score
+from silvics.ensemble.selection import Chooser, Keep, Score
 from silvics.ensemble.stages import as_it_predicts, generate_pool
 from silvics.protocols import (
     AnyCriterion,
@@ -81,7 +81,7 @@ class SelectionSettings:
 
     selector: AnySelector | None  #: None keeps every candidate
     combiner: Combiner | None  #: None keeps the pool's rule
-    keep: Any
+    keep: Keep
     score: Score  #: what a search for `keep` maximises
     shortlist: int | None = None
     #: Whether the selector and an additive combiner see the validation rows. If they see the

@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -16,6 +16,8 @@ from silvics.ensemble.rules import DynamicRule
 from silvics.ensemble.stages import Combined, combine, is_dynamic, judged_proba, select_trees
 from silvics.protocols import TIE, AnySelector, Combiner
 
+#: A count or a share of the candidates, a range of either to search, or "auto".
+Keep: TypeAlias = float | str | tuple[float, float] | list[float]
 #: The shares of the candidates that `keep="auto"` tries.
 AUTO_SHARES = np.arange(2, 13) / 20
 
@@ -44,21 +46,22 @@ class Selection(NamedTuple):
 Score = Callable[[Selection, Floats, Table], float]
 
 
-def is_search(keep: Any) -> bool:
+def is_search(keep: Keep) -> bool:
     """Whether `keep` leaves the number of trees to be chosen by score."""
     return isinstance(keep, str | tuple | list)
 
 
-def _are_counts(*ends: Any) -> bool:
+def _are_counts(*ends: object) -> bool:
     return all(isinstance(end, numbers.Integral) for end in ends)
 
 
-def _is_range(low: Any, high: Any) -> bool:
-    are_numbers = all(isinstance(end, numbers.Real) for end in (low, high))
-    return are_numbers and bool(0 < low <= high <= (math.inf if _are_counts(low, high) else 1))
+def _is_range(low: object, high: object) -> bool:
+    if not (isinstance(low, numbers.Real) and isinstance(high, numbers.Real)):
+        return False
+    return 0 < float(low) <= float(high) <= (math.inf if _are_counts(low, high) else 1)
 
 
-def check_keep(keep: Any) -> None:
+def check_keep(keep: object) -> None:
     if isinstance(keep, tuple | list):
         sound = len(keep) == 2 and _is_range(*keep)
     else:
@@ -70,17 +73,17 @@ def check_keep(keep: Any) -> None:
         )
 
 
-def sizes_for(keep: Any, n_trees: int) -> list[int]:
+def sizes_for(keep: Keep, n_trees: int) -> list[int]:
     """The numbers of trees that `keep` allows, ascending."""
     check_keep(keep)
     if isinstance(keep, str):
         return sorted({max(round(share * n_trees), 1) for share in AUTO_SHARES.tolist()})
-    low, high = keep if is_search(keep) else (keep, keep)
+    low, high = keep if isinstance(keep, tuple | list) else (keep, keep)
     if not _are_counts(low, high):
         low, high = (max(math.floor(share * n_trees + 0.5), 1) for share in (low, high))
     if low > n_trees:
         raise ValueError(f"keep={keep!r} asks for more trees than the {n_trees} to choose from")
-    return list(range(low, min(high, n_trees) + 1))
+    return list(range(int(low), min(int(high), n_trees) + 1))
 
 
 @attrs.frozen
@@ -135,7 +138,7 @@ class Chooser:
             best = selection if selection.score > best.score + TIE else best
         return best, scores
 
-    def choose(self, keep: Any, score: Score) -> tuple[Selection, dict[int, float]]:
+    def choose(self, keep: Keep, score: Score) -> tuple[Selection, dict[int, float]]:
         """The selection that `keep` asks for, and the score of each size if they were searched."""
         sizes = sizes_for(keep, self.evidence.n_trees)
         if self.selector is not None and is_search(keep):

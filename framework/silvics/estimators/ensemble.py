@@ -22,7 +22,7 @@ from silvics.ensemble.fitting import (
 from silvics.ensemble.members import Member
 from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
-from silvics.ensemble.selection import Score, Selection, check_keep, is_search
+from silvics.ensemble.selection import Keep, Score, Selection, check_keep, is_search
 from silvics.ensemble.stages import declared_combiner, is_dynamic
 from silvics.estimators.base import (
     Classifier,
@@ -103,7 +103,7 @@ class EnsembleEstimator(EnsembleBase):
         *,
         shortlist: int | None = None,
         selector: Any = None,
-        keep: Any = "auto",
+        keep: Keep = "auto",
         combiner: Any = None,
         validation: str | float = "auto",
         scoring: Any = "accuracy",
@@ -418,7 +418,7 @@ class EnsembleRegressor(EnsembleEstimator, Regressor):
         *,
         shortlist: int | None = None,
         selector: Any = None,
-        keep: Any = "auto",
+        keep: Keep = "auto",
         combiner: Any = None,
         validation: str | float = "auto",
         scoring: Any = "r2",

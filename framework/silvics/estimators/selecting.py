@@ -6,7 +6,7 @@ import numpy as np
 
 from silvics.arrays import Floats
 from silvics.ensemble.evidence import Evidence
-from silvics.ensemble.selection import Chooser
+from silvics.ensemble.selection import Chooser, Keep
 from silvics.ensemble.stages import is_dynamic
 from silvics.estimators.scoring import make_score
 from silvics.registry import check_task, defaults, describe, resolve
@@ -15,7 +15,7 @@ from silvics.registry import check_task, defaults, describe, resolve
 def select(
     evidence: Evidence,
     selector: Any = None,
-    keep: Any = "auto",
+    keep: Keep = "auto",
     combiner: Any = None,
     *,
     scoring: Any = None,

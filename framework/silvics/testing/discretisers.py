@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from silvics.arrays import Floats, Ints
 from silvics.data.binning import cuts_of
+from silvics.protocols import Discretiser
 from silvics.testing.assertions import close, require
 from silvics.testing.laws import Case, Law, basic_laws
 
@@ -18,7 +19,7 @@ _ROWS = st.tuples(
 )
 
 
-def laws(discretiser: Any) -> Iterator[Law]:
+def laws(discretiser: Discretiser) -> Iterator[Law]:
     yield from basic_laws("gives rising thresholds", _answer, _cases())
     yield Law("cuts only where there are values on both sides", _stays_inside, _cases())
     yield Law("ignores the order of the rows", _ignores_order, _cases())
@@ -30,17 +31,17 @@ def _cases(draw: st.DrawFn) -> Case:
     return {"values": np.array(values), "y": np.array(y, np.int32), "weights": np.array(weights)}
 
 
-def _answer(discretiser: Any, **case: Any) -> Case:
+def _answer(discretiser: Discretiser, **case: Any) -> Case:
     return {"cuts": cuts_of(discretiser, **case)}
 
 
-def _stays_inside(discretiser: Any, values: Floats, y: Ints, weights: Floats) -> None:
+def _stays_inside(discretiser: Discretiser, values: Floats, y: Ints, weights: Floats) -> None:
     cuts = cuts_of(discretiser, values, y, weights)
     inside = (values.min() <= cuts) & (cuts < values.max())
     require(inside.all(), "All the values are on one side of {cuts}", cuts=cuts[~inside])
 
 
-def _ignores_order(discretiser: Any, values: Floats, y: Ints, weights: Floats) -> None:
+def _ignores_order(discretiser: Discretiser, values: Floats, y: Ints, weights: Floats) -> None:
     cuts = cuts_of(discretiser, values, y, weights)
     again = cuts_of(discretiser, values[::-1], y[::-1], weights[::-1])
     same = cuts.shape == again.shape and close(cuts, again)

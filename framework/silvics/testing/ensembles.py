@@ -24,6 +24,7 @@ from silvics.ensemble.stages import (
     judged_proba,
     select_trees,
 )
+from silvics.protocols import AnySelector, Combiner, PoolGenerator
 from silvics.registry import blaming, declared
 from silvics.testing import growing, strategies
 from silvics.testing.assertions import close, require, require_same
@@ -32,7 +33,7 @@ from silvics.tree.grow.grower import Grower
 from silvics.tree.grow.settings import Settings
 
 
-def pool_laws(generator: Any, regression: bool) -> Iterator[Law]:
+def pool_laws(generator: PoolGenerator, regression: bool) -> Iterator[Law]:
     cases = _training_sets(regression)
     if combiner := declared(generator, "combiner"):
         yield Law(f"declared combiner: {combiner} exists", declared_combiner, basic=True)
@@ -54,13 +55,13 @@ def _learnable(table: Table) -> Table:
     return attrs.evolve(table, schema=schema, matrix=matrix)
 
 
-def _pool(generator: Any, table: Table, seed: int, n_jobs: int = 1) -> Case:
+def _pool(generator: PoolGenerator, table: Table, seed: int, n_jobs: int = 1) -> Case:
     grower = Grower(table, growing.plain_criterion(table), None, Settings(), n_jobs)
     pool = generate_pool(generator, table, grower, seed)
     return {"pool": as_it_predicts(generator, Evidence(pool, table, seed))}
 
 
-def _predicts(generator: Any, table: Table, seed: int) -> None:
+def _predicts(generator: PoolGenerator, table: Table, seed: int) -> None:
     """A link can overflow, and a pool can tell of other rows than it was given."""
     pool = _pool(generator, table, seed)["pool"]
     check_predictions(pool.predict_proba(table), table.is_regression, "the pool")
@@ -71,11 +72,11 @@ def _predicts(generator: Any, table: Table, seed: int) -> None:
         pool.out_of_bag(table)
 
 
-def _threads_agree(generator: Any, **case: Any) -> None:
+def _threads_agree(generator: PoolGenerator, **case: Any) -> None:
     require_same(_pool(generator, **case), _pool(generator, **case, n_jobs=2), "on two threads")
 
 
-def selector_laws(selector: Any, regression: bool) -> Iterator[Law]:
+def selector_laws(selector: AnySelector, regression: bool) -> Iterator[Law]:
     cases = _selections(regression)
     yield from basic_laws("picks as many distinct trees as each size asks", _picks, cases)
     yield from member_laws(selector, _picks, cases)
@@ -89,12 +90,12 @@ def _selections(draw: st.DrawFn, regression: bool) -> Case:
     return {"evidence": evidence, "sizes": sizes}
 
 
-def _picks(selector: Any, evidence: Evidence, sizes: list[int]) -> Case:
+def _picks(selector: AnySelector, evidence: Evidence, sizes: list[int]) -> Case:
     chosen = select_trees(selector, evidence, sizes)
     return {f"size {size}": kept for size, kept in zip(sizes, chosen)}
 
 
-def combiner_laws(combiner: Any, regression: bool) -> Iterator[Law]:
+def combiner_laws(combiner: Combiner, regression: bool) -> Iterator[Law]:
     cases, gives = _queries(regression), "finite numbers" if regression else "shares of 1"
     yield from basic_laws(f"fits a rule that gives {gives}", _predictions, cases)
     yield from member_laws(combiner, _predictions, cases)
@@ -114,7 +115,7 @@ def _queries(draw: st.DrawFn, regression: bool) -> Case:
 
 
 def _fitted(
-    combiner: Any, evidence: Evidence, kept: Ints, query: Table
+    combiner: Combiner, evidence: Evidence, kept: Ints, query: Table
 ) -> tuple[DynamicRule | None, Evidence]:
     """The rule, and what the kept trees do on the query's rows."""
     pool, rule = combine(combiner, evidence, kept)
@@ -125,12 +126,12 @@ def _proba(rule: DynamicRule | None, query: Evidence) -> Floats:
     return query.pool.predict_proba(query.table) if rule is None else dynamic_proba(rule, query)
 
 
-def _predictions(combiner: Any, **case: Any) -> Case:
+def _predictions(combiner: Combiner, **case: Any) -> Case:
     proba = _proba(*_fitted(combiner, **case))
     return {f"query row {row}": shares for row, shares in enumerate(proba)}
 
 
-def _row_by_row(combiner: Any, **case: Any) -> None:
+def _row_by_row(combiner: Combiner, **case: Any) -> None:
     rule, query = _fitted(combiner, **case)
     for row, among in enumerate(_proba(rule, query)):
         alone = _proba(rule, query.on(query.table.take(slice(row, row + 1))))[0]
@@ -138,17 +139,18 @@ def _row_by_row(combiner: Any, **case: Any) -> None:
         require(close(among, alone), otherwise, row=row, among=among, alone=alone)
 
 
-def _rehearses(combiner: Any, evidence: Evidence, kept: Ints, query: Table) -> None:
+def _rehearses(combiner: Combiner, evidence: Evidence, kept: Ints, query: Table) -> None:
     judged_proba(combine(combiner, evidence, kept), evidence, kept)
 
 
-def _weighs(combiner: Any, **case: Any) -> None:
+def _weighs(combiner: Combiner, **case: Any) -> None:
     rule, query = _fitted(combiner, **case)
-    if isinstance(rule, DynamicRule):
-        with blaming("combiner", combiner):
-            say = np.asarray(combiner.weigh(rule.state, query), dtype=float)
-        shape = (query.n_rows, query.n_trees)
-        require(say.shape == shape, "Its shape is {got}, not {shape}", got=say.shape, shape=shape)
-        for row, each in enumerate(say):
-            sound = each.min() >= 0 and 0 < each.sum() < np.inf
-            require(sound, "The trees' weight in query row {row} is {say}", row=row, say=each)
+    if rule is None or not hasattr(combiner, "weigh"):
+        return
+    with blaming("combiner", combiner):
+        weights = np.asarray(combiner.weigh(rule.state, query), dtype=float)
+    got, shape = weights.shape, (query.n_rows, query.n_trees)
+    require(got == shape, "Its shape is {got}, not {shape}", got=got, shape=shape)
+    for row, each in enumerate(weights):
+        sound = each.min() >= 0 and 0 < each.sum() < np.inf
+        require(sound, "The trees' weight in query row {row} is {each}", row=row, each=each)

@@ -60,11 +60,11 @@ def basic_laws(
 
 
 def member_laws(
-    component: Any, answer: Callable[..., Case], cases: st.SearchStrategy[Case]
+    component: object, answer: Callable[..., Case], cases: st.SearchStrategy[Case]
 ) -> Iterator[Law]:
     """That a component which does not declare `needs_trees` takes members of any kind."""
 
-    def on_members(component: Any, evidence: Evidence, **case: Any) -> None:
+    def on_members(component: object, evidence: Evidence, **case: Any) -> None:
         members = Pool([Pool([tree]) for tree in evidence.trees], evidence.pool.weights)
         answer(component, evidence=attrs.evolve(evidence, pool=members, whole=members), **case)
 
@@ -76,14 +76,14 @@ def member_laws(
 def repeated(answer: Callable[..., Case]) -> Callable[..., None]:
     """The test that a component gives the same `answer` twice."""
 
-    def test(component: Any, **case: Any) -> None:
+    def test(component: object, **case: Any) -> None:
         first, second = (answer(component, **_afresh(case)) for _ in range(2))
         require_same(first, second, "asked again,")
 
     return test
 
 
-def try_law(law: Law, component: Any, examples: int) -> Finding:
+def try_law(law: Law, component: object, examples: int) -> Finding:
     """Try the law on some cases. They are not drawn at random, so a failure can be repeated."""
     # A case is tried once, so that a fault which comes and goes can still be shrunk.
     faults: dict[str, str] = {}
@@ -126,7 +126,7 @@ def _afresh(case: Case) -> Case:
     }
 
 
-def _fault(law: Law, component: Any, case: Case) -> str:
+def _fault(law: Law, component: object, case: Case) -> str:
     """What goes wrong in this case, if anything does."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -138,7 +138,7 @@ def _fault(law: Law, component: Any, case: Case) -> str:
     return ""
 
 
-def _place(error: BaseException | None, component: Any) -> str:
+def _place(error: BaseException | None, component: object) -> str:
     """The last line of the component's own module that the error came through."""
     places = [
         f"\n(at {frame.f_code.co_filename}, line {line})"

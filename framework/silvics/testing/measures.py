@@ -2,20 +2,20 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.measuring import needs_labels
+from silvics.protocols import AnyMeasure
 from silvics.registry import declared, suggest
 from silvics.testing import strategies
 from silvics.testing.assertions import at_most, close, require, require_same
 from silvics.testing.laws import Case, Finding, Law, basic_laws, member_laws
 
 
-def laws(measure: Any, regression: bool) -> Iterator[Law | Finding]:
+def laws(measure: AnyMeasure, regression: bool) -> Iterator[Law | Finding]:
     axioms = declared(measure, "axioms", ())
     if not isinstance(axioms, tuple | list | set | frozenset):
         yield Finding("FAILED", "declares its axioms as a tuple of words", f"They are {axioms!r}")
@@ -40,17 +40,17 @@ def _cases(regression: bool, min_trees: int) -> st.SearchStrategy[Case]:
     return st.fixed_dictionaries({"evidence": strategies.evidence(min_trees, regression)})
 
 
-def _answer(measure: Any, evidence: Evidence) -> Case:
+def _answer(measure: AnyMeasure, evidence: Evidence) -> Case:
     return {f"from tree {tree}": row for tree, row in enumerate(evidence.distances(measure))}
 
 
-def _needs_no_labels(measure: Any, evidence: Evidence) -> None:
+def _needs_no_labels(measure: AnyMeasure, evidence: Evidence) -> None:
     table = evidence.table
     unlabelled = evidence.on(table.with_values(table.values).with_weights(table.weights))
     require_same(_answer(measure, evidence), _answer(measure, unlabelled), "without the labels")
 
 
-def _symmetric(measure: Any, evidence: Evidence) -> None:
+def _symmetric(measure: AnyMeasure, evidence: Evidence) -> None:
     # The framework trusts this axiom and mirrors half of the matrix, so the pool is turned round.
     forth = evidence.distances(measure)
     back = evidence.only(np.arange(evidence.n_trees)[::-1]).distances(measure)[::-1, ::-1]
@@ -59,13 +59,13 @@ def _symmetric(measure: Any, evidence: Evidence) -> None:
         require(close(forth[a, b], back[b, a]), otherwise, a=a, b=b, ab=forth[a, b], ba=back[b, a])
 
 
-def _non_negative(measure: Any, evidence: Evidence) -> None:
+def _non_negative(measure: AnyMeasure, evidence: Evidence) -> None:
     d = evidence.distances(measure)
     for a, b in np.argwhere(d < 0):
         require(at_most(0, d[a, b]), "d({a}, {b}) = {d}", a=a, b=b, d=d[a, b])
 
 
-def _zero_to_itself(measure: Any, evidence: Evidence) -> None:
+def _zero_to_itself(measure: AnyMeasure, evidence: Evidence) -> None:
     # Against a copy too, since a matrix may simply leave its diagonal at 0.
     twice = evidence.only(np.tile(np.arange(evidence.n_trees), 2)).distances(measure)
     for a in range(evidence.n_trees):
@@ -73,7 +73,7 @@ def _zero_to_itself(measure: Any, evidence: Evidence) -> None:
         require(close(distance, 0), "Tree {a} is {d} from a copy of itself", a=a, d=distance)
 
 
-def _zero_only_if_identical(measure: Any, evidence: Evidence) -> None:
+def _zero_only_if_identical(measure: AnyMeasure, evidence: Evidence) -> None:
     together = evidence.nodes[:, :, None] == evidence.nodes[:, None, :]
     labels = np.array([evidence.partition(tree).labels for tree in range(evidence.n_trees)])
     for a, b in np.argwhere(evidence.distances(measure) == 0):
@@ -82,7 +82,7 @@ def _zero_only_if_identical(measure: Any, evidence: Evidence) -> None:
             require(np.array_equal(arrays[a], arrays[b]), otherwise, a=a, b=b, what=what)
 
 
-def _triangle(measure: Any, evidence: Evidence) -> None:
+def _triangle(measure: AnyMeasure, evidence: Evidence) -> None:
     d = evidence.distances(measure)
     for a, b, c in np.argwhere(d[:, None, :] > d[:, :, None] + d):
         otherwise = "d({a}, {c}) = {ac}, which exceeds d({a}, {b}) + d({b}, {c}) = {ab} + {bc}"

@@ -1,11 +1,13 @@
-"""The arrays of a tree whose splits are given as nested tuples."""
+"""The splits of a tree that is not grown: given as nested tuples, or left after pruning."""
 
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
 
+from silvics.arrays import Array, Ints
+from silvics.compiler import kernel
 from silvics.data.schema import Schema
 from silvics.tree.routing import Routing
 
@@ -79,3 +81,50 @@ def _goes_right(test: object, feature: int, schema: Schema) -> list[bool]:
             f"{positions[-1]}, of the levels that go left; got {test!r}"
         )
     return [position not in test for position in positions]
+
+
+def pruned_routing(
+    old: Routing, leaves: Iterable[int], raised: Mapping[int, int]
+) -> tuple[Routing, Ints]:
+    """The splits of `Tree.pruned`, and each new node's number in the old tree."""
+    n_children = old.n_children.copy()
+    n_children[np.fromiter(leaves, np.intp)] = 0
+    stand_in = np.arange(len(n_children))
+    for node, descendant in sorted(raised.items(), reverse=True):
+        if not node < descendant < len(n_children):
+            raise ValueError(f"node {descendant} cannot be raised into the place of {node}")
+        stand_in[node] = stand_in[descendant]
+    kept = _breadth_first(old.first_child, n_children, stand_in)
+    n_children = n_children[kept]
+    inner = n_children > 0
+    n_levels = np.diff(old.level_start)[kept] * inner
+    level_start = np.concatenate([[0], np.cumsum(n_levels)])
+    moved = np.repeat(old.level_start[kept] - level_start[:-1], n_levels)
+    moved += np.arange(len(moved))
+    routing = Routing(
+        feature=np.where(inner, old.feature[kept], -1),
+        threshold=np.where(inner, old.threshold[kept], np.nan),
+        missing_go_to_left=inner & old.missing_go_to_left[kept],
+        first_child=np.where(inner, np.cumsum(n_children) - n_children + 1, 0),
+        n_children=n_children,
+        level_start=level_start,
+        levels=old.levels[moved],
+        level_branch=old.level_branch[moved],
+    )
+    return routing, kept
+
+
+@kernel
+def _breadth_first(first_child: Array, n_children: Array, stand_in: Array) -> Ints:
+    order = np.empty(len(first_child), np.int64)
+    order[0] = stand_in[0]
+    done, found = 0, 1
+    while done < found:
+        node = order[done]
+        done += 1
+        for child in range(first_child[node], first_child[node] + n_children[node]):
+            if found == len(order):
+                raise ValueError("a node was raised into a place that is not its ancestor's")
+            order[found] = stand_in[child]
+            found += 1
+    return order[:found]

@@ -1,12 +1,13 @@
 """Linear combinations of numeric features, on which a tree splits as on further columns."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import ArrayLike
 
-from silvics.arrays import Floats, Ints, as_floats, read_only
+from silvics.arrays import Floats, Ints, Matrix, as_floats, read_only
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
 from silvics.data.schema import Schema
@@ -26,13 +27,20 @@ class Projections(NamedTuple):
     n_features: int
 
     @classmethod
-    def of(cls, start: Any, features: Any, coefficients: Any, scales: Any, n: int) -> "Projections":
+    def of(
+        cls,
+        start: ArrayLike,
+        features: ArrayLike,
+        coefficients: ArrayLike,
+        scales: ArrayLike,
+        n: int,
+    ) -> "Projections":
         """From arrays of any type, as the types that the kernel takes."""
         whole = (read_only(np.ascontiguousarray(each, np.int64)) for each in (start, features))
         return cls(next(whole), next(whole), as_floats(coefficients), as_floats(scales), int(n))
 
     @classmethod
-    def of_matrix(cls, given: Any, schema: Schema, scales: Floats) -> "Projections":
+    def of_matrix(cls, given: Matrix, schema: Schema, scales: Floats) -> "Projections":
         """From a dense or sparse matrix `[projection, feature]`, which is checked."""
         matrix = given if scipy.sparse.issparse(given) else np.asarray(given, float)
         n_features = len(schema.features)

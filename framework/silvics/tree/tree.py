@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from silvics.arrays import Array, Bools, Floats, Ints, as_floats, as_shares, read_only
 from silvics.compiler import kernel
 from silvics.data.table import Table
-from silvics.tree.building import NestedSplits, routing_of
+from silvics.tree.building import NestedSplits, pruned_routing, routing_of
 from silvics.tree.packing import Packed, packed, unpacked
 from silvics.tree.predict.router import Router
 from silvics.tree.predict.spreading import Ends, spread
@@ -44,6 +44,13 @@ class Tree:
 
     Three things are known of a node: its cover (`counts`, `n_rows`), what the criterion saw
     (`sums`), and what it predicts (`values`). Under a criterion of class counts they are one array.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> tree = silvics.TreeClassifier().fit([[0], [1]], ["no", "yes"]).tree_
+    >>> tree, tree.threshold[0].item(), tree.labels[1:].tolist()
+    (Tree(3 nodes, 2 leaves), 0.5, [0, 1])
     """
 
     feature: Ints = attrs.field(converter=_as_ints)  #: -1 at a leaf
@@ -137,7 +144,7 @@ class Tree:
 
     @property
     def sums(self) -> Floats:
-        """`[node, statistic]`"""
+        """What the criterion saw, `[node, statistic]`."""
         return unpacked(self._sums)
 
     @property
@@ -167,13 +174,11 @@ class Tree:
     def _check_sizes(self) -> None:
         n, splits = self.feature.size, (self.feature, self.threshold, self.missing_go_to_left)
         others = (self.first_child, self.n_children, self.n_rows, self.variance, self.gains)
+        shapes = {a.shape for a in (*splits, *others, self.missing_spreads) if a is not None}
         matrices = (self._counts, self._sums, self._values)
         if not (
             n > 0
-            and {
-                each.shape for each in (*splits, *others, self.missing_spreads) if each is not None
-            }
-            == {(n,)}
+            and shapes == {(n,)}
             and all(each.shape[:-1] == (n,) and each.shape[1] for each in matrices)
             and self.level_start.shape == (n + 1,)
             and self.levels.shape == self.level_branch.shape == (self.levels.size,)
@@ -224,7 +229,7 @@ class Tree:
         return self.variance is not None
 
     def normalised(self, values: Floats) -> Floats:
-        """What some of a rule's values for this tree predict: class shares, or the numbers."""
+        """What some values for this tree's nodes predict: class shares, or the numbers."""
         return values if self.is_regression else as_shares(values, self.n_targets)
 
     @property
@@ -317,45 +322,15 @@ class Tree:
         `raised` maps a node to a descendant whose subtree takes its place. Counts are copied, so
         after raising they are for the caller to put right, with `with_counts`.
         """
-        n_children = self.routing.n_children.copy()
-        n_children[np.fromiter(leaves, np.intp)] = 0
-        stand_in = np.arange(self.n_nodes)
-        for node, descendant in sorted((raised or {}).items(), reverse=True):
-            if not node < descendant < self.n_nodes:
-                raise ValueError(f"node {descendant} cannot be raised into the place of {node}")
-            stand_in[node] = stand_in[descendant]
-        kept = _breadth_first(self.first_child, n_children, stand_in)
-        n_children = n_children[kept]
-        inner = n_children > 0
-        n_levels = np.diff(self.level_start)[kept] * inner
-        level_start = np.concatenate([[0], np.cumsum(n_levels)])
-        moved = np.repeat(self.level_start[kept] - level_start[:-1], n_levels)
-        moved += np.arange(len(moved))
-        spreads = self.missing_spreads
-        per_node = {
-            name: getattr(self, name)[kept]
-            for name in (
-                "counts",
-                "sums",
-                "values",
-                "variance",
-                *(() if raised else ["n_rows", "gains"]),
-            )
-            if getattr(self, name) is not None and name not in self._names_of_counts[1:]
-        }
-        smaller = Tree(
-            feature=np.where(inner, self.feature[kept], -1),
-            threshold=np.where(inner, self.threshold[kept], np.nan),
-            missing_go_to_left=inner & self.missing_go_to_left[kept],
-            first_child=np.where(inner, np.cumsum(n_children) - n_children + 1, 0),
-            n_children=n_children,
-            level_start=level_start,
-            levels=self.levels[moved],
-            level_branch=self.level_branch[moved],
-            missing_spreads=None if spreads is None else inner & spreads[kept],
-            n_targets=self.n_targets,
-            **per_node,
-        )
+        routing, kept = pruned_routing(self.routing, leaves, raised or {})
+        per_node = {"variance": self.variance, "counts": self.counts}
+        per_node |= {name: getattr(self, name) for name in self._names_of_own_matrices}
+        if not raised:
+            per_node |= {"n_rows": self.n_rows, "gains": self.gains}
+        facts: dict[str, Any] = {n: each[kept] for n, each in per_node.items() if each is not None}
+        if self.missing_spreads is not None:
+            facts["missing_spreads"] = self.missing_spreads[kept] & (routing.n_children > 0)
+        smaller = Tree(*routing, n_targets=self.n_targets, **facts)
         return smaller if self.projections is None else smaller.with_projections(self.projections)
 
     def with_projections(self, projections: Projections) -> "Tree":
@@ -433,12 +408,14 @@ class Tree:
     def with_counts(self, counts: Floats) -> "Tree":
         """A copy with another cover. Sums and values that were the counts still are."""
         counts = as_floats(counts)
-        changes: dict[str, Any] = dict.fromkeys(self._names_of_counts, counts)
+        same = {"counts", "sums", "values"}.difference(self._names_of_own_matrices)
+        changes: dict[str, Any] = dict.fromkeys(same, counts)
         return attrs.evolve(self, n_rows=None, **changes)
 
     @property
-    def _names_of_counts(self) -> list[str]:
-        return [name for name in ("counts", "sums", "values") if getattr(self, name) is self.counts]
+    def _names_of_own_matrices(self) -> list[str]:
+        """Which of `sums` and `values` are something else than the counts."""
+        return [name for name in ("sums", "values") if getattr(self, name) is not self.counts]
 
 
 def _unpickle(arrays: dict[str, Any]) -> Tree:
@@ -468,19 +445,3 @@ def _depths(first_child: Array, n_children: Array) -> Ints:
         for child in range(first_child[node], first_child[node] + n_children[node]):
             depths[child] = depths[node] + 1
     return depths
-
-
-@kernel
-def _breadth_first(first_child: Array, n_children: Array, stand_in: Array) -> Ints:
-    order = np.empty(len(first_child), np.int64)
-    order[0] = stand_in[0]
-    done, found = 0, 1
-    while done < found:
-        node = order[done]
-        done += 1
-        for child in range(first_child[node], first_child[node] + n_children[node]):
-            if found == len(order):
-                raise ValueError("a node was raised into a place that is not its ancestor's")
-            order[found] = stand_in[child]
-            found += 1
-    return order[:found]
