@@ -61,9 +61,8 @@ def _decoded(table: Table, template: Any) -> Any:
     for (label, dtype), feature in zip(template.dtypes.items(), schema.features):
         # Made-up numbers lie between the whole ones, and plain types cannot hold a gap.
         holds_gaps = not isinstance(dtype, np.dtype)
-        if (feature.source.nominal and (holds_gaps or frame[label].notna().all())) or (
-            dtype.kind in "iu" and _are_whole(frame[label].to_numpy())
-        ):
+        fits_levels = feature.source.nominal and (holds_gaps or frame[label].notna().all())
+        if fits_levels or (dtype.kind in "iu" and _are_whole(frame[label].to_numpy())):
             frame[label] = frame[label].astype(dtype)
         elif feature.kind == "date" and isinstance(dtype, pd.DatetimeTZDtype):
             frame[label] = frame[label].dt.tz_localize("UTC").astype(dtype)

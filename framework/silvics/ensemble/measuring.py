@@ -26,7 +26,7 @@ def check_members(kind: str, component: object, pool: Pool) -> None:
         )
 
 
-def needs_labels(measure: AnyMeasure) -> bool:
+def needs_labels(measure: Any) -> bool:
     """Whether a measure declares that it needs the true labels, or takes them as `y`."""
     if declared(measure, "needs_labels"):
         return True

@@ -1,6 +1,6 @@
 """Members of a pool that are not trees: other pools, whole models and stored predictions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NoReturn, Protocol
 
 import attrs
@@ -15,7 +15,7 @@ from silvics.data.table import Table
 N_REGRESSION_BLOCKS = 10
 
 
-class Predictor(Protocol):
+class Predictor(Hashable, Protocol):
     def predict_proba(self, table: Table, n_jobs: int | None = None) -> Floats:
         """The probabilities `[row, class]`; in regression, the numbers `[row, 1]`."""
 

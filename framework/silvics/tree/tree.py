@@ -323,7 +323,7 @@ class Tree:
         after raising they are for the caller to put right, with `with_counts`.
         """
         routing, kept = pruned_routing(self.routing, leaves, raised or {})
-        per_node = {"variance": self.variance, "counts": self.counts}
+        per_node: dict[str, Array | None] = {"variance": self.variance, "counts": self.counts}
         per_node |= {name: getattr(self, name) for name in self._names_of_own_matrices}
         if not raised:
             per_node |= {"n_rows": self.n_rows, "gains": self.gains}
