@@ -74,12 +74,12 @@ def quantiles(names):
 def importances(names):
     table = Table(
         "oob_importances, and permutation_importance of scikit-learn's forest on as many rows",
-        *("rows", "features", "seconds", "one repeat ×"),
+        *("rows", "features", "seconds", "×", "one repeat ×"),
     )
     for name, task, X, _, y, _ in both_tasks(names):
         forest = getattr(silvics, f"RandomForest{task}")(random_state=0).fit(X, y)
         plain = silvics.to_sklearn(forest)
         ours = seconds(lambda: silvics.oob_importances(forest, X, y))
-        theirs = seconds(lambda: permutation_importance(plain, X, y, n_repeats=1))
-        table.row(name, *X.shape, ours, theirs / ours)
+        theirs = [seconds(lambda: permutation_importance(plain, X, y, n_repeats=n)) for n in (5, 1)]
+        table.row(name, *X.shape, ours, *(each / ours for each in theirs))
     table.close()

@@ -120,6 +120,8 @@ def _mean_rises(
     n_jobs: int | None,
 ) -> Floats:
     """The mean, over the trees that have rows out of bag, of the rise in loss on those rows."""
+    if isinstance(table.matrix, np.ndarray):  # so that a row's cells are side by side
+        table = attrs.evolve(table, matrix=table.values)
     truth, weights = Truth.of(table), table.weights
     counts = weights > 0
 

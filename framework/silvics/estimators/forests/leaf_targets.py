@@ -7,7 +7,7 @@ import numpy as np
 
 from silvics.arrays import Array, Floats, Ints
 from silvics.compiler import kernel
-from silvics.compiler.intrinsics import signed, trailing_zeros, unsigned
+from silvics.compiler.intrinsics import address_of, prefetch, signed, trailing_zeros, unsigned
 from silvics.tree.tree import Tree
 
 INTERPOLATIONS = ("linear", "lower", "higher", "midpoint", "nearest")
@@ -32,15 +32,16 @@ class LeafTargets:
 
     @classmethod
     def joined(cls, values: Floats, trees: Sequence[tuple[Ints, Ints]]) -> "LeafTargets":
-        """From each tree's ranks and spans."""
+        """From each tree's ranks and spans; the spans are renumbered in place."""
         starts = np.cumsum([0, *(len(ranks) for ranks, _ in trees)]).tolist()
         if starts[-1] > _MOST_TARGETS:
             raise ValueError(
                 f"The leaves would hold {starts[-1]:,} targets, and the limit is "
                 f"{_MOST_TARGETS:,}. Lower max_samples_leaf, max_samples or n_estimators"
             )
-        spans = [spans + start for (_, spans), start in zip(trees, starts)]
-        return cls(values, np.concatenate([ranks for ranks, _ in trees]), np.concatenate(spans))
+        for (_, spans), start in zip(trees, starts):
+            spans += start
+        return cls(values, *map(np.concatenate, zip(*trees)))
 
     @classmethod
     def checked(cls, values: Array, ranks: Array, spans: Array, n_nodes: int) -> "LeafTargets":
@@ -131,7 +132,12 @@ def _quantiles(
     found, cumulative = np.empty(len(values)), np.empty(len(values))
     for row in range(nodes.shape[1]):
         n_targets, lowest, highest = 0, len(values), 0
+        following, after_next = min(row + 1, len(result) - 1), min(row + 2, len(result) - 1)
         for tree in range(len(nodes)):
+            # These loads miss the cache, so they are started some rows before they are needed.
+            prefetch(address_of(spans) + spans.strides[0] * signed(nodes[tree, after_next]))
+            if nodes[tree, following] != NO_NODE:
+                prefetch(address_of(ranks) + ranks.strides[0] * spans[nodes[tree, following], 0])
             if nodes[tree, row] == NO_NODE:
                 continue
             start, stop = spans[nodes[tree, row], 0], spans[nodes[tree, row], 1]

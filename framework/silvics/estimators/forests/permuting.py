@@ -10,15 +10,15 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats, Ints, as_floats
+from silvics.arrays import Array, Bools, Floats, Ints, as_floats
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
 from silvics.data.table import Table
 from silvics.ensemble.pool import Pool
-from silvics.tree.predict.steps import MISSING, Steps, lay_out_trees, take_step
+from silvics.tree.predict.steps import ANYTHING, NUMBERS, Steps, lay_out_trees, take_step
 from silvics.tree.tree import Tree
 
-_CELLS_PER_BLOCK = 1 << 16
+_CELLS_PER_BLOCK, _LEAST_ROWS = 1 << 16, 16
 
 
 class Truth(NamedTuple):
@@ -47,15 +47,14 @@ def rises_in_loss(tree: Tree, table: Table, truth: Truth, rows: Ints, weights: F
     if is_sparse := not isinstance(table.matrix, np.ndarray):  # only those in use are made dense
         features, renumbered = np.unique(tree.feature.clip(0), return_inverse=True)
         tree = attrs.evolve(tree, feature=np.where(tree.is_leaf, -1, renumbered))
-    layout, outputs = lay_out_trees([tree]), as_floats(tree.normalised(tree.values) - truth.offset)
-    rises, size = np.zeros(len(features)), max(_CELLS_PER_BLOCK // len(features), 1)
+    steps, outputs = lay_out_trees([tree]), as_floats(tree.normalised(tree.values) - truth.offset)
+    rises, size = np.zeros(len(features)), max(_CELLS_PER_BLOCK // len(features), _LEAST_ROWS)
     for start in range(0, len(rows), size):
         some = cycle[start : start + size + 1]
-        block = as_floats(
-            table.matrix[some][:, features].toarray() if is_sparse else table.block(some)
+        block = (
+            table.matrix[some][:, features].toarray() if is_sparse else table.matrix.take(some, 0)
         )
-        ends, detours = _find_detours(layout, tree.feature, block)
-        _follow_detours(layout, tree.feature, block, detours)
+        ends, detours = _detours(steps, tree.feature, as_floats(block))
         _add_rises(outputs, truth.columns, truth.values, weights, some, ends, detours, rises)
     return np.bincount(features, rises, table.n_features)
 
@@ -78,48 +77,86 @@ def _by_predicting(tree: Tree, table: Table, truth: Truth, cycle: Ints, weights:
     return rises
 
 
-@kernel
-def _find_detours(layout: Steps, feature_of: Ints, block: Floats) -> tuple[Array, Array]:
-    """Where each row but the last ends; and a row, a feature and a node for each detour.
+class _Walkers(NamedTuple):
+    """Room for the walks of one block. All take a step in turn, without branching."""
 
-    A detour starts where the next row's value of a feature first leaves the row's own path. All
-    rows take a step in turn, without branching, as they do in prediction.
+    ends: Array  #: each row's node
+    detours: Array  #: `[detour, 3]`: a row, a feature and a node
+    active: Array  #: the rows, or the detours, that have not ended
+    has_left: Bools  #: for each cell of the block, whether it has a detour
+
+
+def _detours(steps: Steps, feature_of: Ints, block: Floats) -> tuple[Array, Array]:
+    """Where each row but the last ends; and for each detour its row, its feature and its end.
+
+    A detour starts where the next row's value of a feature first leaves the row's own path.
     """
-    n_rows, n_features = len(block) - 1, block.shape[1]
-    values, mode = block.reshape(block.size), max(layout.mode, MISSING)
-    ends, active = np.zeros(n_rows, np.uint32), np.arange(n_rows).astype(np.uint32)
-    has_left = np.zeros(block.size, np.bool_)
-    detours, n_detours, n_active = np.empty((block.size, 3), np.uint32), 0, n_rows
+    ends, detours = np.zeros(len(block) - 1, np.uint32), np.empty((block.size, 3), np.uint32)
+    walkers = _Walkers(ends, detours, np.empty(block.size, np.uint32), np.zeros(block.size, bool))
+    is_plain = steps.mode == NUMBERS and not np.isnan(block).any()
+    return ends, detours[
+        : _walk(steps, feature_of, block.ravel(), block.shape[1], walkers, is_plain)
+    ]
+
+
+@kernel(allocates=False)
+def _walk(
+    steps: Steps, feature_of: Ints, values: Floats, width: int, walkers: _Walkers, is_plain: bool
+) -> int:
+    """Returns the number of detours. Each mode is a constant, and so is compiled apart."""
+    if is_plain:
+        n_detours = _find_detours(steps, feature_of, values, width, walkers, NUMBERS)
+        _follow_detours(steps, feature_of, values, width, walkers, n_detours, NUMBERS)
+    else:
+        n_detours = _find_detours(steps, feature_of, values, width, walkers, ANYTHING)
+        _follow_detours(steps, feature_of, values, width, walkers, n_detours, ANYTHING)
+    return n_detours
+
+
+def _find_detours(
+    steps: Steps, feature_of: Ints, values: Floats, width: int, walkers: _Walkers, mode: int
+) -> int:
+    ends, detours, active, has_left = walkers
+    n_detours, n_active = 0, len(ends)
+    for row in range(n_active):
+        active[row] = row
     while n_active:
         n_left = 0
         for at in range(n_active):
             row = active[at]
-            node, offset = ends[row], unsigned(row) * unsigned(n_features)
-            feature = unsigned(max(feature_of[node], 0))
-            own = take_step(layout, node, values, offset, mode)
-            other = take_step(layout, node, values, offset + unsigned(n_features), mode)
-            place = unsigned(n_detours)
+            node, offset = ends[row], unsigned(row * width)
+            feature, place = unsigned(max(feature_of[node], 0)), unsigned(n_detours)
+            own = take_step(steps, node, values, offset, mode)
+            other = take_step(steps, node, values, offset + unsigned(width), mode)
             detours[place, 0], detours[place, 1], detours[place, 2] = row, feature, other
             n_detours += (own != other) > has_left[offset + feature]
             has_left[offset + feature] |= own != other
             ends[row], active[unsigned(n_left)] = own, row
             n_left += own != node
         n_active = n_left
-    return ends, detours[:n_detours]
+    return n_detours
 
 
-@kernel
-def _follow_detours(layout: Steps, feature_of: Ints, block: Floats, detours: Array) -> None:
+def _follow_detours(
+    steps: Steps,
+    feature_of: Ints,
+    values: Floats,
+    width: int,
+    walkers: _Walkers,
+    n_active: int,
+    mode: int,
+) -> None:
     """Replace each detour's node by the one that it ends in."""
-    values, mode = block.reshape(block.size), max(layout.mode, MISSING)
-    active, n_active = np.arange(len(detours)).astype(np.uint32), len(detours)
+    detours, active = walkers.detours, walkers.active
+    for detour in range(n_active):
+        active[detour] = detour
     while n_active:
         n_left = 0
         for at in range(n_active):
             detour = active[at]
             node = detours[detour, 2]
             row = detours[detour, 0] + (feature_of[node] == detours[detour, 1])
-            after = take_step(layout, node, values, row * block.shape[1], mode)
+            after = take_step(steps, node, values, row * width, mode)
             detours[detour, 2], active[unsigned(n_left)] = after, detour
             n_left += after != node
         n_active = n_left

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NoReturn, TypeAlias
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeRegressor
@@ -11,6 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 from silvics.arrays import Array, Bools, Floats, Ints
 from silvics.data.table import Table
 from silvics.ensemble.model import Model
+from silvics.ensemble.pool import Pool
 from silvics.estimators.base import Regressor
 from silvics.estimators.forests.bags import Bag, common_rows
 from silvics.estimators.forests.base import Forest
@@ -116,13 +118,13 @@ class RandomForestQuantileRegressor(Forest, Regressor):
         if isinstance(most, float):
             most = math.ceil(most * rows.n_rows)
         values, ranks = np.unique(table.target, return_inverse=True)
-        ends, ranks = model.pool.apply(table, self.n_jobs), ranks.astype(np.int32)
+        ends_in, ranks = _routing(model.pool, table, self.n_jobs), ranks.astype(np.int32)
 
         def sample(at: int) -> tuple[Ints, Ints]:
             draws = np.repeat(np.arange(len(table)), known[at].times()[rows.in_table])
             random = np.random.default_rng((known[at].rows.settings.seed, at, _LEAF_STREAM))
             size = len(draws) if most is None else min(int(most), len(draws))
-            return sample_leaves(model.trees[at], ends[at][draws], ranks[draws], size, random)
+            return sample_leaves(model.trees[at], ends_in(at)[draws], ranks[draws], size, random)
 
         held = LeafTargets.joined(values, map_threads(sample, range(len(known)), self.n_jobs))
         super()._adopt_grown(model, bags, table)
@@ -213,6 +215,17 @@ class RandomForestQuantileRegressor(Forest, Regressor):
         in_bag = np.array([bag.times() > 0 for bag in bags])
         warn_of_unjudged(in_bag.all(axis=0))
         return in_bag
+
+
+def _routing(pool: Pool, table: Table, n_jobs: int | None) -> Callable[[int], Ints]:
+    """A function that gives, for a tree's position, the node that each row ends in.
+
+    One tree at a time stays in the processor's cache, but would make sparse rows dense each time.
+    """
+    if not isinstance(table.matrix, np.ndarray):
+        return list(pool.apply(table, n_jobs)).__getitem__
+    dense = attrs.evolve(table, matrix=table.values)
+    return lambda position: pool.trees[position].apply(dense)
 
 
 def _as_quantiles(given: Any, name: str = "quantiles") -> Floats | None:
