@@ -176,6 +176,26 @@ def test_a_member_needs_only_fit_and_predict():
     assert set(EnsembleClassifier(pool=[AlwaysLast()]).fit(X, Y).predict(X)) == {"c"}
 
 
+def test_a_quantile_forest_keeps_predicting_its_median_as_a_member(tmp_path):
+    forest = silvics.RandomForestQuantileRegressor(3, max_depth=2, random_state=0)
+    model = EnsembleRegressor(pool=[forest]).fit(X, X[:, 0] ** 3)
+    np.testing.assert_allclose(model.predict(X), forest.fit(X, X[:, 0] ** 3).predict(X))
+    with pytest.raises(ValueError, match="RandomForestQuantileRegressor"):
+        silvics.save(model, tmp_path / "model.silvics")
+
+
+def test_select_refuses_a_combiner_whose_result_is_more_than_weights():
+    class Stumps:
+        needs_trees = True
+
+        def fit(self, evidence, kept):
+            return Pool([evidence.trees[tree].pruned([1, 2]) for tree in kept])
+
+    forest = EnsembleClassifier(pool="bagging(n_trees=2)").fit(X, Y)
+    with pytest.raises(ValueError, match="changes the trees"):
+        silvics.select(silvics.evidence(forest, X, Y), combiner=Stumps())
+
+
 class Returns:
     def __init__(self, make):
         self.fit = make
@@ -329,6 +349,7 @@ def test_a_search_among_stored_predictions_skips_rows_of_no_weight():
         ([[1.0, np.nan]], [0, 1], "not a finite number"),
         ([[[0.5, 0.5]] * 2], [0, 1, 1], "y has 3 rows"),
         ([[[0.5, 0.5, 0]] * 2], ["a", "b"], "classes="),
+        ([[0.2, 0.9]], ["a", "b"], "the probability of each"),
     ],
 )
 def test_unsound_stored_predictions_are_refused(predictions, y, message):

@@ -189,8 +189,8 @@ class Pool:
 
     def combined(self, terms: Iterable[Floats]) -> Floats:
         """The prediction, from what each member adds `[row, class]` for a weight of 1."""
-        sums = cast(Floats, sum(weight * term for weight, term in zip(self.weights, terms)))
-        return self._finished(sums, self.weights.sum())
+        sums = sum(weight * term for weight, term in zip(self.weights, terms))
+        return self._finished(np.asarray(sums), self.weights.sum())
 
     def _finished(self, sums: Floats, total_weight: float | Floats) -> Floats:
         if self.link is None or self.bias is None:

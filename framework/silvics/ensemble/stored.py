@@ -35,6 +35,11 @@ def stored_pool(
     if y is not None and len(y) != n_rows:
         raise ValueError(f"y has {len(y)} rows, but predictions[member, row] has {n_rows}")
     labels = None if y is None else as_labels(y, n_rows)
+    if is_regression and labels is not None and any(isinstance(each, str) for each in labels[:1]):
+        raise ValueError(
+            "predictions [member, row] are for regression, but y holds labels. For classes, give "
+            "the probability of each, [member, row, class]: np.stack([1 - p, p], axis=-1)"
+        )
     known = np.empty(0) if is_regression else _classes(classes, labels, n_columns)
     if labels is not None:
         labels = as_target(labels) if is_regression else encode_labels(labels, known)

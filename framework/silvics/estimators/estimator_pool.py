@@ -135,6 +135,7 @@ def _member(estimator: Any, table: Table, seed: int) -> Member:
         and "oob_score" in parameters
         and parameters.get("n_estimators", 0) >= _LEAST_TREES_FOR_OUT_OF_BAG
         and (table.weights == 1).all()  # a heavy row is in every sample
+        and (_predicts_by_its_model(estimator) or not isinstance(estimator, Estimator))
     )
     fitted, whole = _fit(
         clone(estimator).set_params(oob_score=True) if has_bags else estimator, table
@@ -226,8 +227,13 @@ def _fitted_elsewhere(model: WholeModel, table: Table) -> Member:
     return Member(model, table.n_classes, out_of_sample=refuse)
 
 
+def _predicts_by_its_model(estimator: object) -> bool:
+    """Whether it is a Silvics estimator, but not one such as a quantile forest."""
+    return isinstance(estimator, Estimator) and not hasattr(estimator, "_refuse_export")
+
+
 def _whole(fitted: Any, classes: Array, table: Table) -> WholeModel:
-    if isinstance(fitted, Estimator):
+    if _predicts_by_its_model(fitted):
         return WholeModel(fitted.model_, fitted.model_.classes)
     return WholeModel(fitted, classes, template=template_of(table))
 

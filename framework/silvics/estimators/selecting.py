@@ -9,7 +9,7 @@ from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.selection import Chooser, Keep
 from silvics.ensemble.stages import is_dynamic
 from silvics.estimators.scoring import make_score
-from silvics.registry import check_task, defaults, describe, resolve
+from silvics.registry import check_task, declared, defaults, describe, resolve
 
 
 def select(
@@ -69,5 +69,10 @@ def select(
     score = make_score(scoring or ("r2" if regression else "accuracy"))
     selection, _ = Chooser(evidence, evidence, selector, combiner).choose(keep, score)
     pool, weights = selection.pool, np.zeros(len(evidence.whole))
+    if declared(combiner, "needs_trees") and not set(pool.trees) <= set(evidence.trees):
+        raise ValueError(
+            f"The combiner {describe('combiner', combiner)!r} changes the trees, which weights "
+            "cannot express. Give it to an ensemble, or to silvics.shrink"
+        )
     weights[selection.kept] = pool.weights if pool.link else pool.weights / pool.weights.sum()
     return weights[evidence.positions]

@@ -70,7 +70,8 @@ def _encode_member(member: Member) -> Contents:
         header, arrays = _encode_pool(inner)
         return {"pool": header}, arrays | votes
     held = getattr(inner, "model", None)
-    model = getattr(held, "model_", held)  # a plugin gives a fitted estimator
+    # A plugin gives a fitted estimator, which may predict something else than its model does.
+    model = held if hasattr(held, "_refuse_export") else getattr(held, "model_", held)
     if isinstance(inner, WholeModel) and isinstance(model, Model):
         header, arrays = encode(model)
         facts = {"labels": _encode_classes(inner.classes), "encoded": not inner.takes_source}
