@@ -73,9 +73,9 @@ def _quantiles_csv(forest: Any, batches: Iterable[Any], asked: list[float]) -> I
     """The prediction is the forest's default. Of several defaults, each gets a column."""
     import numpy as np
 
-    default = forest.default_quantiles
+    default: Any = forest.default_quantiles
     if isinstance(default, list | tuple) and len(default) > 1:
-        default, asked = 0.5, asked or list(default)
+        asked, default = asked or list(default), 0.5
     header = ",".join(["prediction", *(f"quantile_{level}" for level in asked)]) + "\n"
     for X in batches:
         with warnings.catch_warnings(action="ignore"):  # of names: the reader has matched columns

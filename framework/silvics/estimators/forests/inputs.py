@@ -29,7 +29,7 @@ def with_text_as_numbers(table: Table, source: Source, categorical_features: Any
         return table
     features, matrix = list(table.schema.features), table.matrix
     declared = marked_columns(categorical_features, table.schema.names)
-    for at in np.flatnonzero(table.schema.nominal & ~declared):
+    for at in np.flatnonzero(table.schema.nominal & ~declared).tolist():
         levels = features[at].levels
         texts = [level.strip() for level in levels if isinstance(level, str)]
         if isinstance(source.column(at).dtype, pd.CategoricalDtype) or are_codes(texts):

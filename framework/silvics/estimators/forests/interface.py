@@ -37,7 +37,7 @@ class ForestInterface(EnsembleBase):
 
     def _adopt(self, model: Model) -> Self:
         for name in _OF_THE_TREES:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.n_estimators != len(model.trees):  # after `shrink`
             self.n_estimators = len(model.trees)
         self._bags = (None,) * len(model.trees)
@@ -109,7 +109,7 @@ class ForestInterface(EnsembleBase):
         kept, bags = np.array([position_of[id(tree)] for tree in trees]), self._bags
         self._adopt(attrs.evolve(model, pool=model.pool.only(kept)))
         self.selected_, self._bags = self.selected_[kept], tuple(bags[at] for at in kept)
-        vars(self)["_converted"] = trees
+        self._converted = trees
 
     @cached_property
     def _converted(self) -> tuple[BaseDecisionTree, ...]:

@@ -56,7 +56,7 @@ def rises_in_loss(tree: Tree, table: Table, truth: Truth, rows: Ints, weights: F
         )
         ends, detours = _detours(steps, tree.feature, as_floats(block))
         _add_rises(outputs, truth.columns, truth.values, weights, some, ends, detours, rises)
-    return np.bincount(features, rises, table.n_features)
+    return np.bincount(features, rises, table.n_features).astype(float)
 
 
 def _by_predicting(tree: Tree, table: Table, truth: Truth, cycle: Ints, weights: Floats) -> Floats:

@@ -146,8 +146,8 @@ class RandomForestQuantileRegressor(Forest, Regressor):
 
     def _restore_arrays(self, arrays: Mapping[str, Array]) -> None:
         n_nodes = sum(tree.n_nodes for tree in self.trees_)
-        parts = (arrays[name] for name in ("values", "ranks", "spans"))
-        self._leaf_targets = LeafTargets.checked(*parts, n_nodes=n_nodes)
+        values, ranks, spans = arrays["values"], arrays["ranks"], arrays["spans"]
+        self._leaf_targets = LeafTargets.checked(values, ranks, spans, n_nodes)
 
     def predict(
         self,
@@ -213,7 +213,7 @@ class RandomForestQuantileRegressor(Forest, Regressor):
             )
         rows.check_same(table, "oob_score")
         in_bag = np.array([bag.times() > 0 for bag in bags])
-        warn_of_unjudged(in_bag.all(axis=0))
+        warn_of_unjudged(np.logical_and.reduce(in_bag))
         return in_bag
 
 
