@@ -15,9 +15,12 @@ exclude_patterns = ["_templates"]
 html_theme = "furo"
 html_title = "Silvics"
 html_show_copyright = False
+smartquotes = False  # quoted values are to be typed
 default_role = "code"  # as in Markdown
 myst_heading_anchors = 4
 autodoc_typehints = "none"  # the docstrings give the types, in words
+# Some file systems would take this page for that of the class.
+autosummary_filename_map = {"silvics.evidence": "silvics.evidence-function"}
 numpydoc_show_class_members = False
 
 
