@@ -87,8 +87,9 @@ def test_the_constraint_is_on_the_last_of_the_sorted_classes_and_may_name_featur
 )
 def test_constraints_that_cannot_hold_are_refused(settings, n_classes, message):
     X = wavy(30)[0].round()
-    with pytest.raises(ValueError, match=message):
-        TreeClassifier(**settings).fit(X, np.arange(30) % n_classes)
+    for model in TreeClassifier(**settings), EnsembleClassifier(TreeClassifier(**settings)):
+        with pytest.raises(ValueError, match=message):
+            model.fit(X, np.arange(30) % n_classes)
 
 
 def test_a_criterion_with_values_of_its_own_is_refused():

@@ -21,9 +21,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def _prepare(
-    capture: Capture, large: bool = False, **options: Any
-) -> tuple[FunctionType, dict[str, Any]]:
+def _prepare(capture: Capture, **options: Any) -> tuple[FunctionType, dict[str, Any]]:
     """A copy of the function whose helpers numba inlines, and the options to compile it with."""
     options["error_model"] = "numpy"  # 0/0 is NaN, as it is when the same code runs in Python
 
@@ -31,7 +29,7 @@ def _prepare(
         return numba.njit(
             forceinline=True,
             fastmath={"reassoc"} if vars(function)[ANY_ORDER] else False,
-            pipeline_class=pipelines.LargeHelperCompiler if large else pipelines.HelperCompiler,
+            pipeline_class=pipelines.HelperCompiler,
             **numba_internals.NO_ENTRY_POINTS,
             **options,
         )(function)
@@ -116,7 +114,7 @@ def _dispatcher(source: Callable[..., Any], allocates: bool, large: bool) -> Any
     if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         raise RuntimeError("Silvics' kernels need numba's compiler; unset NUMBA_DISABLE_JIT")
     capture = Capture(source)
-    function, options = _prepare(capture, large, **numba_internals.runtime_option(allocates))
+    function, options = _prepare(capture, **numba_internals.runtime_option(allocates))
     folder = _cache_folder(function, capture)
     if large:
         options = options | {"pipeline_class": pipelines.LargeCompiler}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from llvmlite import binding, ir
-from numba.core import cgutils, codegen, compiler, typed_passes, untyped_passes
+from numba.core import cgutils, codegen, compiler
 
 _ENVIRONMENT = "_ZN08NumbaEnv"
 
@@ -60,24 +60,15 @@ class HelperCompiler(compiler.Compiler):  # type: ignore[misc]
     """For a function that is only ever inlined."""
 
     library: type = _InlinedLibrary
-    skipped: tuple[type, ...] = ()
 
     def define_pipelines(self) -> Any:
         name = self.state.func_id.func_qualname
         self.state.library = self.library(self.state.targetctx.codegen(), name)
         self.state.library.enable_object_caching()
-        [pipeline] = super().define_pipelines()
-        pipeline.passes = [step for step in pipeline.passes if step[0] not in self.skipped]
-        return [pipeline]
+        return super().define_pipelines()
 
 
-class LargeHelperCompiler(HelperCompiler):
-    """For the helpers of a large kernel, which has neither array expressions nor closures."""
-
-    skipped = (typed_passes.NopythonRewrites, untyped_passes.InlineClosureLikes)
-
-
-class LargeCompiler(LargeHelperCompiler):
-    """For that kernel itself."""
+class LargeCompiler(HelperCompiler):
+    """For a large kernel."""
 
     library = _RolledLibrary

@@ -1,8 +1,8 @@
 """SIMD vectors, for loops that are too short for LLVM to vectorise well.
 
 `load(array, index, n_lanes)` gives so many numbers, from `array[index]` on, as one value. Vectors
-take +, − and ×, and those of whole numbers the bitwise operators. `<=` and `==` give a boolean in
-each lane. The right operand is another vector, or one number for every lane.
+take +, − and ×, and those of whole numbers the bitwise operators. `<`, `<=` and `==` give a
+boolean in each lane. The right operand is another vector, or one number for every lane.
 """
 
 import operator
@@ -26,7 +26,7 @@ _OPERATORS = {
     operator.lshift: "shl",
     operator.rshift: "lshr",
 }
-_COMPARISONS = {operator.le: "<=", operator.eq: "=="}
+_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.eq: "=="}
 #: A whole number in the low bits of this float is added to it.
 _BIAS, _BITS_OF_BIAS = 2.0**52, 0x4330000000000000
 
@@ -40,8 +40,8 @@ class Vector(types.Type):  # type: ignore[misc]
 @extending.register_model(Vector)
 class _Register(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, models: Any, vector: Vector) -> None:
-        lane = models.lookup(vector.lane).get_value_type()
-        super().__init__(models, vector, ir.VectorType(lane, vector.n_lanes))
+        number = models.lookup(vector.lane).get_value_type()
+        super().__init__(models, vector, ir.VectorType(number, vector.n_lanes))
 
 
 def _define(function: Callable[..., Any]) -> None:
@@ -53,8 +53,8 @@ def _define(function: Callable[..., Any]) -> None:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (vector, other), (left, right) = signature.args, values
         if other != vector:
-            lane, lanes = context.cast(builder, right, other, vector.lane), left.type(None)
-            first = builder.insert_element(lanes, lane, cgutils.int32_t(0))
+            number, lanes = context.cast(builder, right, other, vector.lane), left.type(None)
+            first = builder.insert_element(lanes, number, cgutils.int32_t(0))
             zeros = ir.VectorType(cgutils.int32_t, vector.n_lanes)(None)
             right = builder.shuffle_vector(first, lanes, zeros)
         is_float = isinstance(vector.lane, types.Float)
@@ -132,6 +132,20 @@ def _as_bits(typing: Any, vector: Any) -> Any:
     return types.intp(Vector(types.boolean, vector.n_lanes)), emit
 
 
+def _maximum(typing: Any, vector: Any, other: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return vector(vector, other), emit
+
+
+def _lane(typing: Any, vector: Any, position: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return vector.lane(vector, types.intp), emit
+
+
 def _lane_sum(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = values[0].type
@@ -150,5 +164,9 @@ widen: Callable[[Any, type], Any] = extending.intrinsic(_widen)
 in_units: Callable[[Any, float], Any] = extending.intrinsic(_in_units)
 #: Booleans as the bits of one number, the first lane lowest.
 as_bits: Callable[[Any], int] = extending.intrinsic(_as_bits)
-#: Of whole numbers.
+#: The larger float in each lane; the second vector's where either is NaN.
+maximum: Callable[[Any, Any], Any] = extending.intrinsic(_maximum)
+#: The number in one lane.
+lane: Callable[[Any, int], Any] = extending.intrinsic(_lane)
+#: The sum of the lanes, which hold whole numbers.
 lane_sum: Callable[[Any], int] = extending.intrinsic(_lane_sum)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from silvics.arrays import Array, Floats
-from silvics.compiler.intrinsics import signed
+from silvics.compiler.intrinsics import signed, trailing_zeros
 from silvics.compiler.vectors import as_bits, in_units, load, store
 from silvics.tree.grow.monotonic import forbid_violations
 from silvics.tree.grow.records import Candidate, SweepRange
@@ -71,14 +71,14 @@ def score_batch(
     state.n_batched = state.n_sweeps = 0
     if not n_tables:
         return
-    scores = batch.scores[:n_tables]
+    scores = batch.scores
     score_tables(
         parameters.score, parameters, state, batch.tables, scores, (n_tables, signed(2), n_columns)
     )
     if extended is not None and len(parameters.directions):
         for sweep in sweeps:
             forbid_violations(parameters, work, sweep, n_columns)
-    highest = highest_score(scores)
+    highest = highest_score(scores, n_tables)
     least = beaten = -np.inf
     if not parameters.keeps_every_candidate:
         best = max(highest, state.best_score)
@@ -87,9 +87,12 @@ def score_batch(
             return
     table = at = 0
     while table < n_tables:
-        if scores[table] < least or scores[table] <= beaten:
-            table += 1
+        some = load(scores, table, LANES)
+        are_wanted = ~(as_bits(some < least) | as_bits(some <= beaten)) & (1 << LANES) - 1
+        if not are_wanted:
+            table += LANES
             continue
+        table += trailing_zeros(are_wanted)
         while sweeps[at].stop <= table:
             at += 1
         split, table = work.splits.candidates[sweeps[at].candidate], sweeps[at].stop

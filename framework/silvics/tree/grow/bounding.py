@@ -93,11 +93,13 @@ def _bound_bins(parameters: Parameters, work: Workspace, totals: Floats, sums: A
                 tables[table, label] = scaled = (left + is_high * count) * state.unit
                 tables[table, unsigned(n_classes + label)] = totals[label] - scaled
                 left += count
-    scores = bounds.scores[: len(tables)]
+    scores = bounds.scores
     shape = len(tables), signed(2), n_classes
     score_tables(parameters.score, parameters, state, bounds.tables, scores, shape)
-    highest_score(scores)  # which fails on a NaN
-    best = max(highest_score(scores[:n_inner]), state.best_score)  # the first corners are cuts
+    highest_score(scores, len(tables))  # which fails on a NaN
+    best = state.best_score
+    for at in range(n_inner):  # the first corners are cuts
+        best = max(best, scores[at])
     least, is_kept = best - 2 * tolerance(state, best), bounds.is_kept
     for at in range(n_bins):
         is_kept[at] = (at == 0) | (at > n_inner)

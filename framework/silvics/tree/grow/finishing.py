@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats, Ints, read_only
+from silvics.arrays import Array, Floats, Ints, as_floats, read_only
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import signed, unsigned
 from silvics.data.table import Table
@@ -63,14 +63,12 @@ def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table) -> list
         own: dict[str, Any] = {name: array[first:stop] for name, array in per_node.items()}
         if statistics is None:
             own["counts"] = _kept(sums[first:stop])
-        tree = Tree(
-            *[array[first:stop] for array in routing[:_N_PER_NODE]],
+        arrays = [array[first:stop] for array in routing[:_N_PER_NODE]] + [
             routing.level_start[first + at : stop + at + 1],
             routing.levels[first_level:stop_level],
             routing.level_branch[first_level:stop_level],
-            n_targets=table.n_targets,
-            **own,
-        )
+        ]
+        tree = Tree(*arrays, n_targets=table.n_targets, **own)
         if needs_recount:
             tree = recounted(tree, criterion, table.with_weights(grown.weights[at]))
         if plan.parameters.best_first:
@@ -116,10 +114,15 @@ def _routing(grown: Grown, table: Table) -> tuple[Routing, Ints, list[list[int]]
         levels=levels,
         level_branch=level_branch,
     )
-    starts, cuts = np.empty((n_trees + 1, 2), np.int64), np.empty((3, n_nodes + 1), np.int64)
-    n_sides = _copy_nodes(grown.trees, routing, n_rows, starts, cuts)
-    nodes, rows, features = cuts[:, :n_sides]
-    _place_thresholds(routing.threshold, nodes, table.cells(rows, features))
+    starts, cuts = np.empty((n_trees + 1, 2), np.int64), np.empty((n_nodes // 2 + 1, 4), np.int32)
+    cuts = cuts[: _copy_nodes(grown.trees, routing, n_rows, starts, cuts)]
+    matrix = table.matrix
+    if not (isinstance(matrix, np.ndarray) and matrix.dtype == float and matrix.flags.forc):
+        # The cells that are needed make a matrix of one column.
+        matrix = table.cells(cuts[:, 2:].ravel(), cuts[:, 1].repeat(2))[:, None]
+        cuts[:, 1], cuts[:, 2:] = 0, np.arange(len(matrix)).reshape(-1, 2)
+    steps = (1, len(matrix)) if np.isfortran(matrix) else (matrix.shape[1], 1)
+    _place_thresholds(routing.threshold, cuts, as_floats(matrix.ravel("A")), *steps)
     return Routing._make(map(read_only, routing)), n_rows, starts.tolist()
 
 
@@ -127,10 +130,10 @@ def _routing(grown: Grown, table: Table) -> tuple[Routing, Ints, list[list[int]]
 def _copy_nodes(trees: PartialTrees, out: Routing, n_rows: Ints, starts: Ints, cuts: Ints) -> int:
     """Number each tree's nodes and levels from 0.
 
-    `cuts` gets the node, the row and the feature on either side of each numeric cut. Returns the
-    number of those sides.
+    For each numeric cut, `cuts` gets its node, its feature and the rows below and above it. Returns
+    their number.
     """
-    tree, root, first_level, n_levels, n_sides = -1, 0, 0, 0, 0
+    tree, root, first_level, n_levels, n_cuts = -1, 0, 0, 0, 0
     for index in range(len(n_rows)):
         node = trees.nodes[index]
         if node.parent < 0:
@@ -146,18 +149,22 @@ def _copy_nodes(trees: PartialTrees, out: Routing, n_rows: Ints, starts: Ints, c
                 out.level_branch[n_levels] = trees.level_branch[at]
                 n_levels += 1
         out.level_start[unsigned(index + tree + 1)] = n_levels - first_level
-        below, above = unsigned(n_sides), unsigned(n_sides + 1)
-        cuts[0, below], cuts[1, below], cuts[2, below] = index, node.below_row, node.feature
-        cuts[1, above], cuts[2, above] = node.above_row, node.feature
-        n_sides += 2 * ((node.n_children > 0) & (node.n_levels == 0))
+        cut = unsigned(n_cuts)  # which is overwritten unless the node has a numeric cut
+        cuts[cut, 0], cuts[cut, 1] = index, node.feature
+        cuts[cut, 2], cuts[cut, 3] = node.below_row, node.above_row
+        n_cuts += (node.n_children > 0) & (node.n_levels == 0)
     starts[tree + 1, 0], starts[tree + 1, 1] = len(n_rows), n_levels
-    return n_sides
+    return n_cuts
 
 
 @kernel(allocates=False)
-def _place_thresholds(thresholds: Floats, nodes: Ints, values: Floats) -> None:
-    for side in range(0, len(nodes), 2):
-        node, low, high = nodes[side], values[side], values[side + 1]
+def _place_thresholds(
+    thresholds: Floats, cuts: Ints, cells: Floats, row_step: int, feature_step: int
+) -> None:
+    for cut in range(len(cuts)):
+        node, first = unsigned(cuts[cut, 0]), cuts[cut, 1] * feature_step
+        low = cells[unsigned(first + cuts[cut, 2] * row_step)]
+        high = cells[unsigned(first + cuts[cut, 3] * row_step)]
         middle = low / 2 + high / 2
         if np.isnan(high):  # the missing go right, and all others left
             thresholds[node] = np.inf

@@ -24,7 +24,7 @@ from silvics.tree.criterion.gains import with_gains
 from silvics.tree.grow.codes import Codes
 from silvics.tree.grow.driver import Driver, Job
 from silvics.tree.grow.finishing import recounted
-from silvics.tree.grow.monotonic import clipped, directions_of
+from silvics.tree.grow.monotonic import clipped, directions_of, target_column_of
 from silvics.tree.grow.nominal import LEVEL_BITS
 from silvics.tree.grow.planning import Plan, make_plan
 from silvics.tree.grow.projecting import feature_scales, projected, side_by_side
@@ -69,9 +69,13 @@ class Grower:
             )
         self._table, self._pruner, self._settings = table, pruner, settings or Settings()
         self._criterion = Criterion.for_table(resolve("criterion", criterion), table)
+        # Here, since a pool that met a wrong constraint later would be blamed for it.
+        if len(directions_of(self._settings.monotonic_cst, table, None)):
+            target_column_of(self._criterion, table)
         self._codes, self._n_jobs = Codes(table, n_jobs), n_jobs
         self._every_feature = np.arange(table.n_features)
         self._drivers = threading.local()
+        self._planners: dict[str, Callable[[int], Plan]] = {}
         self._scales = functools.cache(functools.partial(feature_scales, table))
         #: Those that the table's last columns hold, in a grower that `_projecting` has made.
         self._projections: Projections | None = None
@@ -82,6 +86,7 @@ class Grower:
         """A grower for another criterion, which need not rank the features again."""
         other = copy.copy(self)
         other._criterion = Criterion.for_table(resolve("criterion", criterion), self._table)
+        other._planners = {}
         return other
 
     def with_statistics(self, rows: ArrayLike) -> "Grower":
@@ -237,13 +242,20 @@ class Grower:
         other._table, other._projections = side_by_side(self._table, further), projections
         other._codes = self._codes.joined(Codes(further, 1), other._table.matrix)
         other._every_feature, other._drivers = np.arange(other._table.n_features), threading.local()
+        other._planners = {}
         return other
 
     def _planner(self, defaults: dict[str, Any], shuffle: bool) -> Callable[[int], Plan]:
         """The plan for a tree that may use so many features."""
+        key = f"{defaults} {shuffle}"
+        if planner := self._planners.get(key):
+            return planner
         settings = self._settings.with_defaults(defaults) if defaults else self._settings
         facts = (settings, self._criterion, self._table, self._codes, self._projections, shuffle)
-        return functools.cache(functools.partial(make_plan, *facts))
+        planner = functools.cache(functools.partial(make_plan, *facts))
+        if settings.monotonic_cst is None:  # or else the plan depends on the statistics
+            self._planners[key] = planner
+        return planner
 
     def _job(
         self,

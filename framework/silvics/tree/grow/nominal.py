@@ -7,7 +7,14 @@ from silvics.compiler.intrinsics import as_matrix, signed
 from silvics.tree.grow.randomness import random_below
 from silvics.tree.grow.records import Candidate
 from silvics.tree.grow.samples import add_row, clear, dequantised, fill_histogram, weight_of
-from silvics.tree.grow.scoring import best_score, forbid, keep_table, score_tables, tolerance
+from silvics.tree.grow.scoring import (
+    best_score,
+    forbid,
+    highest_score,
+    keep_table,
+    score_tables,
+    tolerance,
+)
 from silvics.tree.grow.slots import count_rows, is_empty, sort_in_place
 from silvics.tree.grow.workspace import (
     CLASS_COUNTS,
@@ -216,6 +223,7 @@ def _score(parameters: Parameters, work: Workspace, shape: tuple[int, int, int])
 
 def _keep_if_best(work: Workspace, split: Candidate, n_tables: int) -> int:
     """The best of the scored tables if it beats the candidate's own, else -1."""
+    highest_score(work.histogram.scores, n_tables)  # which fails on a NaN
     best, n_forbidden = best_score(work.state[0], work.histogram.scores[:n_tables])
     split.n_cuts += n_tables - n_forbidden
     score = work.histogram.scores[best]

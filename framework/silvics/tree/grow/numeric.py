@@ -173,7 +173,8 @@ def _write_tables(
     score is highest at an end of a run of one class, so the cuts inside a run are not wanted.
     """
     passed, totals = local_copy(left, width), local_copy(samples.dequantised_totals, width)
-    sweep = Sweep(passed, totals, work.state[0].unit, len(samples.totals), signed(width))
+    n_columns = 2 if width == 2 else len(samples.totals)  # a constant where it can be
+    sweep = Sweep(passed, totals, work.state[0].unit, n_columns, signed(width))
     sums, batch, table = work.histogram.sums, work.batch, signed(work.state[0].n_batched)
     n_cuts, previous, in_run = 0, _SEVERAL_CLASSES, False
     for slot in range(window.first, window.stop):

@@ -1,7 +1,5 @@
 """Turn the keys of a node's rows into branches, and partition the rows among its children."""
 
-from collections.abc import Callable
-
 from silvics.arrays import Array
 from silvics.compiler.intrinsics import signed, unsigned
 from silvics.tree.grow.records import Candidate, Node
@@ -58,31 +56,27 @@ def partition_rows(
     if extended is not None and len(children) > 2:
         _partition_multiway(rows, branches, spare, parent, children)
     else:
-        n_right = partition(rows, spare, _side_of_place, branches)
+        n_right = _partition_in_two(rows, branches, spare)
         children[0].start, children[1].stop = parent.start, parent.stop
         children[0].stop = children[1].start = parent.stop - n_right
     for branch in range(len(children)):
         children[branch].n_rows = children[branch].stop - children[branch].start
 
 
-def partition(items: Array, spare: Array, side_of: Callable[..., int], sides: Array) -> int:
-    """Move the items for which `side_of(sides, place, item)` is 1 to the end, and count them.
+def _partition_in_two(rows: Array, branches: Array, spare: Array) -> int:
+    """Move the rows of the second branch to the end, and count them.
 
-    Each item is written to both sides and one side advances, so no branch can be mispredicted.
+    Each row is written to both sides and one side advances, so no branch can be mispredicted.
     """
     n_right = 0
-    for place in range(len(items)):
-        item = items[place]
-        items[unsigned(place - n_right)] = spare[unsigned(n_right)] = item
-        n_right += side_of(sides, place, item)
-    right = items[len(items) - n_right :]
+    for place in range(len(rows)):
+        row = rows[place]
+        rows[unsigned(place - n_right)] = spare[unsigned(n_right)] = row
+        n_right += signed(branches[place])
+    right = rows[len(rows) - n_right :]
     for place in range(n_right):
         right[place] = spare[place]
     return n_right
-
-
-def _side_of_place(branches: Array, place: int, row: int) -> int:
-    return signed(branches[unsigned(place)])
 
 
 def _partition_multiway(

@@ -67,7 +67,10 @@ def wants_scores(parameters: Parameters, work: Workspace, samples: NodeRows) -> 
 
 
 def has_seen_every_table(work: Workspace) -> bool:
-    """Whether further features could only tie, which a later feature loses."""
+    """Whether further features could only tie, which a later feature loses.
+
+    The draws that this spares go to later nodes, so a seeded tree depends on stopping here.
+    """
     return bool(work.state[0].orders_seen == _BOTH_ORDERS)
 
 

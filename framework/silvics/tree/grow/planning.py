@@ -19,7 +19,7 @@ _PRESORT_SHARE = 0.3
 _PRESORT_SHARE_OF_SEVERAL = 0.1
 #: Where the codes take so many bytes, each read of a small node's code misses the cache. Subtrees
 #: are then grown on copies of so many cells, if a node searches at least this share of features.
-_BYTES_TO_COPY, _COPIED_CELLS, _COPY_SHARE = 1 << 24, 1 << 19, 0.1
+_BYTES_TO_COPY, _COPIED_CELLS, _COPY_SHARE = 1 << 25, 1 << 21, 0.1
 
 
 class Plan(NamedTuple):
@@ -78,9 +78,9 @@ def make_plan(
     limits_weight = settings.min_weight_fraction_leaf > 0 or (fractional and min_samples_leaf > 1)
     convex = criterion.convex and not (limits_weight or is_monotonic)
     counts_directly = min_samples_leaf == 1 and not (fractional or random_cuts)
-    keeps_every_candidate = bool(criterion.choose) or fractional
     of_impurity = declared(component, "scores_impurity") or not declared(component, "statistics")
     of_classes_alone = of_impurity and not table.is_regression
+    keeps_every_candidate = bool(criterion.choose) or fractional
     presorts_all = bool(may_presort(columns).all())
 
     parameters = Parameters(

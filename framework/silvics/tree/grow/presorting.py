@@ -8,20 +8,10 @@ are presorted.
 import numpy as np
 
 from silvics.arrays import Array
-from silvics.compiler.intrinsics import (
-    address_of,
-    array_at,
-    signed,
-    unsigned,
-)
+from silvics.compiler.intrinsics import address_of, array_at, signed, unsigned
 from silvics.compiler.vectors import load, store
-from silvics.tree.grow.batching import (
-    end_sweep,
-    is_full,
-    score_batch,
-)
+from silvics.tree.grow.batching import end_sweep, is_full, score_batch
 from silvics.tree.grow.gathering import gather, key_range
-from silvics.tree.grow.partition import partition
 from silvics.tree.grow.records import Node
 from silvics.tree.grow.samples import add_row, clear
 from silvics.tree.grow.slots import assign_slots, count_rows
@@ -49,7 +39,7 @@ def presort(columns: Array, work: Workspace, node: Node, extended: bool | None) 
         place = signed(node.start - state.presorted_start)
         for slot in range(n_slots):
             place, places[slot] = place + places[slot], place
-        entries = work.presorted.entries[line]
+        entries = work.presorted.entries[node.depth & 1, line]
         for i in range(len(rows)):
             entries[places[ranking.slots[i]]] = signed(ranking.keys[i]) << _ROW_BITS | signed(
                 rows[i]
@@ -68,7 +58,8 @@ def row_of(entry: int) -> int:
 def entries_address(work: Workspace, node: Node, feature: int) -> int:
     """Where the node's range of a presorted feature's line starts. A slice would cost more."""
     entries, line = work.presorted.entries, work.presorted.line_of[unsigned(feature)]
-    first = line * entries.shape[1] + node.start - work.state[0].presorted_start
+    line += (node.depth & 1) * entries.shape[1]
+    first = line * entries.shape[2] + node.start - work.state[0].presorted_start
     return address_of(entries) + signed(first) * _ENTRY_BYTES
 
 
@@ -115,7 +106,8 @@ def _write_tables(
     vector that is wider than the branch runs over into cells that are written later.
     """
     left = load(work.histogram.left[0], column, n_lanes)
-    totals, n_columns = load(samples.dequantised_totals, column, n_lanes), len(samples.totals)
+    totals = load(samples.dequantised_totals, column, n_lanes)
+    n_columns = 2 if n_lanes == 2 else len(samples.totals)  # a constant where it can be
     weights = array_at(address_of(work.rows.sums), (work.rows.sums.size,), np.float64)
     batch, table, previous = work.batch, signed(work.state[0].n_batched), 0
     for at in range(len(entries)):
@@ -137,9 +129,16 @@ def keep_sorted(work: Workspace, node: Node, left: Node, right: Node) -> None:
     for feature in work.splits.features[node.n_constant :]:
         if presorted.line_of[unsigned(feature)] >= 0:
             entries = array_at(entries_address(work, node, feature), (n_rows,), np.int64)
-            partition(entries, presorted.spare, _side_of_entry, presorted.goes_right)
+            children = array_at(entries_address(work, left, feature), (n_rows,), np.int64)
+            _partition(entries, presorted.goes_right, children, signed(right.start - left.start))
     left.is_presorted = right.is_presorted = 1
 
 
-def _side_of_entry(goes_right: Array, place: int, entry: int) -> int:
-    return signed(goes_right[unsigned(row_of(entry))])
+def _partition(entries: Array, goes_right: Array, children: Array, n_left: int) -> None:
+    """A stable partition into another array, with no branch to mispredict."""
+    next_left, next_right = 0, n_left
+    for place in range(len(entries)):
+        entry = entries[place]
+        side = signed(goes_right[unsigned(row_of(entry))])
+        children[unsigned(next_left ^ (next_left ^ next_right) & -side)] = entry
+        next_left, next_right = next_left + 1 - side, next_right + side

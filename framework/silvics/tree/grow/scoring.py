@@ -3,11 +3,12 @@
 import numpy as np
 
 from silvics.arrays import Array, Floats
-from silvics.compiler.intrinsics import address_of, as_matrix, call
+from silvics.compiler.intrinsics import address_of, as_matrix, call, unsigned
+from silvics.compiler.vectors import as_bits, lane, load, maximum
 from silvics.protocols import TIE
 from silvics.tree.grow.records import Candidate, State
 from silvics.tree.grow.samples import weight_of
-from silvics.tree.grow.workspace import Parameters, Workspace
+from silvics.tree.grow.workspace import LANES, Parameters, Workspace
 
 #: What a criterion's choice is until it has made a valid one.
 NO_ANSWER = -2
@@ -52,20 +53,28 @@ def tolerance(state: State, score: float) -> float:
     return float(max(min(TIE, _WIDEST_TIE * state.score_scale), _NARROWEST_TIE * size))
 
 
-def highest_score(scores: Floats) -> float:
-    highest, failed = -np.inf, False
-    for score in scores:
-        highest = score if score > highest else highest
-        failed |= score != score
-    if failed:
+def highest_score(scores: Floats, n_scores: int) -> float:
+    """The highest of the first scores, which fails on a NaN. The array has room after them."""
+    for at in range(LANES):  # so that the last vector may run over
+        scores[unsigned(n_scores + at)] = -np.inf
+    highest = load(scores, n_scores, LANES)
+    are_numbers = highest == highest
+    for at in range(0, n_scores, LANES):
+        some = load(scores, at, LANES)
+        highest, are_numbers = maximum(some, highest), are_numbers & (some == some)
+    if as_bits(are_numbers) != (1 << LANES) - 1:
         raise ArithmeticError
-    return highest
+    result: float = lane(highest, 0)
+    for at in range(1, LANES):
+        result = max(result, lane(highest, at))
+    return result
 
 
 def best_score(state: State, scores: Floats) -> tuple[int, int]:
-    """The first score that ties with the highest, and how many are forbidden."""
-    highest, n_forbidden = highest_score(scores), 0
+    """The first score that ties with the highest, and how many are forbidden. None is NaN."""
+    highest, n_forbidden = -np.inf, 0
     for score in scores:
+        highest = score if score > highest else highest
         n_forbidden += score == -np.inf
     best, least = 0, highest - tolerance(state, highest)
     while scores[best] < least:

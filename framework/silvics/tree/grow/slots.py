@@ -4,15 +4,9 @@ A narrow range of codes is used as it is. Otherwise the codes that occur set bit
 a row's slot is the number of bits below its own. No loop branches on the data.
 """
 
-import numpy as np
-
 from silvics.arrays import Array
-from silvics.compiler.intrinsics import popcount, signed
+from silvics.compiler.intrinsics import popcount
 from silvics.tree.grow.workspace import Ranking
-
-#: Up to this many rows, each is simply compared with all, in a few vector instructions.
-_FEW_ROWS = 32
-_ABOVE_EVERY_KEY = 0xFFFFFFFF
 
 
 def assign_slots(ranking: Ranking, n_rows: int, low: int, high: int, n_columns: int) -> int:
@@ -24,10 +18,7 @@ def assign_slots(ranking: Ranking, n_rows: int, low: int, high: int, n_columns: 
         for slot in range(span):
             ranking.code_of_slot[slot] = low + slot
         return span
-    if n_rows <= _FEW_ROWS and span > 64:
-        n_slots = _count_smaller(ranking, n_rows)
-    else:
-        n_slots = _rank_by_bitmap(ranking, n_rows, low, span)
+    n_slots = _rank_by_bitmap(ranking, n_rows, low, span)
     for i in range(n_rows):
         ranking.code_of_slot[slots[i]] = keys[i]
     return n_slots
@@ -49,19 +40,6 @@ def _rank_by_bitmap(ranking: Ranking, n_rows: int, low: int, span: int) -> int:
         shift -= 6
         for i in range(n_rows):
             slots[i] = (slots[i] << 6) | (((keys[i] - low) >> shift) & 63)
-
-
-def _count_smaller(ranking: Ranking, n_rows: int) -> int:
-    keys, padding, last = ranking.keys, ranking.keys[n_rows:], 0
-    for i in range(_FEW_ROWS):
-        padding[i] = _ABOVE_EVERY_KEY
-    for i in range(n_rows):
-        key, smaller = keys[i], np.uint32(0)
-        for other in range(_FEW_ROWS):
-            smaller = np.uint32(smaller + (keys[other] < key))
-        ranking.slots[i] = smaller
-        last = max(last, signed(smaller))
-    return last + 1
 
 
 def _close_gaps(ranking: Ranking, n_rows: int, n_words: int) -> int:

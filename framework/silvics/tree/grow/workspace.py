@@ -69,7 +69,7 @@ class Parameters(NamedTuple):
     choose: int
     options: int
     presorts_all: bool  #: whether every feature may be presorted
-    stops_at_both_orders: bool  #: whether a node of two rows need not search on after those
+    stops_at_both_orders: bool  #: whether a node of two rows stops drawing once it has seen both
     most_presorted: int  #: the rows of a subtree that is finished on presorted features; or 0
     most_copied: int  #: the rows of a subtree that is grown on a copy of its codes; or 0
     most_nodes: int  #: the nodes, and the levels, that one split can add
@@ -156,8 +156,8 @@ class Presorted(NamedTuple):
     """A small subtree's rows in the order of each feature, which each split keeps."""
 
     line_of: Array  #: each feature's line in `entries`, or -1
-    entries: Array  #: `[line, place]`: a code in the high half, and its row in the low
-    spare: Array
+    #: `[depth % 2, line, place]`: a code in the high half, and its row in the low
+    entries: Array
     goes_right: Array  #: for each row, at the latest split
 
 
@@ -263,7 +263,7 @@ def allocate(
             sizes=codes(at_once),
             tables=sums(2 * at_once * n_columns),
             dequantised=np.empty(2 * at_once * n_columns),
-            scores=np.empty(at_once),
+            scores=np.empty(at_once + LANES),
             window_start=whole(words),
             slots=codes(),
             labels=codes(),
@@ -272,18 +272,17 @@ def allocate(
         batch=Batch(
             tables=aligned(BATCH_CELLS + 2 * cells + LANES, float),
             cuts=codes(BATCH_CELLS + slots),
-            scores=np.empty(BATCH_CELLS + slots),
+            scores=np.empty(BATCH_CELLS + slots + LANES),
             sweeps=np.empty(BATCH_CELLS, _SWEEP_RANGE),
         ),
         bounds=Bounds(
             tables=np.empty(n_corners * 2 * MOST_BOUNDED_CLASSES),
-            scores=np.empty(n_corners),
+            scores=np.empty(n_corners + LANES),
             is_kept=np.empty(MOST_BINS, np.uint8),
         ),
         presorted=Presorted(
             line_of=np.where(presorts, presorts.cumsum() - 1, -1),
-            entries=np.empty((np.count_nonzero(presorts), n_presorted), np.int64),
-            spare=whole(n_presorted),
+            entries=np.empty((2, np.count_nonzero(presorts), n_presorted), np.int64),
             goes_right=np.empty(n_rows, np.uint8),
         ),
         splits=NodeSplits(
