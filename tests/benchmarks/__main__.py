@@ -3,9 +3,12 @@
 import argparse
 import os
 import platform
+import re
 import subprocess
 import sys
+import time
 from importlib.metadata import version
+from pathlib import Path
 
 from tests import datasets
 from tests.benchmarks import (
@@ -17,6 +20,7 @@ from tests.benchmarks import (
     forests,
     generated,
     many_values,
+    pages,
     predicting,
     reading,
     regression,
@@ -32,6 +36,7 @@ PEERS = (
     "ydf",
     "snapml",
     "tl2cgen",
+    "fastforest",
     "onnxruntime",
     "scipy",
     "numba",
@@ -61,7 +66,8 @@ def catalogue(_):
 
 PARTS = {
     "forest": fitting.forests,
-    "threads": fitting.forests_on_two_threads,
+    "fastforest": fitting.against_fastforest,
+    "other-forests": fitting.other_forests,
     "tree": fitting.trees,
     "criteria": fitting.users_criteria,
     "peer-criteria": peer_criteria,
@@ -79,6 +85,7 @@ PARTS = {
     "deslib": deslib,
     "generated": generated.generated,
     "read": reading.reading,
+    "first-run": scaling.first_runs,
     "small": scaling.small_work,
     "growth": scaling.growth,
     "memory": scaling.memory,
@@ -89,15 +96,20 @@ PARTS = {
     "shrink": shrinking.by_trees,
     "budget": shrinking.by_budget,
 }
+#: The parts behind the first table of docs/performance.md.
+HEADLINE = ("forest", "regression", "fastforest", "other-forests", "predict", "growth", "first-run")
 ON_EVERY_SET = ("accuracy", "budget", "c", "dynamic", "many-values", "shrink")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
+    known = f"headline, which is {', '.join(HEADLINE)}; or any of {', '.join(PARTS)}"
+    parser.add_argument("parts", nargs="*", metavar="PART", help=known)
+    parser.add_argument("--write", action="store_true", help="put the results in the manual")
     parser.add_argument("--sets", nargs="+", help="names of real data sets, in place of the usual")
     given = parser.parse_args()
-    if unknown := set(given.parts) - PARTS.keys():
+    parts = [each for part in given.parts for each in (HEADLINE if part == "headline" else [part])]
+    if unknown := set(parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(unknown)}")
     every = sorted(given.sets or datasets.names(), key=n_rows)
     timed = [name for name in every if given.sets or name == "iris" or n_rows(name) >= 1000]
@@ -105,11 +117,24 @@ def main():
         print(
             f"Skipping the real sets: none at {datasets.FOLDER}. Set SILVICS_DATA to their folder."
         )
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    print(", ".join(f"{name} {version(name)}" for name in ("silvics", *PEERS)))
-    for part in given.parts or PARTS:
+    print(machine())
+    for part in parts or PARTS:
         if every or part not in ON_EVERY_SET:
+            start = time.perf_counter()
             PARTS[part](every if part in ON_EVERY_SET else timed)
+            print(f"\n{part} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+            if given.write:
+                pages.write(machine())
+    print("\n## In short\n", *(f"{work}: {text}" for work, text in pages.FIGURES.items()), sep="\n")
+
+
+def machine():
+    processor, facts = platform.processor(), Path("/proc/cpuinfo")
+    if facts.exists() and (named := re.search("model name\\s*: (.*)", facts.read_text())):
+        processor = named[1]
+    versions = ", ".join(f"{name} {version(name)}" for name in PEERS)
+    system = f"{platform.system()} and Python {platform.python_version()}"
+    return f"{os.cpu_count()} cores ({processor}), under {system}, with {versions}"
 
 
 if __name__ == "__main__":

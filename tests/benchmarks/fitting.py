@@ -5,11 +5,14 @@ import time
 import warnings
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from silvics import EnsembleClassifier, SlowCriterionWarning, TreeClassifier
-from tests.benchmarks.timing import LARGE, Table, n_rows, seconds, split
+from tests.benchmarks import pages
+from tests.benchmarks.timing import LARGE, Table, few_of, geometric_mean, n_rows, seconds, split
+
+SIZES = (8, 16, 32, 64, 100)
 
 
 def gini_in_loops(counts):
@@ -43,11 +46,11 @@ def make_forest(library, criterion, n_jobs, n_trees=100):
 def fit_seconds(model, X, y):
     with warnings.catch_warnings(action="ignore"):
         model.fit(X[:50], y[:50])  # so that no time goes to loading or compiling
-    return seconds(lambda: model.fit(X, y))
+    return seconds(lambda: model.fit(X, y), 0.5)
 
 
 @functools.cache
-def fitted(library, name, criterion="gini", n_jobs=1):
+def fitted(library, name, n_jobs=1, criterion="gini"):
     """A 100-tree forest on a real set, and its fit time."""
     X, _, y, _ = split(name)
     model = make_forest(library, criterion, n_jobs)
@@ -68,36 +71,73 @@ def quality(models, X, y):
 
 def forests(names):
     table = Table(
-        "A 100-tree forest on one thread. Accuracy and nodes: Silvics / scikit-learn / oneDAL",
-        *("rows", "seconds", "scikit-learn ×", "entropy ×", "oneDAL ×", "accuracy", "nodes"),
+        "Fitting a forest",
+        *("rows", "seconds", "scikit-learn ×", "oneDAL ×", "oneDAL, two threads ×"),
+        *("two threads over one ×", "accuracy", "nodes"),
     )
     for name in names:
         models, (ours, sklearn, onedal) = zip(
             *(fitted(library, name) for library in ("silvics", "sklearn", "onedal"))
         )
-        entropy = fitted("sklearn", name, "entropy")[1] / fitted("silvics", name, "entropy")[1]
-        ratios = sklearn / ours, entropy, onedal / ours
+        ours_on_two, onedal_on_two = (fitted(each, name, 2)[1] for each in ("silvics", "onedal"))
+        ratios = sklearn / ours, onedal / ours, onedal_on_two / ours_on_two, ours / ours_on_two
         judged = quality(models, *split(name)[1::2])
         table.row(name, n_rows(name), ours, *ratios, *judged, averaged=n_rows(name) >= LARGE)
     table.close()
+    table.report("Fit a forest, against scikit-learn", "scikit-learn ×")
+    table.report("Fit a forest, against oneDAL", "oneDAL ×")
+    table.report("The same on two threads", "oneDAL, two threads ×")
 
 
-def forests_on_two_threads(names):
-    table = Table(
-        "The same on two threads", "seconds", "scikit-learn ×", "oneDAL ×", "one thread ×"
-    )
-    for name in names:
-        ours, *others = (
-            fitted(each, name, n_jobs=2)[1] for each in ("silvics", "sklearn", "onedal")
+def against_fastforest(names):
+    """It grows few trees on samples of each node's rows, and takes every core."""
+    from fastforest import FastForestClassifier
+
+    table = Table("Against fastforest", "mean accuracy", "milliseconds")
+    models = {"fastforest, by default": FastForestClassifier(seed=0)}
+    models |= {f"Silvics, {n} trees": make_forest("silvics", "gini", -1, n) for n in SIZES}
+    splits, results = [split(name) for name in names if n_rows(name) >= LARGE], []
+    for title, model in models.items():
+        times, accuracies = [], []
+        for X, X_test, y, y_test in splits:
+            times.append(seconds(lambda: model.fit(X, y), 0.1))
+            accuracies.append(100 * np.mean(model.predict(X_test) == y_test))
+        results.append((np.mean(accuracies), geometric_mean(times)))
+        table.row(title, f"{results[-1][0]:.2f}", 1000 * results[-1][1], averaged=False)
+    (their_accuracy, their_time), *ours = results
+    as_accurate = [
+        f"{their_time / time:.1f}×, with {n} trees"
+        for n, (accuracy, time) in zip(SIZES, ours)
+        if accuracy >= their_accuracy
+    ]
+    work = "Fit a forest as accurate as fastforest's, on two threads"
+    pages.report(work, as_accurate[0] if as_accurate else "none of up to 100 trees is as accurate")
+
+
+def other_forests(names):
+    table = Table("Extra trees and monotonic forests", "extra trees ×", "monotonic ×")
+    for name in few_of(names):
+        X, _, y, _ = split(name)
+        extra = EnsembleClassifier(pool="extra_trees", random_state=0)
+        times = [fit_seconds(each, X, y) for each in (extra, ExtraTreesClassifier(random_state=0))]
+        # Two classes, and the four features that go most with them are constrained in that sense.
+        y = y <= np.median(y) - 0.5 if np.median(y) else y == 0
+        correlation = (X - X.mean(axis=0)).T @ y / (X.std(axis=0) + 1e-9)
+        directions = np.sign(correlation).astype(int) * (
+            abs(correlation) >= np.sort(abs(correlation))[-4]
         )
-        others.append(fitted("silvics", name)[1])
-        table.row(name, ours, *(each / ours for each in others), averaged=n_rows(name) >= LARGE)
+        ours = EnsembleClassifier(TreeClassifier(monotonic_cst=directions), random_state=0)
+        theirs = RandomForestClassifier(monotonic_cst=directions, random_state=0)
+        times += [fit_seconds(each, X, y) for each in (ours, theirs)]
+        table.row(name, times[1] / times[0], times[3] / times[2])
     table.close()
+    table.report("Fit extra trees, against scikit-learn", "extra trees ×")
+    table.report("Fit a forest with monotonic constraints, against scikit-learn", "monotonic ×")
 
 
 def trees(names):
     table = Table(
-        "One tree on all features, against scikit-learn's. Accuracy and nodes: gini, ours / theirs",
+        "One tree",
         *("ms", "gini ×", "entropy ×", "gaigigr ×", "accuracy", "nodes"),
     )
     for name in names:
@@ -120,7 +160,9 @@ def users_criteria(names):
     )
     for name in names:
         theirs = fitted("sklearn", name)[1]
-        ratios = [theirs / fitted("silvics", name, f)[1] for f in (gini_in_loops, gini_in_arrays)]
+        ratios = [
+            theirs / fitted("silvics", name, 1, f)[1] for f in (gini_in_loops, gini_in_arrays)
+        ]
         X, _, y, _ = split(name)
         table.row(name, *ratios, _overhead(X[:3000], y[:3000]), averaged=n_rows(name) >= LARGE)
     table.close()

@@ -65,7 +65,7 @@ SHAPES = {
 
 def generated(_):
     table = Table(
-        "Generated data, one thread. scikit-learn takes the nominal values as numbers",
+        "Generated data",
         *("trees", "fit seconds", "fit ×", "predict ×", "accuracy", "nodes"),
     )
     for name, (make, n_trees) in SHAPES.items():

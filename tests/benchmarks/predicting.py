@@ -3,7 +3,6 @@
 import pickle
 import shutil
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +11,13 @@ from joblib import cpu_count
 
 import silvics
 from tests import datasets
+from tests.benchmarks import pages
 from tests.benchmarks.fitting import fitted, make_forest, n_nodes
-from tests.benchmarks.timing import LARGE, Table, n_rows, queries, seconds, split
+from tests.benchmarks.timing import LARGE, Table, few_of, n_rows, queries, seconds, split
 
 PEERS = ("scikit-learn", "oneDAL", "ONNX Runtime", "YDF", "Snap ML", "tl2cgen")
-MOST_NODES_TO_COMPILE = 60_000  # tl2cgen takes minutes for a larger forest
+MOST_NODES_TO_COMPILE = 45_000  # tl2cgen takes minutes for a larger forest
+N_BATCHES = 24
 
 
 def onnx_sessions(forest, X):
@@ -68,34 +69,45 @@ def _peers(name, folder):
     sessions, ydf = list(onnx_sessions(theirs, X)), ydf_forest(X, y)
     snap = snapml.RandomForestClassifier(100, max_features="sqrt", random_state=0).fit(X, y)
     can_compile = shutil.which("gcc") and n_nodes(theirs) <= MOST_NODES_TO_COMPILE
-    peers = (
-        lambda rows, n: theirs.set_params(n_jobs=n).predict_proba(rows),
-        lambda rows, n: onedal.set_params(n_jobs=n).predict_proba(rows),
+    return (
+        _on_threads(theirs),
+        _on_threads(onedal),
         lambda rows, n: sessions[n - 1].run(None, {"X": rows.astype(np.float32)}),
         lambda rows, n: ydf.predict({"x": rows.astype(np.float32)}, num_threads=n),
-        lambda rows, n: snap.set_params(n_jobs=n).predict_proba(rows),
+        _on_threads(snap),
         compiled_by_tl2cgen(theirs, folder) if can_compile else None,
     )
-    return peers, sessions[0]
+
+
+def _batch_seconds(predict, rows, size, n_jobs=1):
+    """For one batch. Small ones are many and differ, so that no branch predictor learns them."""
+    if predict is None:
+        return np.nan
+    batches = [rows[at : at + size] for at in range(0, len(rows), size)][:N_BATCHES]
+    return seconds(lambda: [predict(batch, n_jobs) for batch in batches], 0.1) / len(batches)
 
 
 def _times(name):
-    """Seconds for 20,000 rows by each library on one thread and on two, and for one row."""
+    """For each size of batch, the seconds that Silvics and each peer take; then on two threads."""
     rows, (ours, _) = queries(name), fitted("silvics", name)
-
-    def batch(libraries, n_jobs):
-        return np.array(
-            [seconds(partial(each, rows, n_jobs), 0.5) if each else np.nan for each in libraries]
-        )
-
     with tempfile.TemporaryDirectory() as folder:
-        peers, session = _peers(name, folder)
-        libraries = lambda rows, n: ours.set_params(n_jobs=n).predict_proba(rows), *peers
-        two, one = batch(libraries, 2), batch(libraries, 1)
-    singles = [row[None] for row in rows[:1000]]
-    narrow = [{"X": row.astype(np.float32)} for row in singles]
-    alone = seconds(lambda: [ours.predict_proba(row) for row in singles])
-    return one, two, (alone, seconds(lambda: [session.run(None, row) for row in narrow]))
+        libraries = _on_threads(ours), *_peers(name, folder)
+        on_two = np.array([_batch_seconds(each, rows, len(rows), 2) for each in libraries])
+        return {
+            size: np.array([_batch_seconds(each, rows, size) for each in libraries])
+            for size in (len(rows), 256, 64, 16, 1)
+        }, on_two
+
+
+def _on_threads(forest):
+    """`set_params` would take longer than a small batch, so it is called only for a change."""
+
+    def predict(rows, n_jobs):
+        if forest.n_jobs != n_jobs:
+            forest.set_params(n_jobs=n_jobs)
+        return forest.predict_proba(rows)
+
+    return predict
 
 
 def _first_batch(name):
@@ -106,18 +118,40 @@ def _first_batch(name):
 
 
 def predictions(names):
+    times = {name: _times(name) for name in few_of(names)}
     table = Table(
-        "predict_proba of a 100-tree forest on 20,000 rows, and on one",
+        "Predicting 20,000 rows",
         *("ms", "first call ms", *(f"{peer} ×" for peer in PEERS), "fastest ×"),
-        *("fastest, two threads ×", "one thread ×", "one row µs", "ONNX Runtime ×"),
+        "fastest, two threads ×",
     )
-    for name in names:
-        one, two, (alone, in_onnx) = _times(name)
-        fastest = np.nanmin(one[1:]) / one[0], np.nanmin(two[1:]) / two[0]
-        batch = 1000 * one[0], 1000 * _first_batch(name), *(one[1:] / one[0]), *fastest
-        large = n_rows(name) >= LARGE
-        table.row(name, *batch, one[0] / two[0], 1000 * alone, in_onnx / alone, averaged=large)
+    for name, (by_size, on_two) in times.items():
+        ours, *peers = by_size[20_000]
+        ratios = *(peers / ours), np.nanmin(peers) / ours, np.nanmin(on_two[1:]) / on_two[0]
+        table.row(name, 1000 * ours, 1000 * _first_batch(name), *ratios)
     table.close()
+    table.report("Predict 20,000 rows, against each set's fastest peer", "fastest ×")
+
+    sizes = {1: "1 row", 16: "16 rows", 64: "64 rows", 256: "256 rows"}
+    columns = [f"{title} {unit}" for title in sizes.values() for unit in ("µs", "×")]
+    table = Table("Predicting small batches", *columns, "fastest peer at 16 rows")
+    for name, (by_size, _) in times.items():
+        pairs = [(1e6 * by_size[n][0], np.nanmin(by_size[n][1:]) / by_size[n][0]) for n in sizes]
+        table.row(name, *np.ravel(pairs), PEERS[np.nanargmin(by_size[16][1:])])
+    table.close()
+    for title in sizes.values():
+        table.report(f"Predict {title}, against each set's fastest peer", f"{title} ×")
+    _one_row_of_a_frame(names)
+
+
+def _one_row_of_a_frame(names):
+    if "credit-g" in names:
+        X, y = datasets.load("credit-g")
+        forest = make_forest("silvics", "gini", 1).fit(X, y)
+        rows = [X.iloc[at : at + 1] for at in range(200)]
+        each = seconds(lambda: [forest.predict_proba(row) for row in rows]) / len(rows)
+        pages.report(
+            "Predict 1 row of a pandas frame with 20 columns, 13 nominal", f"{1e6 * each:.0f} µs"
+        )
 
 
 def _seconds_per_step(X, y):

@@ -29,8 +29,8 @@ def regression(_):
     from sklearnex.ensemble import RandomForestRegressor as OneDal
 
     table = Table(
-        "A 100-tree regression forest on one thread. R²: Silvics / scikit-learn / oneDAL",
-        *("rows", "seconds", "scikit-learn ×", "oneDAL ×", "own criterion ×", "R²"),
+        "Fitting a regression forest",
+        *("rows", "seconds", "scikit-learn ×", "oneDAL ×", "a user's criterion ×", "R²"),
     )
     for path in sorted((datasets.FOLDER / "regression").glob("*.csv")):
         X, X_test, y, y_test = split(path)
@@ -44,3 +44,5 @@ def regression(_):
         ratios = sklearn / ours, onedal / ours, sklearn / own
         table.row(path.stem, len(y) + len(y_test), ours, *ratios, scores)
     table.close()
+    table.report("Fit a regression forest, against scikit-learn", "scikit-learn ×")
+    table.report("Fit a regression forest, against oneDAL", "oneDAL ×")

@@ -6,12 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import silvics
 from tests import datasets
+from tests.benchmarks import pages
 from tests.benchmarks.fitting import fit_seconds, make_forest
 from tests.benchmarks.generated import noisy
 from tests.benchmarks.timing import Table, seconds
@@ -34,16 +36,15 @@ before = megabytes("VmRSS")
 work(X, y)
 print(megabytes("VmHWM") - before)
 """
-_SHRINK = """
-import time, silvics
-from sklearn.datasets import load_breast_cancer
+_DATA = """
+import silvics, sklearn.datasets
 from sklearn.ensemble import RandomForestClassifier
-X, y = load_breast_cancer(return_X_y=True)
-forest = RandomForestClassifier(random_state=0).fit(X, y)
-start = time.perf_counter()
-silvics.shrink(forest, X, keep=10)
-print(time.perf_counter() - start)
+X, y = sklearn.datasets.load_breast_cancer(return_X_y=True)
 """
+_FIRST_RUNS = {
+    "Fit a first forest and predict": "silvics.RandomForestClassifier().fit(X, y).predict(X)",
+    "A first `shrink`": "silvics.shrink(RandomForestClassifier().fit(X, y), X, keep=10)",
+}
 
 
 def _python(*arguments, **environment):
@@ -51,6 +52,22 @@ def _python(*arguments, **environment):
     return subprocess.run(
         command, env=environment, check=True, capture_output=True, text=True
     ).stdout
+
+
+def first_runs(_):
+    """Whole processes, first with an empty compile cache and then with the one that it leaves."""
+    table = Table("The first run", "first, seconds", "later, seconds", "first over the import")
+    importing = seconds(lambda: _python("-c", "import sklearn.ensemble"), 4)
+    table.row("`import sklearn.ensemble`", importing, importing, 1.0)
+    for work, code in _FIRST_RUNS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            first, later = (
+                seconds(lambda: _python("-c", _DATA + code, NUMBA_CACHE_DIR=folder), 1e-9)
+                for _ in range(2)
+            )
+        table.row(work, first, later, first / importing)
+        measured = f"{first:.0f} s, or {first / importing:.0f} imports; then {later:.1f} s"
+        pages.report(f"{work}, with compiling", measured)
 
 
 def small_work(_):
@@ -72,10 +89,6 @@ def small_work(_):
         compare = ("-m", "silvics", "compare", "--out", Path(folder, "results"))
         first = seconds(lambda: _python(*compare, NUMBA_CACHE_DIR=folder), 1e-9)
     table.row("silvics compare, first run", first, "", "")
-    with tempfile.TemporaryDirectory() as folder:
-        runs = [float(_python("-c", _SHRINK, NUMBA_CACHE_DIR=folder)) for _ in range(2)]
-    table.row("shrink, first run", runs[0], "", "")
-    table.row("shrink, warm", runs[1], "", "")
     table.row("silvics --help", seconds(lambda: _python("-m", "silvics", "--help")), "", "")
     if "magic" in datasets.names():
         X, y = datasets.load_numeric("magic")
@@ -84,22 +97,22 @@ def small_work(_):
 
 
 def growth(_):
-    table = Table("The time for ten times the rows", "fit ×", "predict ×", "WJD ×")
+    table = Table("Ten times the rows", "fit ×", "predict ×")
     X, y = noisy(1_000_000, 20)
     forest = make_forest("silvics", "gini", 1, 32).fit(X[:10_000], y[:10_000])
 
     def times(n):
-        return (
-            fit_seconds(make_forest("silvics", "gini", 1, 10), X[:n], y[:n]),
-            seconds(lambda: forest.predict_proba(X[:n])),
-            seconds(lambda: silvics.diversity(forest, X[:n])),
-        )
+        model = make_forest("silvics", "gini", 1, 10)
+        fit = seconds(lambda: model.fit(X[:n], y[:n]), 5)
+        return np.array([fit, seconds(lambda: forest.predict_proba(X[:n]))])
 
     before = times(10_000)
     for n in (100_000, 1_000_000):
         after = times(n)
-        table.row(f"{n // 10:,} to {n:,}", *(a / b for a, b in zip(after, before)))
+        table.row(f"{n // 10:,} to {n:,}", *(ratios := after / before))
         before = after
+    work = "From 100,000 rows to a million: the time to fit, and to predict"
+    pages.report(work, "{:.1f} and {:.1f} times as long".format(*ratios))
 
 
 def _peak(n_rows, n_features, model, work="model.fit(X, y)", n_classes=2):

@@ -8,6 +8,7 @@ from numba.core.event import install_timer
 from sklearn.model_selection import train_test_split
 
 from tests import datasets
+from tests.benchmarks import pages
 
 LARGE = 1000  # ratios are geometric means over the real sets of this many rows or more
 
@@ -38,6 +39,13 @@ def n_rows(name):
     return sum(map(len, split(name)[2:]))
 
 
+def few_of(names):
+    """Eight sets, spread over the sizes from 1,000 to 20,000 rows, for work that takes longer."""
+    middling = [name for name in names if LARGE <= n_rows(name) < 20_000]
+    positions = np.unique(np.linspace(0, len(middling) - 1, min(8, len(middling))).round())
+    return [middling[int(at)] for at in positions]
+
+
 def queries(name, n=20_000):
     X = split(name)[1]
     return X[np.random.default_rng(0).integers(len(X), size=n)]
@@ -48,11 +56,14 @@ class Table:
 
     def __init__(self, title, *columns):
         self.columns, self.ratios = columns, []
+        self.lines = pages.TABLES[title] = []
         print(f"\n## {title}\n")
-        self.line("data", columns)
-        print("|---" * (len(columns) + 1) + "|")
+        self.line("Data", columns)
+        self.lines.append("|---|" + "---:|" * len(columns))
+        print(self.lines[-1])
 
     def line(self, name, cells):
+        self.lines.append(f"| {' | '.join([name, *cells])} |")
         print(f"| {name:24} | " + " | ".join(f"{cell:>8}" for cell in cells) + " |", flush=True)
 
     def row(self, name, *values, averaged=True):
@@ -61,10 +72,19 @@ class Table:
             self.ratios.append(values)
 
     def close(self):
-        summaries = {"geometric mean": lambda x: np.exp(np.nanmean(np.log(x))), "least": np.nanmin}
+        summaries = {"geometric mean": geometric_mean, "least": np.nanmin}
         for name, summary in summaries.items() if self.ratios else ():
             cells = zip(self.columns, zip(*self.ratios))
             self.line(name, [_shown(summary(x)) if title[-1] == "×" else "" for title, x in cells])
+
+    def report(self, work, column):
+        """Give the manual's short table the mean and the least of a column of ratios."""
+        if ratios := [row[self.columns.index(column)] for row in self.ratios]:
+            pages.report(work, f"{geometric_mean(ratios):.1f}×; least {np.nanmin(ratios):.1f}×")
+
+
+def geometric_mean(values):
+    return np.exp(np.nanmean(np.log(values)))
 
 
 def _shown(value):
