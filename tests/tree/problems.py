@@ -130,5 +130,6 @@ def assert_same_nodes(ours, twin, path="root", spreading=False):
 
 
 def assert_same_trees(first, second):
-    for name, array in attrs.asdict(first, filter=lambda field, _: field.name != "n_rows").items():
+    arrays = attrs.asdict(first, filter=lambda field, _: field.init and field.name != "n_rows")
+    for name, array in arrays.items():
         np.testing.assert_array_equal(array, getattr(second, name), err_msg=name)
