@@ -94,6 +94,7 @@ def _fit() -> None:
             silvics.RandomForestQuantileRegressor(8, random_state=0).fit(*sample).predict(sample.X)
     plain = _samples()[0]
     plain.fit().predict(np.resize(plain.X, (WALKS_UNTIL_HOT, plain.X.shape[1])))
+    plain.fit({"monotonic_cst": [1, 1, 0]}).predict(np.full_like(plain.X[:1], np.nan))
     plain.fit(pool=_ProjectedTree())
     with tempfile.TemporaryDirectory() as folder:
         for forest, sample in _forests():
