@@ -40,14 +40,17 @@ def test_gaigigr_runs_five_by_five_folds_on_weather_and_draws_its_trees():
     assert "outlook" in findings.sections[-1].drawings["GAIGIGR on all of weather"]
 
 
-def test_wjd_gives_the_papers_four_tables_and_four_on_held_out_rows():
+def test_wjd_gives_the_papers_four_tables_four_on_held_out_rows_and_two_of_diverse_pools():
     X, y = load_iris(return_X_y=True)
     findings = silvics.reproduce("wjd", (X[::3], y[::3]))
     tables = [section.scores[0][0] for section in findings.sections]
-    assert [t.models for t in tables] == [["wjd", "rcjac", "kappa", "mdm", "random", "all"]] * 8
+    assert [t.models for t in tables[:8]] == [["wjd", "rcjac", "kappa", "mdm", "random", "all"]] * 8
     bagging, boosting = (tables[n].scores.groupby("model")["trees"] for n in (0, 2))
     assert (bagging.min()["all"], boosting.min()["all"]) == (50, 100)
     assert 5 <= bagging.min()["wjd"] <= bagging.max()["wjd"] <= 30
     assert 10 <= boosting.min()["wjd"] <= boosting.max()["wjd"] <= 80
-    assert not findings.results["cross-validation"].failures
+    sizes = [table.scores.groupby("model")["trees"].max() for table in tables[8:]]
+    assert (sizes[0]["wjd"], sizes[0]["all"]) == (10, 90)
+    assert [len(section.questions) for section in findings.sections[8:]] == [7, 7]
+    assert not any(results.failures for results in findings.results.values())
     assert len(findings.claims) == 10

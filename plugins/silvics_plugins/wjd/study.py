@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import attrs
 
 from silvics import Claim, Dataset, Experiment, Results, Section, Study
+from silvics_plugins.wjd import diverse_pools
 
 SELECTORS = {
     "wjd": "cluster(measure=wjd)",
@@ -67,14 +68,17 @@ TABLES = (
 
 
 def plan(datasets: list[Dataset], seed: int) -> dict[str, Experiment]:
-    """One experiment holds every table, so that they all share each fold's pools."""
+    """One experiment holds all the paper's tables, so that they all share each fold's pools."""
     models = dict(
         model
         for validation in VALIDATIONS
         for table in TABLES
         for model in table.models(validation).values()
     )
-    return {"cross-validation": Experiment(datasets, models, folds=10, seed=seed)}
+    return {
+        "cross-validation": Experiment(datasets, models, folds=10, seed=seed),
+        "diverse-pools": diverse_pools.plan(datasets, seed),
+    }
 
 
 def analyse(datasets: list[Dataset], results: Mapping[str, Results]) -> Iterator[Section]:
@@ -87,6 +91,7 @@ def analyse(datasets: list[Dataset], results: Mapping[str, Results]) -> Iterator
                 yield Section(table.title, [scores], list(_claims(table, scores)), [ours])
             else:
                 yield Section(f"{table.title}, validated on held-out rows", [scores], [], [ours])
+    yield from diverse_pools.analyse(results["diverse-pools"])
 
 
 def _claims(table: Table, scores: tuple[Results, str]) -> Iterator[Claim]:
