@@ -1,5 +1,8 @@
 """A bias and a link, and values that live in the trees."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,3 +96,24 @@ def test_an_unsound_link_names_its_pool(options, message):
 def test_a_bias_needs_a_link():
     with pytest.raises(ComponentError, match="a bias but no link"):
         EnsembleRegressor(pool=Signed(bias=1)).fit(X, NUMBERS)
+
+
+class Centred:
+    """Grows by a criterion whose values have either sign."""
+
+    def __init__(self, link):
+        self.link = link
+
+    def generate(self, table, grower, seed):
+        criterion = SimpleNamespace(
+            score=silvics.resolve("criterion", "gini").score, value=partial(np.add, -20.0)
+        )
+        return Pool([grower.with_criterion(criterion).grow(table.weights)], link=self.link)
+
+
+def test_a_criterions_values_may_be_negative_only_under_a_link():
+    pruned = silvics.TreeClassifier(max_depth=3, pruning="cost_complexity")
+    [tree] = EnsembleClassifier(pruned, Centred("softmax")).fit(X, Y).trees_
+    np.testing.assert_allclose(tree.values, tree.counts - 20)
+    with pytest.raises(ComponentError, match=r"none negative.*unless there is a link"):
+        EnsembleClassifier(pool=Centred(None)).fit(X, Y)

@@ -19,7 +19,7 @@ MAX_NESTING = 20
 def check_pool(
     pool: Pool, schema: Schema, n_classes: int, sound: Container[Tree] = (), depth: int = 0
 ) -> None:
-    """Raise a ValueError that says what is wrong. The trees in `sound` need no check."""
+    """Raise a ValueError that says what is wrong. The trees in `sound` have sound splits."""
     if not isinstance(pool, Pool) or not pool.trees:
         raise ValueError(f"it is {pool!r}, not a Pool with at least one tree")
     if depth > MAX_NESTING:
@@ -28,6 +28,8 @@ def check_pool(
         if not isinstance(member, Member):
             if not isinstance(member, Tree) or member not in sound:
                 check_tree(member, schema, n_classes, signed=pool.link is not None)
+            elif n_classes and not pool.link and member.held_values is not member.held("counts"):
+                check_values(member, member.values)  # which a pool's criterion may have made signed
         elif member.n_classes != n_classes:
             raise ValueError(f"a {member.name} has {member.n_classes} classes, not {n_classes}")
         else:

@@ -18,6 +18,8 @@ class NodeValues:
     """Compiled if possible. It is asked once a node, so as Python it is not worth a warning."""
 
     def __init__(self, criterion: Any, statistics: Statistics | None) -> None:
+        #: Whether class values may be negative, as they may in a pool with a link.
+        self.signed = False
         self._criterion, self._statistics = criterion, statistics
         self._value, self._compiled = declared(criterion, "value"), None
         with suppress(TypeError, AttributeError):  # it is no plain function
@@ -54,7 +56,7 @@ class NodeValues:
 
     def _check(self, values: Floats, sums: Floats, table: Table) -> None:
         node, wanted = -1, "finite"
-        if table.labelled and not table.is_regression:
+        if table.labelled and not table.is_regression and not self.signed:
             node, wanted = first_unsound(values), "finite, with none negative and not all zero"
         elif not np.isfinite(values).all():
             node = int(np.isfinite(values).all(axis=1).argmin())

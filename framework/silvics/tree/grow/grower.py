@@ -83,9 +83,14 @@ class Grower:
         self.grown: weakref.WeakSet[Tree] = weakref.WeakSet()
 
     def with_criterion(self, criterion: AnyCriterion | str) -> "Grower":
-        """A grower for another criterion, which need not rank the features again."""
+        """A grower for another criterion, which need not rank the features again.
+
+        The criterion's `value` may be negative for classes too, for use in a pool with a link.
+        """
         other = copy.copy(self)
         other._criterion = Criterion.for_table(resolve("criterion", criterion), self._table)
+        if other._criterion.values is not None:
+            other._criterion.values.signed = True
         other._planners = {}
         return other
 
@@ -328,7 +333,8 @@ class Grower:
         with blaming("pruner", pruner):
             pruned = pruner.prune(tree, table, **wanted)
         try:
-            check_tree(pruned, table.schema, table.n_classes)
+            signed = self._criterion.values is not None and self._criterion.values.signed
+            check_tree(pruned, table.schema, table.n_classes, signed)
         except ValueError as error:
             raise fault("pruner", pruner, f"returned an unsound tree: {error}") from None
         return recounted(pruned, self._criterion, table) if pruned.n_rows is None else pruned
