@@ -150,9 +150,32 @@ def kernel(
 ) -> Any:
     """Compile a function of arrays and numbers, and the plain helpers it calls, with numba.
 
-    It compiles when first called, is cached on disk and releases the GIL. Indices are not
-    checked. With `allocates=False` it may create no array, and small helpers run faster. With
-    `large=True` it compiles faster, and its loops, which should be short, are not unrolled.
+    It compiles when first called, is cached on disk and releases the GIL. Indices are not checked.
+
+    Parameters
+    ----------
+    function : function
+    allocates : bool
+        False promises that the function creates no array, which makes small helpers faster.
+    large : bool
+        True compiles faster, by not unrolling loops. It suits a large function with short loops.
+
+    Returns
+    -------
+    function
+        The compiled function; or, without `function`, a decorator.
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> @silvics.kernel
+    ... def total(values):
+    ...     result = 0.0
+    ...     for value in values:
+    ...         result += value
+    ...     return result
+    >>> total(np.arange(4.0))
+    6.0
     """
     if function is None:
         return functools.partial(cast(Any, kernel), allocates=allocates, large=large)

@@ -27,7 +27,7 @@ _OF_TREE = {"criterion": "criterion", "pruner": "pruning", "discretiser": "discr
 Step = tuple[str, Callable[[], object]]
 
 
-class _Sample(NamedTuple):
+class _Dataset(NamedTuple):
     X: Any
     y: Array
     weights: Floats | None = None
@@ -56,7 +56,7 @@ class _ProjectedTree:
 
 
 @cache
-def _samples() -> list[_Sample]:
+def _samples() -> list[_Dataset]:
     """Between them they have every kind of column, of target and of weights."""
     random, n_rows = np.random.default_rng(0), 600
     numbers = random.normal(size=(n_rows, 3))
@@ -68,15 +68,15 @@ def _samples() -> list[_Sample]:
     counts = scipy.sparse.random(n_rows, 60, density=0.05, format="csr", random_state=0)
     weights = random.uniform(0.5, 2, n_rows)
     return [
-        _Sample(numbers, two),
-        _Sample(frame, three, weights),
-        _Sample(counts, two),
-        _Sample(numbers, target),
-        _Sample(frame, target, weights),
+        _Dataset(numbers, two),
+        _Dataset(frame, three, weights),
+        _Dataset(counts, two),
+        _Dataset(numbers, target),
+        _Dataset(frame, target, weights),
     ]
 
 
-def _forests() -> Iterator[tuple[Any, _Sample]]:
+def _forests() -> Iterator[tuple[Any, _Dataset]]:
     """Ours and scikit-learn's."""
     for sample in _samples():
         yield sample.fit(), sample
