@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from silvics import Bools, Components, Floats, Metric, Predictions, hookimpl
+from silvics_plugins._shared.groups import position_of
 
 SILVICS_API = 2
 
@@ -81,9 +82,9 @@ class AveragePrecision:
         labels = predictions.classes.tolist()
         if self.positive is None:
             return [predictions.positive] if len(labels) == 2 else list(range(len(labels)))
-        if self.positive not in labels:
+        if (position := position_of(self.positive, labels)) < 0:
             raise ValueError(f"positive is {self.positive!r}, but the classes are {labels[:20]}")
-        return [labels.index(self.positive)]
+        return [position]
 
 
 def _average_precision(positive: Bools, scores: Floats, weights: Floats) -> float:

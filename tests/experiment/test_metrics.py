@@ -4,7 +4,9 @@ import attrs
 import numpy as np
 import pytest
 from sklearn import metrics as peer
+from sklearn.dummy import DummyRegressor
 
+from silvics import Experiment
 from silvics.experiment import metrics
 from tests.experiment.made_up import random_predictions
 
@@ -31,3 +33,23 @@ def test_a_fold_of_one_class_has_every_score_but_auc():
     said = attrs.evolve(random_predictions(3), y=np.full(200, 2))
     assert metrics.balanced_accuracy(said) == pytest.approx(np.mean(said.predicted == 2))
     assert math.isnan(metrics.roc_auc(said))
+
+
+class FailsOnOneRow(DummyRegressor):
+    def predict(self, X):
+        return np.where(np.asarray(X)[:, 0] == 0, np.nan, 1.0)
+
+
+def test_a_regressor_that_predicts_nan_fails_and_is_not_scored_on_its_other_folds():
+    rows = (np.arange(60.0)[:, None], np.arange(60.0))
+    results = Experiment(rows, {"model": FailsOnOneRow()}, folds=2, regression=True).run()
+    assert "predicted NaN" in results.failures["data", "model"]
+    assert math.isnan(results.averages()["model"])
+
+
+@pytest.mark.parametrize("metric", [metrics.log_loss, metrics.roc_auc])
+def test_probabilities_of_nan_are_an_error_and_not_an_undefined_score(metric):
+    said = random_predictions(2)
+    said.proba[0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        metric(said)

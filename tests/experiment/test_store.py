@@ -2,12 +2,14 @@ import errno
 import importlib
 import json
 import sys
+import warnings
 from pathlib import Path
 
 import filelock
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.model_selection import PredefinedSplit
 from sklearn.naive_bayes import GaussianNB
 
 from silvics import EnsembleClassifier, Experiment, Results, TreeClassifier
@@ -155,3 +157,13 @@ def test_a_name_is_no_formula_to_a_spreadsheet(tmp_path):
     run(tmp_path, {"=1+1": GaussianNB()})
     assert set(pd.read_csv(tmp_path / "results.csv")["model"]) == {"'=1+1"}
     assert Results.load(tmp_path).models == ["=1+1"]
+
+
+def test_other_groups_make_another_experiment_though_the_outer_folds_ignore_them():
+    def digest(size):
+        rows = pd.DataFrame(X).assign(site=[row // size for row in range(len(X))])
+        halves = PredefinedSplit([-1, 0] * 75)
+        with warnings.catch_warnings(action="ignore"):  # that the splitter takes no groups
+            return Experiment((rows, y), GaussianNB(), group="site", folds=halves).digest
+
+    assert digest(5) != digest(10)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -107,3 +107,12 @@ def test_inner_folds_keep_the_order_of_time_or_follow_a_splitter(outer, inner):
     silvics.compare((np.arange(90)[:, None], np.arange(90) % 2), model, folds=outer)
     assert len(leads) == 8
     assert min(leads) > 3
+
+
+def test_an_infinite_loss_on_one_inner_fold_counts_against_its_candidate():
+    def loss(y_true, y_pred):
+        return np.inf if y_pred[0] == 1 and y_true.max() == 59 else 2 - y_pred[0]
+
+    model = silvics.tune(DummyRegressor(strategy="constant"), constant=[1, 0], metric=loss)
+    rows = (np.arange(60.0)[:, None], np.arange(60.0))
+    assert silvics.compare(rows, model, test=rows, regression=True).choices["constant"][0] == 0

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from silvics.files import read_table
+from silvics.files import read_dataset, read_table
 
 
 def table(features, labels="pq", name="x", separator=","):
@@ -248,6 +248,14 @@ def test_a_continuous_target_is_refused_until_it_is_called_nominal(read, labels)
     assert read(labelled(labels), nominal="class").y.nunique() == 30
 
 
+@pytest.mark.parametrize("form", ["{}", "{}0", "${}", '"{},000"'])
+def test_prices_that_repeat_are_not_taken_for_classes(read, form):
+    text = labelled([form.format(price) for price in range(100, 130)] * 5)
+    with pytest.raises(ValueError, match=r"looks continuous.*regression=True"):
+        read(text)
+    assert read(text, nominal="class").y.nunique() == 30
+
+
 def test_hundreds_of_classes_are_not_taken_for_a_continuous_target(read):
     assert read(labelled(list(range(300)) * 2)).y.nunique() == 300
 
@@ -424,6 +432,19 @@ def test_a_named_marker_is_missing_in_every_column_however_it_is_spelled(read, m
     data = read(SENSORS, missing=[marker, "lost"])
     assert data.X.isna().to_numpy().tolist() == [[0, 1, 0], [1, 0, 1], [1, 0, 0]]
     assert data.y.tolist() == ["p", "q", "p"]
+
+
+def test_a_marker_is_matched_under_the_decimal_mark_of_the_file(read):
+    data = read("x;class\n1.234,5;p\n-200,000;q\n9.999;p\n2,5;q\n", missing=[-200, 9999])
+    assert data.X["x"].isna().tolist() == [False, True, True, False]
+
+
+def test_a_marker_with_a_fraction_is_found_among_single_precision_numbers(tmp_path):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"x": np.float32([1.5, -99.9]), "class": ["p", "q"]})
+    frame.to_parquet(tmp_path / "log.parquet")
+    data = read_dataset(tmp_path / "log.parquet", missing=-99.9)
+    assert data.X["x"].isna().tolist() == [False, True]
 
 
 def test_a_marker_stays_a_class_in_a_target_that_is_called_nominal(read):

@@ -40,3 +40,10 @@ def test_a_model_that_always_says_one_class_earns_nothing():
 def test_average_precision_is_undefined_without_a_positive_row():
     said = attrs.evolve(random_predictions(2), y=np.zeros(200, int))
     assert math.isnan(score("average_precision", said))
+
+
+def test_a_positive_class_that_a_spec_reads_as_a_number_is_found_among_texts():
+    said = random_predictions(2)
+    as_text = attrs.evolve(said, classes=np.array(["0", "1"]))
+    expected = peer.average_precision_score(said.y == 0, said.proba[:, 0])
+    assert score("average_precision(positive=0)", as_text) == pytest.approx(expected)

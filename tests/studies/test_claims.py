@@ -1,3 +1,4 @@
+import attrs
 import numpy as np
 import pytest
 
@@ -54,3 +55,16 @@ def test_a_limit_is_held_against_the_whole_interval(limit, verdict):
 def test_a_model_that_did_not_finish_decides_nothing():
     results = results_of({"d": {"a": [0.9] * 5, "b": [0.1] * 4}})
     assert Claim.beats("", "a", ["b"], (results, "accuracy")).verdict == UNDECIDED
+
+
+def test_the_levels_of_noise_of_one_data_set_are_not_counted_as_several_data_sets():
+    noise = {f"iris, {percent}% label noise": percent / 100 for percent in range(8)}
+    results = graded(list(noise), ["low", "high"], step=0.05)
+    results = attrs.evolve(results, manifest=attrs.evolve(results.manifest, noise=noise))
+    assert Claim.beats("", "high", ["low"], (results, "accuracy")).grounds.startswith("t-test")
+    assert "1 of 1" in Claim.leads("", "high", "low", (results, "accuracy"), share=1).grounds
+
+
+def test_a_lead_counts_in_any_unit():
+    results = results_of({"set": {"low": [1e-14, 2e-14], "high": [3e-14, 5e-14]}})
+    assert Claim.leads("", "high", "low", (results, "accuracy"), share=1).verdict == HOLDS

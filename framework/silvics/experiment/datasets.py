@@ -176,7 +176,7 @@ def digest(dataset: Dataset) -> str:
         columns += [column.rename(("extra", name)) for name, column in dataset.extra.items()]
     if dataset.regression:
         result.update(b"regression")
-    for column in (*columns, dataset.y, dataset.weights):
+    for column in (*columns, dataset.y, dataset.weights, dataset.groups):
         if column is not None:
             levels = list(column.cat.categories) if column.dtype == "category" else None
             if levels is not None and column.cat.ordered:

@@ -65,7 +65,7 @@ def log_loss(predictions: Predictions) -> float:
     if predictions.proba is None:
         return math.nan
     y, epsilon = predictions.y, np.finfo(float).eps
-    given = np.clip(predictions.proba[np.arange(len(y)), y], epsilon, 1 - epsilon)
+    given = np.clip(_refuse_nan(predictions.proba)[np.arange(len(y)), y], epsilon, 1 - epsilon)
     return float(np.average(-np.log(given), weights=predictions.weights))
 
 
@@ -75,7 +75,14 @@ def roc_auc(predictions: Predictions) -> float:
     present = np.unique(y[weights > 0])
     if scores is None or len(present) < 2:
         return math.nan
-    return float(np.mean([_area(y == c, scores[:, c], weights) for c in present]))
+    return float(np.mean([_area(y == c, _refuse_nan(scores[:, c]), weights) for c in present]))
+
+
+def _refuse_nan(scores: Floats) -> Floats:
+    """A NaN result would mean "undefined on these rows", and the mean would skip the fold."""
+    if np.isnan(scores).any():
+        raise ValueError("the model's probabilities or margins hold NaN")
+    return scores
 
 
 def _area(positive: Bools, scores: Floats, weights: Floats) -> float:

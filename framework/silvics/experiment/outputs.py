@@ -76,7 +76,9 @@ class Truth:
         """Classes as their positions, or numbers as floats."""
         labels = np.asarray(labels).ravel()
         if self.whole.regression:
-            return as_floats(labels)
+            if np.isnan(numbers := as_floats(labels)).any():  # else means would skip the fold
+                raise ValueError("it predicted NaN")
+            return numbers
         positions: Ints = self.classes.get_indexer(labels)
         if positions.min() < 0:
             raise ValueError(f"it predicted {labels[positions.argmin()]!r}, which is not a class")

@@ -115,6 +115,11 @@ class Scoreboard:
             [attrs.evolve(record, dataset=plain(record.dataset)) for record in chosen.records],
         )
 
+    def by_noise(self) -> dict[float, Self]:
+        """The results at each level of label noise; empty unless several were run."""
+        shares = {share for name, share in self.manifest.noise.items() if name in self.datasets}
+        return {share: self.at_noise(share) for share in sorted(shares)}
+
     def estimate(
         self, dataset: str, model: str, metric: str | None = None, *, minus: str | None = None
     ) -> Estimate:

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 
@@ -76,7 +77,7 @@ class Search:
         for group in groups:
             by_candidate = zip(*(outputs[place] for place in group))
             scores.append([scorer.score(truth.tested(each)) for each in by_candidate])
-        means = np.ma.masked_invalid(np.array(scores, float)).mean(axis=0).filled(np.nan)
+        means = pd.DataFrame(scores, dtype=float).mean().to_numpy()  # over the folds that have one
         if np.isnan(means).all():
             raise ValueError(f"{scorer.name} is undefined on every inner fold")
         chosen = int(np.nanargmax(rounded(means * scorer.column.direction)))

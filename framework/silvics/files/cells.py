@@ -91,12 +91,17 @@ class Cells:
         units = Counter(number.unit for number in self.numbers if number)
         return units.most_common(1)[0][0] if units else ""
 
-    def without(self, markers: Collection[str]) -> "Cells":
-        """The column with a gap for each of the `markers`. The marker -200 covers -200.0 too."""
+    def without(self, markers: Collection[str], decimal: str | None = None) -> "Cells":
+        """The column with each of the `markers` missing. The marker -200 covers -200.0 too."""
         numbers = set(map(plain_number, markers)) - {None}
         if self.typed == "number":
-            return Cells(self.raw.mask(self.raw.isin(numbers)))
-        marked = [text in markers or plain_number(text) in numbers for text in self.texts]
+            dtype = np.float32 if self.raw.dtype == np.float32 else float  # -99.9 differs in each
+            return Cells(self.raw.mask(self.raw.isin(np.array(list(numbers), dtype))))
+        marked = [
+            text in markers
+            or bool(number and not number.unit and number.under(number.mark or decimal) in numbers)
+            for text, number in zip(self.texts, map(parse_number, self.texts))
+        ]
         return Cells(self.raw.mask(self.spread(np.array(marked)))) if any(marked) else self
 
     def point_to(self, which: Bools | Sequence[bool]) -> str:

@@ -130,9 +130,19 @@ def read_labels(cells: Cells, notes: list[str], declared_numeric: bool = False) 
         _as_codes(cells) or _as_booleans(usual_words(cells, notes, are_labels=True))
     )
     are_rare = (labels.value_counts() == 1).mean() > _MOST_SINGLE_ROW_CLASSES
-    if len(labels.categories) > _MANY_CLASSES and (declared_numeric or are_rare):
+    if len(labels.categories) > _MANY_CLASSES and (
+        declared_numeric or are_rare or _are_amounts(cells)
+    ):
         raise _continuous(cells)
     return labels
+
+
+def _are_amounts(cells: Cells) -> bool:
+    """Whether the labels are numbers that do not count the classes off from 0 or 1, as prices."""
+    if are_codes(cells.texts) or not _holds_numbers(cells):
+        return False
+    values = {each.under(each.mark) or 0 for each in cells.numbers if each}
+    return abs(min(values)) > 1 or max(values) > 2 * len(values)
 
 
 def _as_codes(cells: Cells) -> list[Any]:

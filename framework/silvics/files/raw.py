@@ -102,7 +102,7 @@ class RawTable:
 
     def _cells(self, column: pd.Series) -> Cells:
         is_marked = self.missing and column.name != self.literal_target
-        return Cells(column).without(self.missing) if is_marked else Cells(column)
+        return Cells(column).without(self.missing, self.decimal) if is_marked else Cells(column)
 
     def find(self, column: Column) -> str | None:
         """The column of that name, else of that name spelled loosely, else at that position."""

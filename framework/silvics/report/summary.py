@@ -15,9 +15,9 @@ def at_each_noise(results: Scoreboard, parts_of: Callable[[Scoreboard], list[Par
     if not results.manifest.noise:
         return parts_of(results)
     parts: list[Part] = []
-    for share in sorted({results.manifest.noise[name] for name in results.datasets}):
+    for share, level in results.by_noise().items():
         suffix = noise_suffix(share)
-        for part in parts_of(results.at_noise(share)):
+        for part in parts_of(level):
             if isinstance(part, Heading):
                 parts.append(Heading(part.text + suffix))
             elif isinstance(part, Tabular):

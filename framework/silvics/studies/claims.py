@@ -57,15 +57,15 @@ class Claim:
         sets, or, if they are too few for it ever to decide, the corrected t-test on their mean.
         Holm's correction is applied over the rivals.
         """
-        gaps = [_gaps(model, rival, on) for rival in rivals]
-        means = np.array([[gap.mean for gap in each] for each in gaps])
+        differences = [_differences(model, rival, on) for rival in rivals]
+        means = np.array([[difference.mean for difference in each] for each in differences])
         if np.isnan(means).any():
             return cls(text, *_UNFINISHED)
         if means.shape[1] >= datasets_needed(len(rivals)):
             test, p_values = "Wilcoxon", holm([wilcoxon(each) for each in means])
             leads = np.array([signed_ranks(each).sum() for each in means])
         else:
-            test, p_values = "t-test", holm([pooled_estimate(each).p_value for each in gaps])
+            test, p_values = "t-test", holm([pooled_estimate(each).p_value for each in differences])
             leads = means.mean(axis=1)
         metric = on[0][0].column(on[0][1])
         signs = np.sign(leads) * metric.direction * (p_values < ALPHA)
@@ -82,14 +82,16 @@ class Claim:
 
         It fails if the difference is both significant and larger than that.
         """
-        gap, metric = pooled_estimate(_gaps(model, rival, [on])), on[0].column(on[1])
-        if np.isnan(gap.mean):
+        difference, metric = pooled_estimate(_differences(model, rival, [on])), on[0].column(on[1])
+        if np.isnan(difference.mean):
             return cls(text, *_UNFINISHED)
         verdict = _verdict(
-            holds=abs(gap.mean) + gap.margin <= within,
-            fails=abs(gap.mean) > within and gap.p_value < ALPHA,
+            holds=abs(difference.mean) + difference.margin <= within,
+            fails=abs(difference.mean) > within and difference.p_value < ALPHA,
         )
-        interval = f"{metric.format_difference(gap.mean)} ±{metric.format(gap.margin)}"
+        interval = (
+            f"{metric.format_difference(difference.mean)} ±{metric.format(difference.margin)}"
+        )
         return cls(
             text, verdict, f"{interval} against {rival}; the margin is {metric.format(within)}"
         )
@@ -101,7 +103,9 @@ class Claim:
         It fails if a binomial test finds the count too low for that share.
         """
         direction = on[0].column(on[1]).direction
-        means = np.array([gap.mean * direction for gap in _gaps(model, rival, [on])]).round(12)
+        means = np.array(
+            [difference.mean * direction for difference in _differences(model, rival, [on])]
+        )
         if np.isnan(means).any():
             return cls(text, *_UNFINISHED)
         ahead, behind, count = int(sum(means > 0)), int(sum(means < 0)), len(means)
@@ -130,12 +134,13 @@ def _verdict(*, holds: bool, fails: bool) -> Verdict:
     return "holds" if holds else "does not hold" if fails else "cannot be told apart"
 
 
-def _gaps(model: str, rival: str, on: Sequence[Scores]) -> list[Estimate]:
-    """On each data set, the model's score less the rival's, averaged over the kinds of score."""
-    gaps = []
+def _differences(model: str, rival: str, on: Sequence[Scores]) -> list[Estimate]:
+    """On each data set, the model's score less the rival's, averaged over scores and noise."""
+    on = [(level, metric) for whole, metric in on for level in whole.by_noise().values() or [whole]]
+    differences = []
     for dataset in on[0][0].datasets:
         each = [results.estimate(dataset, model, metric, minus=rival) for results, metric in on]
-        means, errors, degrees = np.array([attrs.astuple(gap) for gap in each]).T
+        means, errors, degrees = np.array([attrs.astuple(difference) for difference in each]).T
         # Scores from the same rows are not independent. The mean error is an upper bound.
-        gaps.append(Estimate(means.mean(), errors.mean(), degrees.min()))
-    return gaps
+        differences.append(Estimate(means.mean(), errors.mean(), degrees.min()))
+    return differences
