@@ -255,6 +255,25 @@ def test_what_is_wrong_or_not_supported_is_refused_by_name(options):
         RandomForestClassifier(**options).fit(X, Y)
 
 
+def test_a_constraint_may_be_on_a_boolean_column():
+    X = pd.DataFrame({"member": [True, False] * 10})
+    forest = RandomForestRegressor(2, bootstrap=False)
+    assert forest.set_params(monotonic_cst=[1]).fit(X, X["member"]).predict(X[:2]).tolist() == [
+        1,
+        0,
+    ]
+    assert np.ptp(forest.set_params(monotonic_cst=[-1]).fit(X, X["member"]).predict(X)) == 0
+
+
+def test_a_subclass_may_have_parameters_of_its_own():
+    class Shallow(RandomForestClassifier):
+        def __init__(self, depth=1):
+            super().__init__(2, max_depth=depth)
+            self.depth = depth
+
+    assert clone(Shallow(2)).fit(X, Y)[0].get_depth() == 2
+
+
 def test_a_negative_count_is_a_value_error_as_in_scikit_learn():
     with pytest.raises(ValueError, match="0 or more"):
         RandomForestRegressor(1, criterion="poisson").fit(X, Y - 1)

@@ -106,6 +106,12 @@ def test_other_rows_than_the_training_rows_are_refused(rows, labels):
         oob_importances(RandomForestClassifier(2).fit(X, Y), rows, labels)
 
 
+def test_shuffled_rows_are_refused_for_scikit_learns_forest_too():
+    y = np.arange(600) % 2
+    with pytest.raises(ValueError, match="very rows"):
+        oob_importances(ensemble.RandomForestClassifier(2).fit(X, y), X[::-1], y[::-1])
+
+
 def test_an_uplift_forest_is_refused_since_it_does_not_predict_y():
     forest = RandomForestRegressor(2, criterion="uplift")
     forest.fit(X, X[:, 1], extra={"treatment": np.arange(600) % 2})

@@ -18,7 +18,6 @@ from sklearn.datasets import load_wine
 from sklearn.ensemble._forest import _generate_sample_indices
 from sklearn.inspection import partial_dependence
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
 from sklearn.tree import BaseDecisionTree, plot_tree
 
 import silvics
@@ -148,8 +147,8 @@ def test_metadata_routing_brings_it_the_weights():
     weights = (Y > 0) * 1.0
     with sklearn.config_context(enable_metadata_routing=True):
         forest = RandomForestClassifier(3, random_state=0).set_fit_request(sample_weight=True)
-        pipeline = make_pipeline(forest.set_score_request(sample_weight=True))
-        search = GridSearchCV(pipeline, {}, cv=2).fit(X, Y, sample_weight=weights)
+        forest.set_score_request(sample_weight=True)
+        search = GridSearchCV(forest, {}, cv=2).fit(X, Y, sample_weight=weights)
     assert 0 not in search.predict(X)
 
 

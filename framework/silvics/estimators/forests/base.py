@@ -26,7 +26,7 @@ from silvics.estimators.forests.inputs import (
     check_categories_are_known,
     count_draws,
     row_weights,
-    with_text_as_numbers,
+    with_more_numbers,
 )
 from silvics.estimators.forests.interface import ForestInterface
 from silvics.estimators.forests.out_of_bag import out_of_bag_outputs
@@ -50,8 +50,9 @@ class Forest(ForestInterface):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the arguments of `__init__` as they are, which scikit-learn's `clone` counts on."""
-        for name in self._get_param_names():
-            setattr(self, name, arguments[name])
+        for name, value in arguments.items():
+            if value is not self:
+                setattr(self, name, value)
 
     def _criterion(self) -> Any:
         given = self.criterion
@@ -90,7 +91,7 @@ class Forest(ForestInterface):
         return generator
 
     def _check_parameters(self) -> None:
-        check_forest_parameters(self.get_params(deep=False))
+        check_forest_parameters(vars(self))
         self._template()._check_parameters()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, extra: Any = None) -> Self:
@@ -159,7 +160,8 @@ class Forest(ForestInterface):
         else:
             source, tree = as_source(inputs.X), self._template()
             table = tree._table(inputs._replace(X=source))
-            table = with_text_as_numbers(table, source, tree.categorical_features)
+            has_constraints = self.monotonic_cst is not None
+            table = with_more_numbers(table, source, tree.categorical_features, has_constraints)
         if self.oob_score and not self._regression and max(table.schema.target_widths or [0]) > 2:
             raise ValueError(
                 "The type of target cannot be used to compute OOB estimates: each of several "

@@ -73,7 +73,7 @@ def oob_importances(
     n_jobs = getattr(forest, "n_jobs", None) if n_jobs is None else n_jobs
     table, seed = encode_table(X, model.schema, model.classes, y), draw_seed(random_state)
     if not isinstance(forest, Estimator):
-        return _mean_rises(model.trees, *_sklearn_samples(forest, table), seed, n_jobs)
+        return _mean_rises(model.trees, *_sklearn_samples(forest, model, table), seed, n_jobs)
     if not hasattr(forest, "_bags"):
         raise TypeError(
             f"This {type(forest).__name__} does not keep its samples. {_NAME} takes "
@@ -101,14 +101,18 @@ def _no_rows_out_of_bag() -> ValueError:
     return ValueError(f"{_NAME} needs rows that a tree did not draw. Fit with bootstrap=True")
 
 
-def _sklearn_samples(forest: Any, table: Table) -> tuple[Table, Callable[[int], Ints]]:
+def _sklearn_samples(
+    forest: Any, model: Model, table: Table
+) -> tuple[Table, Callable[[int], Ints]]:
     """The rows as scikit-learn's trees see them, and how often each tree drew each."""
     samples = getattr(forest, "estimators_samples_", None)
     if samples is None:
         raise TypeError(f"This {type(forest).__name__} does not tell which rows its trees drew")
-    if getattr(forest, "_n_samples", None) != len(table):
-        raise ValueError(f"{_NAME} needs the very rows that the forest was fitted on")
-    table = attrs.evolve(table, matrix=table.matrix.astype(np.float32))
+    table, first = attrs.evolve(table, matrix=table.matrix.astype(np.float32)), model.trees[0]
+    # A tree's own sample reaches every leaf, which other rows seldom do.
+    is_as_long = getattr(forest, "_n_samples", None) == len(table)
+    if not is_as_long or len(np.unique(first.apply(table.take(samples[0])))) < first.n_leaves:
+        raise ValueError(f"{_NAME} needs the very rows that the forest was fitted on, in order")
     return table, lambda tree: np.bincount(samples[tree], minlength=len(table))
 
 

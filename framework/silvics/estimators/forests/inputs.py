@@ -20,9 +20,12 @@ from silvics.ensemble.class_weights import class_factors
 _FEW_DRAWS = 10
 
 
-def with_text_as_numbers(table: Table, source: Source, categorical_features: Any) -> Table:
+def with_more_numbers(
+    table: Table, source: Source, categorical_features: Any, booleans: bool
+) -> Table:
     """The table in which text that spells numbers is numeric, however few its values.
 
+    With `booleans` those are numeric too, as a monotonic constraint needs them to be.
     Codes such as the postcode 02785 stay nominal, and so does what the user declares nominal.
     """
     if source.is_matrix:
@@ -36,7 +39,7 @@ def with_text_as_numbers(table: Table, source: Source, categorical_features: Any
             continue
         with suppress(ValueError):  # a word
             values = read_numbers(levels)
-            if texts and not np.isnan(values).all():
+            if (texts or booleans) and not np.isnan(values).all():
                 matrix = matrix.copy(order="F") if matrix is table.matrix else matrix
                 matrix[:, at] = values[matrix[:, at].astype(np.intp)]
                 features[at] = Feature(features[at].name)

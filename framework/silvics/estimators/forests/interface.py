@@ -113,7 +113,7 @@ class ForestInterface(EnsembleBase):
 
     @cached_property
     def _converted(self) -> tuple[BaseDecisionTree, ...]:
-        model, parameters = self._fitted, self.get_params(deep=False)
+        model, parameters = self._fitted, vars(self)
         try:
             trees = sklearn_trees(model, parameters, kind=self._sklearn_tree)
         except ValueError as reason:
