@@ -32,6 +32,8 @@ from silvics.threads import map_threads
 Quantiles: TypeAlias = float | Sequence[float] | Literal["mean"] | None
 #: Sets the random numbers that sample a tree's leaves apart from those that grew it.
 _LEAF_STREAM = 1
+#: With fewer rows, the overhead of a call for each tree costs more than the cache gains.
+_ROWS_TO_ROUTE_BY_TREE = 4096
 
 
 @with_shared_sections(regression=True, bootstrap=True)
@@ -222,7 +224,7 @@ def _routing(pool: Pool, table: Table, n_jobs: int | None) -> Callable[[int], In
 
     One tree at a time stays in the processor's cache, but would make sparse rows dense each time.
     """
-    if not isinstance(table.matrix, np.ndarray):
+    if len(table) < _ROWS_TO_ROUTE_BY_TREE or not isinstance(table.matrix, np.ndarray):
         return list(pool.apply(table, n_jobs)).__getitem__
     dense = attrs.evolve(table, matrix=table.values)
     return lambda position: pool.trees[position].apply(dense)
