@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 import attrs
 import numpy as np
-import scipy.sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
@@ -17,9 +16,9 @@ from silvics_plugins._shared.least_squares import non_negative_minimum
 from silvics_plugins.pools.gradient_boosting import GradientBoosting, require_plain_values
 from silvics_plugins.pools.rotation_forest import RotationForest
 from silvics_plugins.pools.sampling import stratified_folds
-from silvics_plugins.pools.standardised import Standardised
+from silvics_plugins.pools.standardised import Matrix, Standardised
 
-DrawProjections = Callable[[Floats, np.random.Generator], scipy.sparse.csr_array]
+DrawProjections = Callable[[Floats, np.random.Generator], Matrix]
 
 _N_FOLDS, _N_REPEATS = 5, 2
 #: From so many rows on, averaging gains less: the forests are smaller, and the boosters fewer.
@@ -162,7 +161,7 @@ class _Fitter:
 
 def _discriminants(
     table: Table, numbers: Standardised, weights: Floats, random: np.random.Generator
-) -> scipy.sparse.csr_array:
+) -> Matrix:
     """For random groups of features, the ridge regression of the target, or of two classes."""
     n_groups, n_terms = max(len(numbers) // 2, 2), min(_MOST_TERMS, len(numbers))
     terms = numbers.draw_terms(n_groups, n_terms, random)

@@ -2,12 +2,11 @@
 
 import attrs
 import numpy as np
-import scipy.sparse
 
 from silvics import Floats, Grower, Pool, Table
 from silvics_plugins.pools.bagging import Bootstrap
 from silvics_plugins.pools.random_forest import MaxFeatures, forest_settings
-from silvics_plugins.pools.standardised import Standardised
+from silvics_plugins.pools.standardised import Matrix, Standardised
 
 
 @attrs.frozen
@@ -47,7 +46,7 @@ class ObliqueForest:
         numbers, bootstrap = Standardised.of(table, seed), Bootstrap.of(table.weights, seed)
         n_sums, most = self.n_projections or 2 * len(numbers), min(self.max_terms, len(numbers))
 
-        def draw_sums(random: np.random.Generator, _: Floats) -> scipy.sparse.csr_array:
+        def draw_sums(random: np.random.Generator, _: Floats) -> Matrix:
             terms = numbers.draw_terms(n_sums, most, random)
             is_used = np.arange(most) < random.integers(2, most + 1, (n_sums, 1))
             return numbers.matrix(terms, is_used * random.choice([-1.0, 1.0], terms.shape))

@@ -4,10 +4,9 @@ import math
 
 import attrs
 import numpy as np
-import scipy.sparse
 
 from silvics import Floats, Grower, Pool, Table
-from silvics_plugins.pools.standardised import Standardised
+from silvics_plugins.pools.standardised import Matrix, Standardised
 
 #: An axis of less variance is the rounding error of features that determine each other.
 _LEAST_VARIANCE = 1e-12
@@ -63,7 +62,7 @@ class RotationForest:
 
     def rotation(
         self, table: Table, numbers: Standardised, weights: Floats, random: np.random.Generator
-    ) -> scipy.sparse.csr_array:
+    ) -> Matrix:
         """One tree's axes. The last group is filled up with features of the first."""
         n_groups, size = self._groups_of(numbers)
         groups = np.resize(random.permutation(len(numbers)), (n_groups, size))
@@ -80,6 +79,6 @@ class RotationForest:
         means = weighted.sum(axis=2, keepdims=True)
         covariances = weighted @ values.swapaxes(1, 2) - means * means.swapaxes(1, 2)
         axes = np.linalg.eigh(covariances)[1].swapaxes(1, 2)  # [group, axis, feature]
-        variances = (axes @ (values @ values.swapaxes(1, 2)) * axes).sum(axis=2) / len(numbers.rows)
-        axes[variances < _LEAST_VARIANCE] = 0
+        correlations = numbers.correlations[groups[:, :, None], groups[:, None]]
+        axes[(axes @ correlations * axes).sum(axis=2) < _LEAST_VARIANCE] = 0
         return numbers.matrix(groups.repeat(size, axis=0), axes.reshape(-1, size))

@@ -1,5 +1,9 @@
 """The numeric features that a pool projects, on a common scale."""
 
+import functools
+import math
+from typing import TypeAlias
+
 import attrs
 import numpy as np
 import scipy.sparse
@@ -11,9 +15,12 @@ _MOST_ROWS, _MOST_FEATURES = 2000, 500
 #: Values beyond these quantiles are clipped, so that an outlier sets no scale and no direction.
 _QUANTILES = 0.01, 0.99
 _LEAST_RANGE = 1e-290  # so that one over a scale is finite
+_MOST_DENSE_CELLS = 20_000  # up to which a dense matrix is quicker to make and to check
+
+Matrix: TypeAlias = "Floats | scipy.sparse.csr_array"
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Standardised:
     """Some rows of the features to project, with mean 0 and variance 1. A missing cell is 0.
 
@@ -49,16 +56,26 @@ class Standardised:
         values = np.nan_to_num((values - np.nanmean(values, axis=0)) / spreads)
         others = np.setdiff1d(np.arange(table.n_features), features[varies & is_known.all(axis=0)])
         scales = 2 * spreads * (high - low)
-        return cls(features[varies], rows, values, scales, others, table.n_features)
+        return cls(
+            features[varies], rows, np.asfortranarray(values), scales, others, table.n_features
+        )
 
     def __len__(self) -> int:
         return len(self.features)
 
-    def matrix(self, terms: Ints, coefficients: Floats) -> scipy.sparse.csr_array:
+    @functools.cached_property
+    def correlations(self) -> Floats:
+        return self.values.T @ self.values / len(self.rows)
+
+    def matrix(self, terms: Ints, coefficients: Floats) -> Matrix:
         """The grower's projections, from arrays `[projection, term]` about these features."""
-        start = np.arange(len(terms) + 1) * terms.shape[1]
-        cells = (coefficients / self.scales[terms]).ravel(), self.features[terms].ravel(), start
-        return scipy.sparse.csr_array(cells, (len(terms), self.n_features))
+        places = np.arange(len(terms)).repeat(terms.shape[1]), self.features[terms].ravel()
+        cells, shape = (coefficients / self.scales[terms]).ravel(), (len(terms), self.n_features)
+        if math.prod(shape) > _MOST_DENSE_CELLS:
+            return scipy.sparse.csr_array((cells, places), shape)
+        dense = np.zeros(shape)
+        dense[places] = cells
+        return dense
 
     def draw_terms(self, n_projections: int, n_terms: int, random: np.random.Generator) -> Ints:
         """Distinct features `[projection, term]`, as positions among these."""
