@@ -59,6 +59,10 @@ def peer_criteria(_):
     run_apart("criteria_peers", "causalml==0.18.0", "empulse==0.13.1")
 
 
+def pools(_):
+    run_apart("pool_peers", "aeon==1.7.0", "autogluon.core==1.6.3", "xgboost-cpu")
+
+
 def catalogue(_):
     print("\n## Every other method\n", flush=True)
     subprocess.run([sys.executable, "-m", "tests.benchmarks.catalogue"], check=True)
@@ -89,6 +93,7 @@ PARTS = {
     "small": scaling.small_work,
     "growth": scaling.growth,
     "memory": scaling.memory,
+    "pools": pools,
     "catalogue": catalogue,
     "many-values": many_values.many_values,
     "accuracy": accuracy.default_forest,
