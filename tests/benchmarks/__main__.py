@@ -83,6 +83,7 @@ PARTS = {
     "predict": predicting.predictions,
     "nominal": predicting.nominal_steps,
     "explain": explaining.explaining,
+    "background": explaining.against_a_background,
     "wjd": predicting.wjd,
     "shrink-time": shrinking.time_taken,
     "c": devices.c_sizes,
