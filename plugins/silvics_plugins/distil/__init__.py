@@ -36,9 +36,10 @@ from silvics_plugins.distil.transfer import TransferSet, transfer_set
 _ROWS_TO_SELECT_ON = 15_000
 #: The fewer the nodes, the more it pays to grow slowly, and to spend them on the close calls.
 _FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_rounds=3, sharpness=8.0, least_gain=0.0)
-_FOR_A_BUDGET = Schedule(growth=2, n_growing=5, n_rounds=6, sharpness=16.0, least_gain=0.002)
+_FOR_A_BUDGET = Schedule(growth=1.6, n_growing=6, n_rounds=8, sharpness=16.0, least_gain=0.001)
 #: A budget of n nodes has √(n / the first number) trees, and at most the second number.
-_WITHOUT_LINK, _WITH_LINK = (8, 20), (1.5, 36)
+#: A forest's deep trees are followed best by fewer and larger ones.
+_WITHOUT_LINK, _LINK_FOR_FOREST, _WITH_LINK = (12, 20), (6, 24), (1.5, 36)
 _MOST_MISSING = 0.06
 _MOST_GAIN_OF_LEAVES = 1.5  # old trees that err more than this times the new are not refitted
 
@@ -135,7 +136,8 @@ class Distil:
 
     def n_trees_within(self, evidence: Evidence, max_nodes: int) -> int:
         """How many trees are to share a budget."""
-        nodes_per_tree, most = _WITH_LINK if self.link else _WITHOUT_LINK
+        with_link = _LINK_FOR_FOREST if is_forest(evidence.whole) else _WITH_LINK
+        nodes_per_tree, most = with_link if self.link else _WITHOUT_LINK
         balanced = min(round(math.sqrt(max_nodes / nodes_per_tree)), most)
         # Many classes need large trees, and every tree costs a pass over all the classes.
         balanced = min(balanced, math.ceil(max_nodes / max(evidence.n_classes, 1)))

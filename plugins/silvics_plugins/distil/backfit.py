@@ -93,19 +93,18 @@ class Backfit:
                 self._refit(position)
 
     def hold_means(self) -> None:
-        """Weigh the squared error so that the smaller classes keep their mean probability.
+        """Weigh the squared error so that the minority classes together keep their probability.
 
-        A loss that is flat on safe rows would let a rare class's rate double.
+        A loss that is flat on safe rows would let a rare class's rate double. Where no class has
+        a majority, that weight would cost much accuracy, and it stays as it is.
         """
-        if self._loss.sharpness and self._loss.ridge:
+        if self._loss.sharpness and self._loss.ridge and (least := self.transfer.imbalance) > 1:
             weights, mean = self._loss.weights, self.output.mean
-            moved = np.abs(weights @ self.scores / weights.sum() - mean).sum() / 2
+            moved = abs(weights @ self.scores[:, mean.argmax()] / weights.sum() - mean.max())
             excess = np.clip(moved / (_MEAN_TOLERANCE * (1 - mean.max()) + 1e-9), 0.5, 3)
-            factor = np.clip(
-                self._ridge_factor * excess, self.transfer.imbalance, _MOST_RIDGE_FACTOR
-            )
+            factor = float(np.clip(self._ridge_factor * excess, least, _MOST_RIDGE_FACTOR))
             if factor != self._ridge_factor:
-                self._ridge_factor = float(factor)
+                self._ridge_factor = factor
                 self.aim_at(self.transfer)
 
     def responses(self, position: int, rows: Ints | slice = slice(None)) -> Array:
