@@ -35,8 +35,10 @@ from silvics_plugins.distil.transfer import TransferSet, transfer_set
 
 _ROWS_TO_SELECT_ON = 15_000
 #: The fewer the nodes, the more it pays to grow slowly, and to spend them on the close calls.
-_FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_rounds=3, sharpness=8.0, least_gain=0.0)
-_FOR_A_BUDGET = Schedule(growth=1.6, n_growing=6, n_rounds=8, sharpness=16.0, least_gain=0.001)
+_FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_rounds=3, effort=1, sharpness=8, least_gain=0)
+_FOR_A_BUDGET = Schedule(
+    growth=1.6, n_growing=6, n_rounds=8, effort=2.5, sharpness=16, least_gain=0.001
+)
 #: A budget of n nodes has √(n / the first number) trees, and at most the second number.
 #: A forest's deep trees are followed best by fewer and larger ones.
 _WITHOUT_LINK, _LINK_FOR_FOREST, _WITH_LINK = (12, 20), (6, 24), (1.5, 36)
@@ -172,7 +174,8 @@ class Distil:
 
     def _regrown(self, evidence: Evidence, own: Pool, max_nodes: int, schedule: Schedule) -> Pool:
         """As many new trees as `own` has members; or those, if they are better."""
-        transfer = with_labels(transfer_set(evidence).with_repeats(), evidence.whole)
+        transfer = transfer_set(evidence, schedule.effort).with_repeats()
+        transfer = with_labels(transfer, evidence.whole)
         fit = Backfit(
             transfer, len(own), Aims(self.pull, self.focus, schedule.sharpness, self.link)
         )
@@ -180,9 +183,8 @@ class Distil:
         if is_forest(own):
             known = [known_classes(tree) for tree in own.trees]
         random = np.random.default_rng(evidence.seed)
-        Regrower(fit, bins_of(evidence), Limits.of(evidence.whole), random).grow(
-            known, max_nodes, schedule
-        )
+        bins, limits = bins_of(evidence, schedule.effort), Limits.of(evidence.whole)
+        Regrower(fit, bins, limits, schedule, random).grow(known, max_nodes)
         fit.sweep(self.sweeps)
         new = fit.finished(NO_LIMITS)
         if not is_forest(own):

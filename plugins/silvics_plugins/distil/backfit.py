@@ -63,9 +63,9 @@ class Backfit:
         elif transfer.real.is_regression or not focus:
             sharpness, ridge = 0.0, 1.0
         else:
-            sharpness = min(self.aims.sharpness, _MOST_SHARPNESS_PER_TREE / self.share)
-            sharpness /= min(transfer.usual_lead / _WIDE_LEAD, 1)
-            ridge = self._ridge_factor * _RIDGE_PER_ODDS * (1 - focus) / focus
+            narrowness = max(_WIDE_LEAD / transfer.usual_lead, 1)
+            sharpness = narrowness * min(self.aims.sharpness, _MOST_SHARPNESS_PER_TREE / self.share)
+            ridge = narrowness * self._ridge_factor * _RIDGE_PER_ODDS * (1 - focus) / focus
         self._loss = Loss.of(self.output.standardised(transfer.target), weights, sharpness, ridge)
         self._evaluate()
 

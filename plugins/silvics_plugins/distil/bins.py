@@ -19,7 +19,7 @@ from silvics import (
     next_node,
 )
 from silvics_plugins.distil.teacher import has_plain_trees
-from silvics_plugins.distil.transfer import transfer_set
+from silvics_plugins.distil.transfer import TransferSet, transfer_set
 
 N_CUTS = 63  #: the most for a number, whose bins are 0 to N_CUTS
 MAX_FEATURES = 512
@@ -54,13 +54,14 @@ class Bins:
         )
 
 
-def bins_of(evidence: Evidence) -> Bins:
+def bins_of(evidence: Evidence, effort: float = 1.0) -> Bins:
     """The same bins for the same evidence, made once."""
-    return evidence.shared(bins_of, lambda: _make(evidence))
+    return evidence.shared(
+        (bins_of, effort), lambda: _make(evidence, transfer_set(evidence, effort))
+    )
 
 
-def _make(evidence: Evidence) -> Bins:
-    transfer = transfer_set(evidence)
+def _make(evidence: Evidence, transfer: TransferSet) -> Bins:
     real, thresholds = transfer.real, None
     if has_plain_trees(evidence.whole):
         used = np.concatenate([tree.feature for tree in evidence.whole.trees])

@@ -20,7 +20,7 @@ from silvics_plugins.distil.labels import calibrated
 
 _SURPLUS = 2  # a tree is grown to so many times the leaves that it keeps
 #: A tree is grown on a fifth of the rows, within these limits, or on more if its leaves need them.
-_DRAWN_SHARE, _DRAW_LIMITS = 0.2, (8_000, 12_000)
+_DRAWN_SHARE, _FEWEST_DRAWS, _MOST_DRAWS = 0.2, 8_000, 10_000
 _DRAWS_PER_LEAF, _LEAST_LEAF_DRAWS = 20, 4.0
 _LIGHTEST_ROW = 1e-3  # in draws. A quota is divided by it, and must keep its precision in a sum.
 _MOST_RESPONSES = 6  # columns that a split is judged by, however many classes there are
@@ -38,6 +38,7 @@ class Schedule(NamedTuple):
     growth: float  #: of the leaves, from one round to the next
     n_growing: int  #: the most rounds that add leaves
     n_rounds: int  #: in all
+    effort: float  #: multiplies the rows that are made, and those that are drawn for a tree
     sharpness: float  #: of the loss
     least_gain: float  #: growth ends once a round gains less than this share of a constant's error
 
@@ -79,11 +80,13 @@ class Regrower:
     fit: Backfit
     bins: Bins
     limits: Limits
+    schedule: Schedule
     random: np.random.Generator
 
-    def grow(self, known: Sequence[Bools], max_nodes: int, schedule: Schedule) -> None:
+    def grow(self, known: Sequence[Bools], max_nodes: int) -> None:
         """Grow a tree for each of `known`, which are the classes that it may give a share."""
         fit, output, n_real = self.fit, self.fit.output, len(self.fit.transfer.real)
+        schedule = self.schedule
         root, nodes = _bare_root(len(output.mean)), np.zeros(len(fit.scores), np.int32)
         values = [output.allowed(output.neutral, output.neutral, own) for own in known]
         fit.start([Member(root, nodes, v, v, own) for v, own in zip(values, known)])
@@ -153,9 +156,8 @@ class Regrower:
         (gradient, curvature), n_real = self.fit.derivatives, len(self.fit.transfer.real)
         mean = np.full(gradient.shape[1], 1 / gradient.shape[1], np.float32)
         curvatures, pulls = curvature @ mean + 1e-20, np.abs(gradient) @ mean + 1e-20
-        n_draws = max(
-            float(np.clip(_DRAWN_SHARE * len(gradient), *_DRAW_LIMITS)), _DRAWS_PER_LEAF * n_leaves
-        )
+        n_draws = min(_DRAWN_SHARE * len(gradient), _MOST_DRAWS * self.schedule.effort)
+        n_draws = max(n_draws, _FEWEST_DRAWS, _DRAWS_PER_LEAF * n_leaves)
         usual = curvatures * (n_draws / curvatures.sum())
         chances = ((usual + pulls * (n_draws / pulls.sum())) / 2).clip(max=1)
         is_drawn = self.random.random(len(chances), np.float32) < chances

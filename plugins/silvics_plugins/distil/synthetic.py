@@ -29,11 +29,11 @@ def _cells_per_row(table: Table) -> float:
     return max(float((table.matrix != 0).sum()) / len(table), 1.0)
 
 
-def affordable_rows(evidence: Evidence) -> int:
+def affordable_rows(evidence: Evidence, effort: float) -> int:
     """How many synthetic rows there is time and memory for."""
     table = evidence.training
     width, limits = float(table.n_features), [MAX_ROWS, _MAX_VOTES // len(evidence.whole)]
-    limits += [max(_FEWEST_ROWS, _ROWS_PER_REAL_ROW * len(table))]
+    limits += [int(effort * max(_FEWEST_ROWS, _ROWS_PER_REAL_ROW * len(table)))]
     limits += [_MAX_PROBABILITIES // max(table.n_classes, 1)]
     if is_like_text(table):
         width = _cells_per_row(table)

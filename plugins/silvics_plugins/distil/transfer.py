@@ -102,14 +102,14 @@ def _repeated_share(table: Table) -> float:
     return 1 - np.count_nonzero(np.unique(hashes, return_counts=True)[1] == 1) / len(table)
 
 
-def transfer_set(evidence: Evidence) -> TransferSet:
-    """The same rows for the same evidence, made once."""
-    return evidence.shared(transfer_set, lambda: _make(evidence))
+def transfer_set(evidence: Evidence, effort: float = 1.0) -> TransferSet:
+    """The same rows for the same evidence, made once. `effort` multiplies their usual number."""
+    return evidence.shared((transfer_set, effort), lambda: _make(evidence, effort))
 
 
-def _make(evidence: Evidence) -> TransferSet:
+def _make(evidence: Evidence, effort: float) -> TransferSet:
     real, random = evidence.training, np.random.default_rng(evidence.seed)
-    n_rows, gaps = affordable_rows(evidence), None
+    n_rows, gaps = affordable_rows(evidence, effort), None
     if is_forest(evidence.whole):
         gaps = Gaps.of(evidence)
     elif not evidence.whole.all_trees:

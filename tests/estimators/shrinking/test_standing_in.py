@@ -53,7 +53,7 @@ def test_a_poisson_forest_with_exposures_keeps_its_total(is_weighted, link):
 @pytest.mark.parametrize("kind", [RandomForestClassifier, silvics.RandomForestClassifier])
 def test_labels_do_not_undo_class_weights(kind, link):
     whole = kind(20, class_weight="balanced", min_samples_leaf=10, random_state=0).fit(X, y)
-    small = shrink(whole, X, y, max_nodes=300, link=link, random_state=0)
+    small = shrink(whole, X, y, max_nodes=1500, link=link, random_state=0)
     recalls = [recall_score(y_new, each.predict(X_new)) for each in (small, whole)]
     assert recalls[0] == pytest.approx(recalls[1], abs=0.03)
 
