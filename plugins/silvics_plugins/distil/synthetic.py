@@ -88,20 +88,25 @@ def _mix_sparse(table: Table, rows: Ints, partners: Ints, random: np.random.Gene
 
 
 def _mix_dense(
-    table: Table, rows: Ints, partners: Ints, random: np.random.Generator, keeps_codes: bool
+    table: Table, rows: Ints, partners: Ints, random: np.random.Generator, is_opaque: bool
 ) -> Table:
-    """With `keeps_codes`, a column that the teacher may take for categories gets no new value."""
+    """An opaque teacher gets rows in the form of X, with no new value in what may be categories."""
     chance = random.integers(-128, 128, (len(rows), table.n_features), dtype=np.int8)
     values = table.values
     leaders, two_valued = _one_hot_groups(values)
     fixed = table.schema.nominal | two_valued
     mixed = _mix(values, rows, partners, chance, leaders, fixed)
-    for feature in np.flatnonzero(~fixed & keeps_codes):
+    for feature in np.flatnonzero(~fixed & is_opaque):
         seen = np.unique(values[np.isfinite(values[:, feature]), feature])
         if len(seen) and (len(seen) <= _FEW_VALUES or (seen == np.rint(seen)).all()):
             nearest = seen[np.searchsorted(seen[1:] / 2 + seen[:-1] / 2, mixed[:, feature])]
             np.copyto(mixed[:, feature], nearest, where=np.isfinite(mixed[:, feature]))
-    return table.with_values(mixed)
+    if not is_opaque:
+        return table.with_values(mixed)
+    # A network may insist on float32, and XGBoost takes a sparse matrix's zeros for missing.
+    is_dense = isinstance(table.matrix, np.ndarray)
+    matrix = mixed.astype(table.matrix.dtype) if is_dense else scipy.sparse.csr_matrix(mixed)
+    return Table(table.schema, matrix, table.classes)
 
 
 def _one_hot_groups(values: Floats) -> tuple[Ints, Bools]:

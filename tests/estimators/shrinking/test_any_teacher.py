@@ -137,6 +137,17 @@ def test_among_very_many_features_those_that_the_teacher_follows_are_found():
     assert set(np.argsort(small.feature_importances_)[-2:]) == {700, 850}
 
 
+@pytest.mark.parametrize("rows", [X.astype("f4"), X.astype(int), scipy.sparse.csr_matrix(X)])
+def test_a_teacher_is_asked_in_the_form_of_x(rows):
+    class Strict(LogisticRegression):
+        def predict_proba(self, X):
+            assert (type(X), X.dtype) == (type(rows), rows.dtype)
+            return super().predict_proba(X)
+
+    whole = Strict().fit(rows, y)
+    assert agreement(shrink(whole, rows, max_nodes=40, random_state=0), whole, rows) > 0.9
+
+
 def test_a_slow_teacher_is_asked_about_fewer_rows(monkeypatch):
     class Slow(GaussianNB):
         clock, asked = 0.0, 0

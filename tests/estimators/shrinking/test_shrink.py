@@ -24,6 +24,7 @@ from sklearn.tree import DecisionTreeClassifier, export_text
 
 import silvics
 from silvics import EnsembleClassifier, shrink
+from silvics.estimators.fitted import model_of
 
 ALL_X, ALL_Y = make_classification(2400, 8, n_informative=6, n_classes=3, random_state=0)
 X, y, X_val, y_val = ALL_X[:400], ALL_Y[:400], ALL_X[400:], ALL_Y[400:]
@@ -101,15 +102,18 @@ def test_threads_and_labels_that_the_forest_knows_by_heart_change_nothing(forest
         EnsembleClassifier(pool="bagging(n_trees=200)", random_state=0),
     ],
 )
-def test_a_tenth_of_the_trees_is_about_a_tenth_of_the_bytes(whole, tmp_path):
+def test_a_tenth_of_the_trees_is_a_tenth_of_the_nodes_and_under_a_fifth_of_the_bytes(whole, tmp_path):
     small = shrink(whole.fit(X, y), X, random_state=0)
     assert size(small) == 20
-    assert len(pickle.dumps(small)) < 0.15 * len(pickle.dumps(whole))
+    n_nodes = [sum(tree.n_nodes for tree in model_of(each).trees) for each in (small, whole)]
+    assert n_nodes[0] < 0.11 * n_nodes[1]
+    # A distilled tree holds values beside its counts, which is half as much again.
+    assert len(pickle.dumps(small)) < 0.17 * len(pickle.dumps(whole))
     assert X[0].tobytes() not in pickle.dumps(small)
     for name, model in (("small", small), ("whole", whole)):
         silvics.save(model, tmp_path / name)
-    # Distilled leaves are mixed, and so compress less than the pure ones that they replace.
-    assert (tmp_path / "small").stat().st_size < 0.17 * (tmp_path / "whole").stat().st_size
+    # New leaves have mixed counts and values, and so compress less than the forest's pure ones.
+    assert (tmp_path / "small").stat().st_size < 0.2 * (tmp_path / "whole").stat().st_size
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
