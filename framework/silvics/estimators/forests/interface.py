@@ -20,7 +20,9 @@ from silvics.estimators.forests.parameters import TREE_LIMITS
 from silvics.formats.sklearn_export import sklearn_trees
 
 #: What holds of one fit's very trees, and not of any that take their place.
-_OF_THE_TREES = ("_converted", "oob_score_", "oob_decision_function_", "oob_prediction_")
+_OF_THE_TREES = (
+    "_converted", "_sample_weight", "oob_score_", "oob_decision_function_", "oob_prediction_",
+)  # fmt: skip
 #: Tools that list an object, such as a notebook's display, must not compute these.
 _COMPUTED_ON_DEMAND = ("_converted", "estimators_", "estimators_samples_")
 
