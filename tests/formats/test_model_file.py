@@ -249,9 +249,11 @@ def test_any_number_or_shape_in_the_arrays_works_or_is_refused(load_bytes, name,
     if model is None:
         return
     proba_or_refusal(model, excuse="missing or damaged" if key.startswith("state/") else None)
+    if name == "nested":
+        return
     rows = model.model_.table_of(ROWS)
     for tree, ends in zip(model.model_.trees, model.model_.pool.apply(rows)):
-        assert name == "nested" or ends.tolist() == [
+        assert ends.tolist() == [
             routing.end_node(tree, row) for row in rows.values
         ]
 

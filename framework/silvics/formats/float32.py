@@ -49,7 +49,9 @@ def as_if_rounded(thresholds: Floats) -> Floats:
     low = round_down(thresholds)
     with np.errstate(all="ignore"):
         middle = (low.astype(float) + np.nextafter(low, np.float32(np.inf))) / 2
-        return np.where(middle.astype(np.float32) <= low, middle, np.nextafter(middle, -np.inf))
+        is_low = middle.astype(np.float32) <= low
+    highest: Floats = np.where(is_low, middle, np.nextafter(middle, -np.inf))
+    return highest
 
 
 def _thresholds(tree: Tree, model: Model) -> Floats:
