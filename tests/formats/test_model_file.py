@@ -253,9 +253,7 @@ def test_any_number_or_shape_in_the_arrays_works_or_is_refused(load_bytes, name,
         return
     rows = model.model_.table_of(ROWS)
     for tree, ends in zip(model.model_.trees, model.model_.pool.apply(rows)):
-        assert ends.tolist() == [
-            routing.end_node(tree, row) for row in rows.values
-        ]
+        assert ends.tolist() == [routing.end_node(tree, row) for row in rows.values]
 
 
 @pytest.mark.parametrize("name", NAMES)
