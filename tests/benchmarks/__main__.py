@@ -123,6 +123,7 @@ def main():
         print(
             f"Skipping the real sets: none at {datasets.FOLDER}. Set SILVICS_DATA to their folder."
         )
+    os.environ.pop("OMP_NUM_THREADS", None)  # or tl2cgen would refuse two threads
     print(machine())
     for part in parts or PARTS:
         if every or part not in ON_EVERY_SET:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from silvics.arrays import Array
-from silvics.compiler.intrinsics import array_at, unsigned
+from silvics.compiler.intrinsics import array_at, signed, unsigned
 from silvics.tree.grow.batching import is_full
 from silvics.tree.grow.bounding import can_bound, is_large, prune_bins
 from silvics.tree.grow.codes import Column
@@ -12,7 +12,7 @@ from silvics.tree.grow.gathering import gather, gather_collapsed, is_all_common,
 from silvics.tree.grow.nominal import best_grouping
 from silvics.tree.grow.numeric import batch_cuts
 from silvics.tree.grow.presorting import batch_sorted_cuts, code_of, entries_address, row_of
-from silvics.tree.grow.randomness import draw_cut
+from silvics.tree.grow.random_cuts import batch_one_cut, draw_cut, merge_keys
 from silvics.tree.grow.records import Node
 from silvics.tree.grow.samples import dequantised, weight_of
 from silvics.tree.grow.slots import assign_slots
@@ -55,7 +55,11 @@ def search_feature(
     if is_all_common(column, work.splits):
         return False
     if weights.ndim == 1 and parameters.counts_directly and can_count_bits(column, samples):
-        return batch_only_cut(work, samples, column, candidate)
+        varies = batch_only_cut(work, samples, column, candidate)
+        if extended is not None and parameters.random_cuts and varies and column.missing_code > 1:
+            split = work.splits.candidates[unsigned(candidate)]
+            draw_cut(parameters, work, column, signed(0), signed(1), split)
+        return varies
     return _search_histogram(
         parameters, work, samples, weights, column, candidate, fractions, extended
     )
@@ -92,7 +96,11 @@ def _search_histogram(
         unknown = weight_of(parameters, samples.totals) - weight_of(parameters, seen.totals)
         split.missing = dequantised(unknown, work.state[0].unit)
     if extended is not None and parameters.random_cuts and not column.n_levels:
-        low, high = draw_cut(work, column, len(seen.rows), parameters.distinct, split)
+        if high < column.missing_code and parameters.min_samples_leaf == 1:
+            cut = draw_cut(parameters, work, column, low, high, split)
+            batch_one_cut(parameters, work, seen, weights, column, cut, candidate)
+            return True
+        low, high = merge_keys(parameters, work, column, len(seen.rows), split)
     if weights.ndim == 1 and is_large(parameters, seen) and can_bound(column, seen, low, high):
         seen = prune_bins(parameters, work, seen, low, high)
     n_slots = assign_slots(work.ranking, len(seen.rows), low, high, len(seen.totals))

@@ -77,7 +77,7 @@ def make_plan(
     # A limit on weight, or a constraint, can put the best cut inside a run of one class.
     limits_weight = settings.min_weight_fraction_leaf > 0 or (fractional and min_samples_leaf > 1)
     convex = criterion.convex and not (limits_weight or is_monotonic)
-    counts_directly = min_samples_leaf == 1 and not (fractional or random_cuts)
+    counts_directly = min_samples_leaf == 1 and not fractional
     of_impurity = declared(component, "scores_impurity") or not declared(component, "statistics")
     of_classes_alone = of_impurity and not table.is_regression
     keeps_every_candidate = bool(criterion.choose) or fractional
@@ -96,7 +96,7 @@ def make_plan(
         directions=directions,
         target_column=target_column_of(criterion, table) if is_monotonic else 0,
         counts_directly=counts_directly,
-        bounds_cuts=convex and counts_directly and not criterion.choose,
+        bounds_cuts=convex and counts_directly and not (criterion.choose or random_cuts),
         keeps_every_candidate=keeps_every_candidate,
         binary=(settings.nominal_split or declared(component, "nominal_split")) == "binary",
         convex=convex,
