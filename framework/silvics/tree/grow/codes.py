@@ -71,7 +71,7 @@ class Codes:
                 )
 
         map_threads(code_batch, range(0, len(dense), step), n_jobs)
-        #: Whether the rows are like text: very many features, each nearly always the same.
+        #: Whether the table is like a bag of words: very many features, each nearly constant.
         self.is_wide_and_sparse = bool(np.count_nonzero(self.columns["common"] >= 0) >= _WIDE)
         sizes = np.where(table.schema.nominal, 0, self.columns["missing_code"])
         self.columns["first_value"] = sizes.cumsum() - sizes
@@ -194,7 +194,7 @@ def _rank(values: Floats) -> tuple[Array, int]:
         codes[:], codes[rows] = others[-1], others[:-1]
     elif n_values < 0:
         # Sorting keys that end in their row is many times faster than argsort, above all where
-        # values repeat. The bits that the row displaces seldom matter, and timsort then mends it.
+        # values repeat. The row displaces low bits; keys that then clash are sorted again.
         row_mask = (1 << len(values).bit_length()) - 1
         keys = _sort_keys(values, row_mask)
         keys.sort()

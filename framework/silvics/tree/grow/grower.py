@@ -35,8 +35,7 @@ from silvics.tree.tree import Tree
 from silvics.tree.validity import check_tree
 
 MAX_ROWS = 2**30
-#: Small trees go through each stage in batches. The kernel pushes Python's code out of the
-#: processor's caches, so that between two trees it runs at a third of its speed.
+#: Small trees are drawn, grown and finished in batches, so that threads seldom wait for the GIL.
 _TREES_PER_BATCH, _BATCHES_PER_THREAD = 25, 4
 #: A batch's memory, in numbers; a tree takes so many for each row, and one more for each class.
 _CELLS_PER_BATCH, _CELLS_PER_ROW = 1 << 20, 8
@@ -50,7 +49,29 @@ DrawProjections: TypeAlias = Callable[[np.random.Generator, Floats], Matrix]
 
 
 class Grower:
-    """Grows trees on one table, with the user's criterion, limits and pruner."""
+    """Grows trees on one table, with the user's criterion, limits and pruner.
+
+    A pool generator is handed one. It ranks the table's features once, for all its trees.
+
+    Parameters
+    ----------
+    table : Table
+    criterion : name, spec, instance or function
+    pruner : TreePruner, optional
+    settings : optional
+        The limits of a tree estimator, which the framework passes on. By default there are none,
+        and `grow` takes them as keywords.
+    n_jobs : int, optional
+        The threads of `grow_many`.
+
+    Examples
+    --------
+    >>> import numpy as np, silvics
+    >>> schema, rows = silvics.Schema((silvics.Feature("x"),)), np.array([[1.0], [2], [4]])
+    >>> table = silvics.Table(schema, rows, np.array(["no", "yes"]), np.array([0, 0, 1]))
+    >>> silvics.Grower(table, "gini").grow(table.weights, max_depth=1).threshold[:1]
+    array([3.])
+    """
 
     def __init__(
         self,
@@ -85,7 +106,14 @@ class Grower:
     def with_criterion(self, criterion: AnyCriterion | str) -> "Grower":
         """A grower for another criterion, which need not rank the features again.
 
-        The criterion's `value` may be negative for classes too, for use in a pool with a link.
+        Parameters
+        ----------
+        criterion : name, spec, instance or function
+            Its `value` may be negative for classes too, for use in a pool with a link.
+
+        Returns
+        -------
+        Grower
         """
         other = copy.copy(self)
         other._criterion = Criterion.for_table(resolve("criterion", criterion), self._table)
@@ -251,7 +279,7 @@ class Grower:
         return other
 
     def _planner(self, defaults: dict[str, Any], shuffle: bool) -> Callable[[int], Plan]:
-        """The plan for a tree that may use so many features."""
+        """A function from the number of features that a tree may use to its plan."""
         key = f"{defaults} {shuffle}"
         if planner := self._planners.get(key):
             return planner
@@ -304,10 +332,8 @@ class Grower:
         everything = self._every_feature
         if features is None:
             return everything, 0
-        allowed = np.isin(everything, features)
-        if np.asarray(features).dtype.kind not in "iu" or not 0 < allowed.sum() == len(
-            np.unique(features)
-        ):
+        allowed, are_whole = np.isin(everything, features), np.asarray(features).dtype.kind in "iu"
+        if not (are_whole and 0 < allowed.sum() == len(np.unique(features))):
             raise ValueError(
                 f"features must be positions from 0 to {len(everything) - 1}, not {features!r}"
             )
