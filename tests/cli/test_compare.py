@@ -1,7 +1,5 @@
 import io
 import os
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -24,6 +22,7 @@ class Ends:
 def silvics_selectors():
     return {{"ends": Ends}}
 """
+ENDS = "ensemble(pool=bagging(n_trees=4), selector=ends, keep=2)"
 
 
 def names_in(folder):
@@ -110,27 +109,12 @@ def test_a_mistake_gets_one_message_and_no_folder(compare, folder, arguments, me
     assert names_in(folder) == {"iris.csv"}
 
 
-def test_a_plugin_file_runs_in_workers_and_its_edit_is_noticed(compare, folder, monkeypatch):
-    model = "ensemble(pool=bagging(n_trees=4), selector=ends, keep=2)"
-    arguments = [
-        "iris.csv",
-        "--model",
-        model,
-        "--plugin",
-        "mine.py",
-        "--folds",
-        "2",
-        "--out",
-        "out",
-    ]
-    (folder / "mine.py").write_text(PLUGIN.format(part=":size"))
-    command = [sys.executable, "-m", "silvics", "compare", *arguments, "--jobs", "2"]
-    first = subprocess.run(command, capture_output=True, text=True)
-    assert first.returncode == 0, first.stdout + first.stderr
-    assert pd.read_csv("out/results.csv")["trees"].tolist() == [2, 2]
-
-    (folder / "mine.py").write_text(PLUGIN.format(part="-size:"))
+def test_an_edit_of_a_plugin_file_is_noticed(compare, folder, monkeypatch):
     monkeypatch.setattr("silvics.registry.discovery._installed", None)
+    arguments = ["iris.csv", "--model", ENDS, "--plugin", "mine.py", "--folds", 2, "--out", "out"]
+    (folder / "mine.py").write_text(PLUGIN.format(part=":size"))
+    assert compare(*arguments).status == 0
+    (folder / "mine.py").write_text(PLUGIN.format(part="-size:"))
     assert "has changed since" in compare(*arguments).err
 
 
@@ -189,15 +173,30 @@ def test_an_option_that_takes_one_value_cannot_be_given_twice(cli, arguments):
     assert "is given 2 times" in err
 
 
-def test_a_plugins_model_has_a_name_also_in_workers(cli, compare, folder, monkeypatch):
+def test_the_models_and_components_of_plugin_files_have_names_also_in_workers(
+    cli, compare, folder, monkeypatch
+):
     monkeypatch.setattr("silvics.registry.discovery._installed", None)
     (folder / "models.py").write_text(MODELS)
+    (folder / "ends.py").write_text(PLUGIN.format(part=":size"))
     specs = ["mine(var_smoothing=0.5)", "ready(var_smoothing=0.5)", "made"]
-    specs += ["tune(mine, var_smoothing=[0.5])", "sklearn(GaussianNB, var_smoothing=0.5)"]
-    options = ["--plugin", "models.py", "--folds", 2, "--jobs", 2, "--out", "out"]
+    specs += ["tune(mine, var_smoothing=[0.5])", "sklearn(GaussianNB, var_smoothing=0.5)", ENDS]
+    options = [
+        "--plugin",
+        "models.py",
+        "--plugin",
+        "ends.py",
+        "--folds",
+        2,
+        "--jobs",
+        2,
+        "--out",
+        "out",
+    ]
     assert compare("iris.csv", *options, *(f"--model={spec}" for spec in specs)).status == 0
-    mine, ready, made, tuned, peer = Results.load("out").means("log_loss").iloc[0]
+    mine, ready, made, tuned, peer, _ = Results.load("out").means("log_loss").iloc[0]
     assert mine == ready == tuned == peer != made
+    assert pd.read_csv("out/results.csv")["trees"].dropna().tolist() == [2, 2]
     assert "Bayes, by another name." in cli("plugins").out
     assert "Did you mean var_smoothing" in compare("--model", "mine(smoothing=1)").err
     assert "not a Silvics model" in cli("fit", "iris.csv", "--model", "mine", "--out", "m").err

@@ -9,9 +9,10 @@ import attrs
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from silvics import EnsembleClassifier, Experiment, load_plugin_file
+from silvics import EnsembleClassifier, Experiment, compare, load_plugin_file
 from silvics.experiment.evaluation import evaluate
 from silvics.registry import discovery
 from tests.experiment.rivals import MODELS, Compiling, Logged, count_fits
@@ -19,6 +20,7 @@ from tests.experiment.rivals import MODELS, Compiling, Logged, count_fits
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")  # which comes with it
 IRIS = load_iris(return_X_y=True)
+TIMES = ["fit_seconds", "predict_seconds"]
 
 
 @pytest.fixture
@@ -61,9 +63,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_one_process(
     )
     alone = Experiment(IRIS, {"bayes": GaussianNB()} | mixed).run()
     assert workers[0].wait(timeout=10) != 0
-    times = ["fit_seconds", "predict_seconds"]
     pd.testing.assert_frame_equal(
-        results.scores.drop(columns=times), alone.scores.drop(columns=times)
+        results.scores.drop(columns=TIMES), alone.scores.drop(columns=TIMES)
     )
 
 
@@ -87,6 +88,18 @@ def test_workers_never_answer_with_other_code_than_the_users(tmp_path, monkeypat
 
     module.FIRST = 5
     assert "another version of edited.pick" in run(jobs=2).failures["data", "mine"]
+
+
+# Here it finds the workers of the test above still running.
+def test_the_seed_alone_decides_the_scores_whatever_the_jobs():
+    models = ["ensemble(pool=bagging(n_trees=5), selector=random, keep=2)"]
+    models.append(RandomForestClassifier(3))
+
+    def scores(**settings):
+        return compare(IRIS, models, folds=4, **settings).scores.drop(columns=TIMES)
+
+    pd.testing.assert_frame_equal(scores(jobs=2), scores(jobs=1))
+    assert not scores(seed=1)["log_loss"].equals(scores()["log_loss"])
 
 
 def one_task(model, plugins, **changes):

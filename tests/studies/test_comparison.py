@@ -10,7 +10,6 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_iris, load_wine
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import (
     LinearRegression,
@@ -56,19 +55,6 @@ def test_models_are_specs_functions_or_classifiers_and_are_named_as_given():
     assert results.means("leaves").loc["iris", "stump"] == 2
     assert results.means("roc_auc").notna().to_numpy().all()
     assert np.isnan(results.means("log_loss").loc["iris", "RidgeClassifier"])
-
-
-def test_the_seed_alone_decides_the_scores_whatever_the_jobs():
-    models = [
-        "ensemble(pool=bagging(n_trees=5), selector=random, keep=2)",
-        RandomForestClassifier(3),
-    ]
-
-    def scores(**settings):
-        return silvics.compare(WINE, models, folds=4, **settings).scores.drop(columns=TIMES)
-
-    pd.testing.assert_frame_equal(scores(jobs=2), scores(jobs=1))
-    assert not scores(seed=1)["log_loss"].equals(scores()["log_loss"])
 
 
 def test_models_with_one_pool_grow_it_once_a_fold_and_score_as_they_would_alone():

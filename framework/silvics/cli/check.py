@@ -20,22 +20,17 @@ def check(
     plugin: PluginFiles = None,
 ) -> None:
     """Test that a component keeps to its protocol and to what it declares."""
+    load_plugin_files(plugin)
+    passed = True
     with tempfile.TemporaryDirectory() as storage:
         # Else hypothesis leaves a folder of its own wherever the command is run.
         os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", storage)
-        passed = _check(spec, examples, plugin)
+        from silvics.registry import parse_spec
+        from silvics.testing import conformance
+
+        for entry in entries_named(parse_spec(spec).name, conformance.LAWS):
+            typer.echo(f"Checking the {entry.kind} {spec} ...", err=True)
+            report = conformance.check(entry.kind, spec, examples=examples)
+            print(report)
+            passed &= not report.failures
     raise typer.Exit(0 if passed else 1)
-
-
-def _check(spec: str, examples: int, plugin: PluginFiles) -> bool:
-    from silvics.registry import parse_spec
-    from silvics.testing import conformance
-
-    load_plugin_files(plugin)
-    passed = True
-    for entry in entries_named(parse_spec(spec).name, conformance.LAWS):
-        typer.echo(f"Checking the {entry.kind} {spec} ...", err=True)
-        report = conformance.check(entry.kind, spec, examples=examples)
-        print(report)
-        passed &= not report.failures
-    return passed

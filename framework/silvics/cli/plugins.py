@@ -6,7 +6,7 @@ import inspect
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -100,7 +100,7 @@ def _description(entry: Entry) -> Iterator[str]:
         yield f"  {label:10}{fact or 'none'}"
 
 
-def _settings(values: dict[str, Any]) -> str:
+def _settings(values: dict[str, object]) -> str:
     required = inspect.Parameter.empty
     return ", ".join(
         f"{name} (required)" if value is required else f"{name}={value!r}"

@@ -21,6 +21,7 @@ from silvics.experiment.store import is_scores_file
 from silvics.files import Dataset, find_sources, read_dataset
 from silvics.files.options import option
 
+Rows: TypeAlias = pd.DataFrame | sparse.csr_matrix
 Data: TypeAlias = str | os.PathLike[str] | Dataset | tuple[Any, Any]
 """A file, a folder of files, a `Dataset`, or a pair (X, y)."""
 Datasets: TypeAlias = Data | Iterable[Data] | Mapping[str, Data]
@@ -105,7 +106,7 @@ def with_test_rows(dataset: Dataset, test: Dataset) -> Dataset:
     return _checked(attrs.evolve(dataset, X=X, y=y, weights=weights, notes=notes, extra=extra))
 
 
-def _stacked(dataset: Dataset, test: Dataset) -> Any:
+def _stacked(dataset: Dataset, test: Dataset) -> Rows:
     if sparse.issparse(dataset.X) or sparse.issparse(test.X):
         if test.X.shape[1] != dataset.X.shape[1]:
             counts = f"{test.X.shape[1]} columns, and {dataset.name} has {dataset.X.shape[1]}"

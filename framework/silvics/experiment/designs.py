@@ -3,9 +3,9 @@
 import copy
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import attrs
 import numpy as np
@@ -14,9 +14,6 @@ from sklearn import model_selection
 
 from silvics.arrays import Ints
 from silvics.files import Dataset
-
-Splitter: TypeAlias = Any
-"""Anything with scikit-learn's `split(X, y, groups)`."""
 
 _NOISE_STREAM = 1  # the models get the same seed, and must not draw the same rows with it
 
@@ -31,12 +28,11 @@ class Fold:
     test: Ints
 
 
-class Design(Protocol):
-    """A way to divide any data set. One seed always gives the same folds."""
+@runtime_checkable
+class Splitter(Protocol):
+    """Such as scikit-learn's `TimeSeriesSplit`."""
 
-    def split(self, dataset: Dataset, seed: int) -> Iterator[Fold]: ...
-
-    def __str__(self) -> str: ...
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterable[tuple[Ints, Ints]]: ...
 
 
 @attrs.frozen
@@ -119,7 +115,7 @@ class BySplitter:
     def split(self, dataset: Dataset, seed: int) -> Iterator[Fold]:
         splitter = copy.deepcopy(self.splitter)
         if getattr(splitter, "random_state", seed) is None:
-            splitter.random_state = seed
+            splitter.random_state = seed  # type: ignore[attr-defined]
         repeat, numbers, tested = 1, itertools.count(1), np.zeros(len(dataset.y), bool)
         for train, test in splitter.split(dataset.X, dataset.y, dataset.groups):
             if tested[test].any():
@@ -132,6 +128,10 @@ class BySplitter:
         return type(self.splitter).__name__ if "=" in text or " at 0x" in text else text
 
 
+#: A way to divide any data set. One seed always gives the same folds.
+Design: TypeAlias = CrossValidation | HoldOut | GivenTest | BySplitter
+
+
 def choose_design(
     folds: int | Splitter | None,
     repeats: int | None = None,
@@ -142,7 +142,7 @@ def choose_design(
     ways = {"folds": folds, "holdout": holdout, "test": n_test}
     if len(given := [name for name, value in ways.items() if value is not None]) > 1:
         raise ValueError(f"{' and '.join(given)} each say how to divide the rows. Give only one.")
-    if hasattr(folds, "split") and not isinstance(folds, str):
+    if isinstance(folds, Splitter) and not isinstance(folds, str):
         if repeats not in (None, 1):
             raise ValueError("repeats does not apply to a splitter. Use one that repeats.")
         return BySplitter(folds)

@@ -1,7 +1,6 @@
 """What a report shows of an ensemble: accuracy by size, and how the trees of its pool differ."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -13,11 +12,12 @@ from silvics.data.encoding import encode_table
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.stages import select_trees
 from silvics.estimators.base import Classifier
-from silvics.estimators.diversity import evidence
 from silvics.estimators.ensemble import EnsembleClassifier
 from silvics.estimators.tree import TreeClassifier
 from silvics.experiment.datasets import row_weights, take
+from silvics.experiment.records import PoolDiversity
 from silvics.files import Dataset
+from silvics.protocols import AnyMeasure, AnySelector
 from silvics.registry import declared, defaults, describe, resolve
 
 N_SUBSETS, SUBSET_SIZE = 200, 10
@@ -31,24 +31,19 @@ def is_ensemble(model: object) -> bool:
     return isinstance(model, Classifier) and not isinstance(model, TreeClassifier)
 
 
-def evidence_of(model: Classifier, train: Dataset, seed: int) -> Evidence:
-    """For an ensemble with a `fit` of its own, which does not tell what it selected from."""
-    return attrs.evolve(evidence(model, train.X, train.y, sample_weight=train.weights), seed=seed)
-
-
-def selector_of(model: Any) -> Any | None:
+def selector_of(model: object) -> AnySelector | None:
     """The selector of one of our ensembles, or None if `model` selects no trees."""
     return model._selector() if isinstance(model, EnsembleClassifier) else None
 
 
 def size_curve(
-    selector: Any, candidates: Evidence, test: Dataset, sizes: Sequence[int]
+    selector: AnySelector | None, candidates: Evidence, test: Dataset, sizes: Sequence[int]
 ) -> dict[str, list[float]]:
     """Accuracy on `test` by the number of trees kept: by `selector`, if any, and by chance."""
     accuracy, everything = _vote_accuracy(candidates, test), np.arange(candidates.n_trees)
     sizes = [size for size in sizes or _SIZES if size < candidates.n_trees]
 
-    def curve(by: Any, evidence: Evidence) -> list[float]:
+    def curve(by: AnySelector, evidence: Evidence) -> list[float]:
         chosen = select_trees(by, evidence, sizes) if sizes else []
         return [accuracy(kept) for kept in (*chosen, everything)]
 
@@ -65,7 +60,7 @@ def size_curve(
 
 
 def diversity_correlations(
-    measures: Mapping[str, Any], candidates: Evidence, test: Dataset
+    measures: Mapping[str, AnyMeasure | str], candidates: Evidence, test: Dataset
 ) -> dict[str, float | None]:
     """Spearman's correlation of each measure with test accuracy, over random sub-ensembles.
 
@@ -101,7 +96,7 @@ def _vote_accuracy(candidates: Evidence, test: Dataset) -> Callable[[Ints], floa
     return accuracy
 
 
-def pool_diversity(model: Classifier, candidates: Evidence, test: Dataset) -> dict[str, Any]:
+def pool_diversity(model: Classifier, candidates: Evidence, test: Dataset) -> PoolDiversity:
     """The candidates' distances as the selector saw them, and their kappas and errors on `test`."""
     if candidates.n_trees > _MOST_TREES_DRAWN:
         candidates = candidates.only(np.arange(_MOST_TREES_DRAWN))
@@ -119,9 +114,10 @@ def pool_diversity(model: Classifier, candidates: Evidence, test: Dataset) -> di
     }
 
 
-def measure_of(model: Any) -> Any | None:
+def measure_of(model: object) -> AnyMeasure | str | None:
     """The diversity measure that the model's selector uses, if it has one."""
-    return declared(selector_of(model), "measure")
+    measure: AnyMeasure | str | None = declared(selector_of(model), "measure")
+    return measure
 
 
 def pairwise_kappas(evidence: Evidence) -> Floats:

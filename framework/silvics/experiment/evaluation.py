@@ -11,14 +11,16 @@ import time
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
+from sklearn.base import BaseEstimator
 
 from silvics.compiler import clock
 from silvics.data.predictions import Predictions
 from silvics.errors import ComponentError
 from silvics.estimators.base import Estimator
+from silvics.estimators.diversity import evidence
 from silvics.experiment import diagnostics
 from silvics.experiment.datasets import row_weights, take
 from silvics.experiment.designs import Fold, with_label_noise
@@ -33,6 +35,7 @@ from silvics.experiment.scorers import find_scorer, reason_of, scores_of
 from silvics.experiment.training import Trained, Trainer
 from silvics.experiment.tuning import Search
 from silvics.files import Dataset
+from silvics.protocols import AnyMeasure
 from silvics.registry import load_plugin_file
 
 _loading_plugins = threading.Lock()  # a Dask worker may run tasks in several threads
@@ -53,7 +56,7 @@ class Task:
     """The one-file plugins, with their source for a worker on another machine."""
     plotted: str | None
     """The model whose pool the report draws, if this is the fold for it."""
-    metrics: Mapping[str, Any]
+    metrics: Mapping[str, object]
     """As the user gave them, since a plugin's cannot be sent before its file is loaded."""
     pooled: bool
     """Whether the fold is scored together with others, for which its records keep the outputs."""
@@ -61,7 +64,7 @@ class Task:
     """If every fold trains on rows before its test rows, how many lie between them."""
     noise: float
     sizes: Sequence[int]
-    diversity: Mapping[str, Any]
+    diversity: Mapping[str, AnyMeasure | str]
     code: Mapping[str, str]
     """The hash of each component and function in the models, the metrics and the measures."""
     sender: int = attrs.field(factory=os.getpid)
@@ -106,13 +109,13 @@ class _FoldEvaluator:
     def record(self, learner: Learner) -> Record:
         fold = self.task.fold
         place = (fold.repeat, fold.number, len(fold.train), len(fold.test), self.task.seed)
-        record = functools.partial(Record, self.train.name, learner.name, *place)
+        blank = Record(self.train.name, learner.name, *place)
         try:
-            return record(**self._checked_run(learner))
+            return self._checked_run(learner, blank)
         except (Exception, SystemExit) as error:
-            return record(error=reason_of(error))
+            return attrs.evolve(blank, error=reason_of(error))
 
-    def _checked_run(self, learner: Learner) -> dict[str, Any]:
+    def _checked_run(self, learner: Learner, blank: Record) -> Record:
         """Check that this process has the user's code. A run that had to load it is timed again."""
         task, model = self.task, learner.build()
         key = digest_of(learner.digest, task.code)
@@ -120,18 +123,17 @@ class _FoldEvaluator:
             require_code([model, task.metrics, task.diversity], learner.description, task.code)
         _seen.add(key)
         n_modules, compiling = len(sys.modules), time.perf_counter() - clock()
-        fields = self._run(model, learner.name)
+        record = self._run(model, blank)
         compiled = time.perf_counter() - clock() - compiling > _LEAST_LOADING_SECONDS
         is_cold = (
             is_new and isinstance(model, Estimator) and (compiled or len(sys.modules) > n_modules)
         )
-        if is_cold and fields["scores"]["fit_seconds"] < _QUICK_SECONDS:
-            self.trainer = Trainer(self.train, self.truth, self.task.fold.test)
-            return self._run(model, learner.name)
-        return fields
+        if is_cold and (record.scores["fit_seconds"] or 0) < _QUICK_SECONDS:
+            self.trainer = Trainer(self.train, self.truth, task.fold.test)
+            return self._run(model, blank)
+        return record
 
-    def _run(self, model: Any, name: str) -> dict[str, Any]:
-        """The fields of the model's record."""
+    def _run(self, model: BaseEstimator | Search, blank: Record) -> Record:
         task, tuning, searching = self.task, None, 0.0
         if isinstance(model, Search):
             start = clock()
@@ -139,46 +141,47 @@ class _FoldEvaluator:
             searching = clock() - start
         trained = self.trainer.fit(seeded(model, task.seed))
         outputs, tested, predict_seconds = self.trainer.predict(trained)
-        scores = {
+        scores: dict[str, float | None] = {
             **scores_of(self.scorers, tested, self.train.name),
             **self._training_score(trained),
             **size_scores(trained.estimator),
             "fit_seconds": searching + trained.seconds,
             "predict_seconds": predict_seconds,
         }
-        fields = {"scores": scores, "notes": notes_on(trained.estimator), "tuning": tuning}
+        notes, unscored = notes_on(trained.estimator), outputs if task.pooled else None
+        record = attrs.evolve(blank, scores=scores, notes=notes, tuning=tuning, outputs=unscored)
         try:
-            fields |= self._diagnostics(trained, is_plotted=name == task.plotted)
+            return self._with_diagnostics(record, trained)
         except (ValueError, ComponentError) as error:
-            reason = f"{name} is left out of the ensemble tables and plots: {error}"
+            reason = f"{record.model} is left out of the ensemble tables and plots: {error}"
             warnings.warn(reason, stacklevel=1)
-        return fields | {"outputs": outputs if task.pooled else None}
+            return record
 
     def _training_score(self, trained: Trained) -> dict[str, float]:
         standard, truth = standard_for(self.train.regression), self.truth
-        y, predicted = map(
-            truth.encoded, (self.train.y, self.trainer.predict_training_rows(trained))
-        )
+        y = truth.encoded(self.train.y)
+        predicted = truth.encoded(self.trainer.predict_training_rows(trained))
         predictions = Predictions(y, predicted, row_weights(self.train), truth.classes.to_numpy())
         return {f"train_{standard.main}": standard.metrics[standard.main](predictions)}
 
-    def _diagnostics(self, trained: Trained, is_plotted: bool) -> dict[str, Any]:
-        model, task, test = trained.estimator, self.task, self.trainer.test
-        selector, found = diagnostics.selector_of(model), dict[str, Any]()
-        is_wanted = selector is not None or task.sizes or task.diversity or is_plotted
-        if not (is_wanted and diagnostics.is_ensemble(model)):
-            return found
-        if trained.candidates is None and selector is not None:
-            raise ValueError("its own fit does not tell which trees it selected from")
-        candidates = trained.candidates or diagnostics.evidence_of(model, self.train, task.seed)
+    def _with_diagnostics(self, record: Record, trained: Trained) -> Record:
+        model, task, train, test = trained.estimator, self.task, self.train, self.trainer.test
+        selector, is_plotted = diagnostics.selector_of(model), record.model == task.plotted
+        has_curve = selector is not None or bool(task.sizes)
+        if not ((has_curve or task.diversity or is_plotted) and diagnostics.is_ensemble(model)):
+            return record
+        if (candidates := trained.candidates) is None:  # it has a `fit` of its own
+            if selector is not None:
+                raise ValueError("its own fit does not tell which trees it selected from")
+            candidates = evidence(model, train.X, train.y, sample_weight=train.weights)
+            candidates = attrs.evolve(candidates, seed=task.seed)
         if candidates.n_trees < 2:
-            return found
-        if selector is not None or task.sizes:
-            found["curve"] = diagnostics.size_curve(selector, candidates, test, task.sizes)
+            return record
+        curve = correlations = pool = None
+        if has_curve:
+            curve = diagnostics.size_curve(selector, candidates, test, task.sizes)
         if task.diversity:
-            found["correlations"] = diagnostics.diversity_correlations(
-                task.diversity, candidates, test
-            )
+            correlations = diagnostics.diversity_correlations(task.diversity, candidates, test)
         if is_plotted:
-            found["pool"] = diagnostics.pool_diversity(model, candidates, test)
-        return found
+            pool = diagnostics.pool_diversity(model, candidates, test)
+        return attrs.evolve(record, curve=curve, correlations=correlations, pool=pool)

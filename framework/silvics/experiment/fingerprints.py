@@ -21,19 +21,19 @@ from silvics.registry import KINDS, declared, defaults, installed, options_of
 _VERSIONED = sys.stdlib_module_names - {"__main__"} | {"numpy", "scipy", "sklearn"}
 
 
-def digest_of(*facts: object) -> str:
+def digest_of(*values: object) -> str:
     """A hash of plain values."""
-    return hashlib.sha256(repr(facts).encode()).hexdigest()
+    return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
 def fingerprint(model: object, spec: str = "") -> str:
     """The hash of a model's settings and code, with that of each component that it names."""
-    return digest_of(*_facts_and_components(model, spec))
+    return digest_of(*_tokens_and_components(model, spec))
 
 
 def code_digests(model: object, spec: str = "") -> dict[str, str]:
     """The hash of each component and function in a model that another process can work out."""
-    return _facts_and_components(model, spec)[1] | _function_digests(model)
+    return _tokens_and_components(model, spec)[1] | _function_digests(model)
 
 
 def require_code(model: object, spec: str, expected: Mapping[str, str]) -> None:
@@ -58,24 +58,24 @@ def _function_digests(value: Any) -> dict[str, str]:
     return digests
 
 
-def _facts_and_components(model: object, spec: str) -> tuple[list[str], dict[str, str]]:
+def _tokens_and_components(model: object, spec: str) -> tuple[list[str], dict[str, str]]:
     """Components are those that a word in the model may name, and those that these use."""
     words, components = set(_split(spec)), {}
-    facts = list(_facts(model, words))
-    if any(fact.startswith("silvics:") for fact in facts):
+    tokens = list(_tokens(model, words))
+    if any(token.startswith("silvics:") for token in tokens):
         given = (value for name, value in vars(defaults).items() if name.isupper())
         words |= {value for value in given if isinstance(value, str)}
     entries = [entry for kind in KINDS if kind != "study" for entry in installed().entries(kind)]
     while named := [entry for entry in entries if entry.name in words]:
         entries = [entry for entry in entries if entry.name not in words]
         for entry in named:
-            own_facts = list(_facts(entry.factory, set(), anywhere=True))
-            components[f"the {entry.kind} {entry.name!r}"] = digest_of(own_facts)
-            words |= _words_of(entry.factory)
-    return facts, dict(sorted(components.items()))
+            own_tokens = list(_tokens(entry.factory, set(), portable=True))
+            components[f"the {entry.kind} {entry.name!r}"] = digest_of(own_tokens)
+            words |= _names_used_by(entry.factory)
+    return tokens, dict(sorted(components.items()))
 
 
-def _words_of(component: Any) -> set[str]:
+def _names_used_by(component: object) -> set[str]:
     values = [*options_of(component).values(), *(declared(component, kind) for kind in KINDS)]
     return {word for value in values if isinstance(value, str) for word in _split(value)}
 
@@ -84,25 +84,25 @@ def _split(text: str) -> list[str]:
     return re.findall(r"[\w.-]+", text)
 
 
-def _facts(value: Any, words: set[str], *, anywhere: bool = False) -> Iterator[str]:
-    """All that sets `value` apart. Words that could name a component are added to `words`.
+def _tokens(value: Any, words: set[str], *, portable: bool = False) -> Iterator[str]:
+    """Texts that identify `value`. Words that could name a component are added to `words`.
 
-    With `anywhere`, every process that runs the same code finds the same facts.
+    With `portable`, every process that runs the same code finds the same tokens.
     """
     if isinstance(value, str):
         words.update(_split(value))
     if value is None or isinstance(value, str | int | float):
         yield repr(value)
     elif inspect.isclass(value) or inspect.isfunction(inspect.unwrap(value)):
-        words |= _words_of(value)
-        yield from _code_facts(inspect.unwrap(value), anywhere)
+        words |= _names_used_by(value)
+        yield from _code_tokens(inspect.unwrap(value), portable)
     elif (members := _members(value)) is None:
-        yield from _code_facts(type(value), anywhere)
-        yield "" if anywhere else joblib.hash(value)
+        yield from _code_tokens(type(value), portable)
+        yield "" if portable else joblib.hash(value)
     else:
         yield f"{len(members)} members"
         for member in (type(value), *members):
-            yield from _facts(member, words, anywhere=anywhere)
+            yield from _tokens(member, words, portable=portable)
 
 
 def _members(value: Any) -> list[Any] | None:
@@ -120,7 +120,7 @@ def _members(value: Any) -> list[Any] | None:
     return list(options_of(value).items()) if attrs.has(type(value)) else None
 
 
-def _code_facts(code: Callable[..., Any], anywhere: bool) -> Iterator[str]:
+def _code_tokens(code: Callable[..., Any], portable: bool) -> Iterator[str]:
     package = code.__module__.partition(".")[0]
     yield f"{package if package in _VERSIONED | {'silvics'} else ''}:{code.__qualname__}"
     if package in _VERSIONED:
@@ -129,7 +129,7 @@ def _code_facts(code: Callable[..., Any], anywhere: bool) -> Iterator[str]:
     yield files or ""
     # Files do not show a closure, a global that was changed, or a helper in another loose file.
     for capture in map(Capture, _functions_of(code)):
-        yield capture.digest if capture.portable or not (files or anywhere) else ""
+        yield capture.digest if capture.portable or not (files or portable) else ""
 
 
 def _functions_of(code: Callable[..., Any]) -> list[Callable[..., Any]]:

@@ -32,11 +32,11 @@ def from_arrays(name: str, X: Any, y: Any) -> Dataset:
 
 def with_roles(
     dataset: Dataset,
-    group: Any = None,
-    weight: Any = None,
+    group: Hashable = None,
+    weight: Hashable = None,
     extra: Any = None,
     regression: bool = False,
-    **for_files: Any,
+    **for_files: object,
 ) -> Dataset:
     """The data set, with the named columns taken out of X. `extra` may also be a frame."""
     if for_files:
@@ -59,12 +59,12 @@ def with_roles(
     return attrs.evolve(dataset, X=dataset.X.drop(columns=taken) if taken else dataset.X, **parts)
 
 
-def _column(dataset: Dataset, role: str, name: Any) -> pd.Series:
+def _column(dataset: Dataset, role: str, name: object) -> pd.Series:
     names = [] if sparse.issparse(dataset.X) else list(dataset.X)
     if not isinstance(name, Hashable) or name not in names:
         raise ValueError(f"{role} must name a column of {dataset.name}: {names[:20]}.")
     return dataset.X[name]
 
 
-def _is_sparse_in_zeros(dtype: Any) -> bool:
+def _is_sparse_in_zeros(dtype: object) -> bool:
     return isinstance(dtype, pd.SparseDtype) and dtype.kind in "iuf" and dtype.fill_value == 0

@@ -1,8 +1,7 @@
 """What a fitted model tells of itself: its size, and what sets its training apart."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from silvics.data.schema import FEW_VALUES
 from silvics.estimators.base import Estimator
@@ -29,7 +28,7 @@ def _holds_models(estimator: object) -> bool:
     return isinstance(estimator, Estimator) and not estimator.model_.pool.all_trees
 
 
-def _tree_sizes(model: Any) -> list[tuple[int, float]]:
+def _tree_sizes(model: BaseEstimator) -> list[tuple[int, float]]:
     """The leaves and mean leaf depth of each tree inside `model`."""
     if isinstance(model, list | tuple | np.ndarray):
         return [size for member in model for size in _tree_sizes(member)]
@@ -64,7 +63,7 @@ def notes_on(fitted: object) -> list[str]:
     return notes
 
 
-def _held_out(estimator: Any) -> float:
+def _held_out(estimator: BaseEstimator) -> float:
     if isinstance(estimator, EnsembleEstimator):
         return held_out_share(estimator)
     # scikit-learn's three ways to say that a model stops early.

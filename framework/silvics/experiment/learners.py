@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import attrs
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from silvics.estimators.specs import build_model, parse_model, with_estimators
 from silvics.estimators.tree import TreeClassifier, TreeRegressor
@@ -27,20 +27,20 @@ class Learner:
 
     name: str
     description: str
-    build: Callable[[], Any]
+    build: Callable[[], BaseEstimator | Search]
     """Gives its unfitted estimator, or its `Search`. A spec is sent to workers as text, since a
     plugin's class cannot be unpickled before the plugin is loaded."""
     digest: str
 
     @property
-    def estimator(self) -> Any:
+    def estimator(self) -> BaseEstimator:
         """A new unfitted estimator, without any tuned options."""
         built = self.build()
         return built.model if isinstance(built, Search) else built
 
 
 def gather_learners(
-    given: Models, regression: bool, metric: Any, unseen_by: str | Iterable[str]
+    given: Models, regression: bool, metric: object, unseen_by: str | Iterable[str]
 ) -> list[Learner]:
     """The models, each under a name of its own.
 
@@ -78,7 +78,7 @@ def _refuse_fitted(models: list[Learner], unseen_by: list[str]) -> None:
             )
 
 
-def _learner(given: Any, regression: bool, metric: Any, name: str | None = None) -> Learner:
+def _learner(given: object, regression: bool, metric: object, name: str | None = None) -> Learner:
     if isinstance(given, str) and name is None and (named := _NAMED_SPEC.fullmatch(given)):
         name, given = named.groups()
     build = functools.partial(_built, given, regression, metric, name)
@@ -88,7 +88,9 @@ def _learner(given: Any, regression: bool, metric: Any, name: str | None = None)
     return Learner(name or description, description, build, fingerprint(model, description))
 
 
-def _built(given: Any, regression: bool, metric: Any, name: str | None) -> Any:
+def _built(
+    given: object, regression: bool, metric: object, name: str | None
+) -> BaseEstimator | Search:
     if isinstance(given, str) and (spec := parse_model(given)).name == "tune":
         options = {key: with_estimators(each, regression) for key, each in spec.options.items()}
         if "model" not in options:
@@ -100,7 +102,7 @@ def _built(given: Any, regression: bool, metric: Any, name: str | None) -> Any:
     return _estimator(given, regression, name)
 
 
-def _estimator(given: Any, regression: bool, name: str | None) -> Any:
+def _estimator(given: object, regression: bool, name: str | None) -> BaseEstimator:
     kind, fits_task = ("regressor", is_regressor) if regression else ("classifier", is_classifier)
     if isinstance(given, str):
         given = build_model(given.strip(), regression=regression, rivals=True)
@@ -115,7 +117,7 @@ def _estimator(given: Any, regression: bool, name: str | None) -> Any:
     raise TypeError(f"The model {which} is not a spec, a criterion or a {kind}.")
 
 
-def _description(given: Any) -> str:
+def _description(given: object) -> str:
     if isinstance(given, str):
         return " ".join(given.split())
     if isinstance(given, Search):
@@ -124,7 +126,7 @@ def _description(given: Any) -> str:
     return getattr(given, "__name__", None) or _one_line(given)
 
 
-def _one_line(value: Any) -> str:
+def _one_line(value: object) -> str:
     """Its repr, without the addresses that would differ in the run that resumes this one."""
     text = re.sub(r"<function (?:\S+\.)?(\S+) at 0x\w+>", r"\1", " ".join(repr(value).split()))
     return re.sub(r" at 0x\w+", "", text).removesuffix("()")

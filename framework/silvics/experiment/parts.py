@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
 
@@ -21,18 +21,18 @@ def parts_of(value: Any) -> Iterator[Any]:
         yield from parts_of(member)
 
 
-def is_estimator(value: Any) -> bool:
+def is_estimator(value: object) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def is_fitted(part: Any) -> bool:
+def is_fitted(part: object) -> bool:
     """Whether a part of a clone still knows what it learned."""
     return isinstance(part, FrozenEstimator) or (
         is_estimator(part) and "n_features_in_" in getattr(part, "__dict__", ())
     )
 
 
-def seeded(model: Any, seed: int) -> Any:
+def seeded(model: BaseEstimator, seed: int) -> BaseEstimator:
     """A fresh copy, with `seed` wherever the user left `random_state` open."""
     copy = clone(model)
     for part in parts_of(copy):

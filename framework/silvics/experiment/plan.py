@@ -50,8 +50,7 @@ class Plan:
         **reading: Any,
     ) -> None:
         self.seed = whole_number("seed", seed, least=0)
-        levels = _noise_levels(noise)
-        self.noise = levels if len(levels) > 1 else levels[0]
+        self.noise = levels = _noise_levels(noise)
         if datasets is None:
             datasets = data.bundled_datasets(bool(reading.get("regression")))
         self.datasets: list[Dataset] = data.gather(datasets, **reading)
@@ -82,7 +81,7 @@ class Plan:
             for dataset in self.datasets
         }
 
-    def _choose_metrics(self, metrics: Metrics) -> Any:
+    def _choose_metrics(self, metrics: Metrics) -> object:
         """Returns the first that scores predictions, which is what tuning goes by."""
         standard, asked = standard_for(self.regression), name_metrics(metrics)
         added = {
@@ -130,7 +129,7 @@ class Plan:
     def manifest(self) -> Manifest:
         """What the results record about the experiment."""
         summaries, entries = self.summaries, self._entries
-        only_noise = 0.0 if isinstance(self.noise, list) else self.noise
+        only_noise = self.noise[0] if len(self.noise) == 1 else 0.0
         return Manifest(
             design=str(self.design) + (noise_suffix(only_noise) if only_noise else ""),
             resampled=not isinstance(self.design, GivenTest),

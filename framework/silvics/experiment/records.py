@@ -1,6 +1,6 @@
 """The plain data that an experiment leaves: what was run, and what came of each fold."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import attrs
 
@@ -67,6 +67,25 @@ class Manifest:
         return cls(**(fields | entries))
 
 
+class PoolDiversity(TypedDict):
+    """How the trees of one ensemble differ. The matrices are `[tree][tree]`."""
+
+    measure: str
+    distances: list[list[float]]
+    kappas: list[list[float]]
+    errors: list[float]
+    kept: list[int]
+
+
+class Tuning(TypedDict):
+    """A search in one fold: each candidate's mean inner score, and the position of the best."""
+
+    metric: dict[str, Any]  #: the fields of its `ScoreColumn`
+    candidates: list[dict[str, object]]
+    scores: list[float | None]
+    chosen: int
+
+
 @attrs.frozen
 class Record:
     """What came of one model on one fold: its scores, or its error."""
@@ -83,12 +102,10 @@ class Record:
     error: str | None = None
     curve: dict[str, list[float]] | None = None
     """For a model that selects trees: accuracy by ensemble size, with and without its selector."""
-    pool: dict[str, Any] | None = None
-    """For one fold of one ensemble: how its trees differ."""
+    pool: PoolDiversity | None = None  #: for one fold of one ensemble
     correlations: dict[str, float | None] | None = None
     """For an ensemble: of each diversity measure with the accuracy of sub-ensembles."""
-    tuning: dict[str, Any] | None = None
-    """For a tuned model: its `candidates`, their inner `scores` by a `metric`, and the `chosen`."""
+    tuning: Tuning | None = None
     notes: list[str] = attrs.field(factory=list)
     outputs: "Outputs | None" = None
     """Of a fold that is scored together with others, until they have all finished."""
@@ -96,7 +113,7 @@ class Record:
     """For each score that several folds have in common, a pseudo-value to estimate its error."""
 
     @property
-    def choice(self) -> dict[str, Any]:
+    def choice(self) -> dict[str, object]:
         """The options that a tuned model chose on this fold."""
         return dict(self.tuning["candidates"][self.tuning["chosen"]]) if self.tuning else {}
 

@@ -1,4 +1,4 @@
-"""A fair start for other libraries' estimators: they get what Silvics' own models get."""
+"""Prepare rows and metadata for other libraries' estimators, so that the comparison is fair."""
 
 import functools
 from collections.abc import Callable, Collection
@@ -22,10 +22,11 @@ from silvics.data.encoding import as_source, encode_rows, learn_schema
 from silvics.data.schema import Schema
 from silvics.estimators.base import Estimator
 from silvics.estimators.estimator_pool import holds_estimators
+from silvics.experiment.datasets import Rows
 from silvics.experiment.parts import is_estimator, is_fitted, parts_of
 from silvics.registry import signature_of
 
-Coder = Callable[[Any], Any]
+Coder = Callable[[Rows], Rows]
 """Turns rows into what a model can take."""
 
 # A column of names or codes would otherwise make a table of rows × rows cells.
@@ -33,7 +34,7 @@ _MOST_LEVELS = 1000
 _MOST_DENSE_CELLS = 2**27  # 1 GiB
 
 
-def fit_coder(model: Any, X: Any, with_gaps: bool) -> Coder:
+def fit_coder(model: BaseEstimator, X: Rows, with_gaps: bool) -> Coder:
     """The coder for `model`, learned from the training rows X.
 
     `with_gaps` says whether any row that it will get, in training or later, has a missing cell.
@@ -71,10 +72,10 @@ def fit_coder(model: Any, X: Any, with_gaps: bool) -> Coder:
     return lambda rows: columns.transform(_encoded(schema, rows))
 
 
-def with_coded_members(pool: Any, X: Any, with_gaps: bool) -> Any:
+def with_coded_members(pool: Any, X: Rows, with_gaps: bool) -> Any:
     """An ensemble's pool, in which each estimator gets the columns that it would as a rival."""
 
-    def coded(member: Any) -> Any:
+    def coded(member: BaseEstimator) -> BaseEstimator:
         if is_fitted(member) or fit_coder(member, X, with_gaps) is as_is:
             return member
         return make_pipeline(_Coding(member, with_gaps), member)
@@ -89,32 +90,32 @@ def with_coded_members(pool: Any, X: Any, with_gaps: bool) -> Any:
 class _Coding(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """The coder for `model`, as the first step of a pipeline."""
 
-    def __init__(self, model: Any, with_gaps: bool) -> None:
+    def __init__(self, model: BaseEstimator, with_gaps: bool) -> None:
         self.model, self.with_gaps = model, with_gaps
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: Rows, y: object = None) -> Self:
         self.coder_ = fit_coder(self.model, _as_frame(X), self.with_gaps)
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Rows) -> Rows:
         return self.coder_(_as_frame(X))
 
 
-def _as_frame(X: Any) -> Any:
+def _as_frame(X: Rows) -> Rows:
     """Bagging hands its members an array of objects."""
     return pd.DataFrame(X).infer_objects() if isinstance(X, np.ndarray) else X
 
 
-def has_gaps(X: Any) -> bool:
+def has_gaps(X: Rows) -> bool:
     """Whether a frame or a sparse matrix has a missing cell."""
     return bool(np.isnan(X.data).any() if sparse.issparse(X) else X.isna().any(axis=None))
 
 
-def as_is(X: Any) -> Any:
+def as_is(X: Rows) -> Rows:
     return X
 
 
-def _dense(X: Any) -> pd.DataFrame:
+def _dense(X: Rows) -> pd.DataFrame:
     if X.shape[0] * X.shape[1] > _MOST_DENSE_CELLS:
         raise ValueError(
             f"it takes no sparse matrix, and {X.shape[0]:,} × {X.shape[1]:,} cells are too many to "
@@ -141,7 +142,7 @@ def _numbers_and_categories(schema: Schema, X: pd.DataFrame) -> pd.DataFrame:
     return coded
 
 
-def _codes_columns_itself(part: Any) -> bool:
+def _codes_columns_itself(part: object) -> bool:
     if isinstance(part, Pipeline):  # its earlier steps may need the columns as they are
         return any(map(_takes_categories, parts_of(part.steps[1:])))
     if isinstance(part, Estimator | ColumnTransformer):
@@ -149,14 +150,14 @@ def _codes_columns_itself(part: Any) -> bool:
     return not _takes_categories(part) and bool(get_tags(part).input_tags.categorical)
 
 
-def _takes_categories(part: Any) -> bool:
+def _takes_categories(part: object) -> bool:
     """From scikit-learn 1.10 every tree has `categorical_features`, and None means no."""
     return getattr(part, "categorical_features", None) is not None or bool(
         getattr(part, "enable_categorical", False)
     )
 
 
-def fit(model: Any, X: object, y: object, **metadata: object) -> None:
+def fit(model: BaseEstimator, X: object, y: object, **metadata: object) -> None:
     """Fit `model` with any `sample_weight`, and with `groups` and `extra` if it asks for them.
 
     It asks by the parameters of its `fit`, or by scikit-learn's metadata routing.
@@ -169,7 +170,9 @@ def fit(model: Any, X: object, y: object, **metadata: object) -> None:
         model.fit(X, y, **({name: offered[name] for name in requested} if is_routed else arguments))
 
 
-def _arguments(model: Any, offered: dict[str, object], is_last: bool = True) -> dict[str, object]:
+def _arguments(
+    model: BaseEstimator, offered: dict[str, object], is_last: bool = True
+) -> dict[str, object]:
     """The keywords for `model.fit` without metadata routing. Only a last step gets weights."""
     if not offered or not hasattr(model, "fit"):
         return {}
@@ -197,7 +200,7 @@ def _requested(consumer: object, method: str, offered: Collection[str]) -> set[s
     return set()
 
 
-def takes_any_labels(model: Any) -> bool:
+def takes_any_labels(model: BaseEstimator) -> bool:
     """Whether `model` is known to. XGBoost, for one, takes only 0, 1, 2, ... with none left out."""
     packages = {type(p).__module__.partition(".")[0] for p in parts_of(model) if is_estimator(p)}
     return packages <= {"sklearn", "silvics"}

@@ -59,10 +59,10 @@ class Scoreboard:
     @property
     def failures(self) -> dict[tuple[str, str], str]:
         """The first error of each (data set, model) that had one."""
-        failed = [record for record in self.records if record.error is not None]
         errors: dict[tuple[str, str], str] = {}
-        for record in failed:
-            errors.setdefault((record.dataset, record.model), str(record.error))
+        for record in self.records:
+            if record.error is not None:
+                errors.setdefault((record.dataset, record.model), record.error)
         return errors
 
     def select(

@@ -59,13 +59,15 @@ class SharedWork:
     def fit_ensemble(self, model: EnsembleEstimator, inputs: Inputs) -> Fit:
         """What `model.fit` does, growing each distinct pool once. The rows must not change."""
 
-        def grow(settings: PoolSettings, table: Table, held: Table | None, n_jobs: Any) -> Grown:
+        def grow(
+            settings: PoolSettings, table: Table, held: Table | None, n_jobs: int | None
+        ) -> Grown:
             def shared() -> tuple[Grown, object]:
                 plain, validation = grow_pool(settings, table, held, n_jobs)
                 fields = (field for field in attrs.fields(Evidence) if field.init)
                 parts = {field.alias: getattr(plain, field.name) for field in fields}
                 training = _SharedEvidence(**parts, work=self)
-                # The key may hold addresses, which must not pass to other objects.
+                # The key's text may hold addresses, so their objects are kept alive.
                 return Grown(training, training.on(validation.table)), (settings, model)
 
             # Not equality, under which max_features=1 is max_features=1.0.
@@ -78,7 +80,7 @@ class SharedWork:
 
 
 def _shared_property(cached: Any) -> Any:
-    """A cached property tells nobody when it is read again, so it goes through `shared`."""
+    """A cached property whose every read is charged, and not only the first."""
     return property(lambda self: self.shared(cached, lambda: cached.func(self)))
 
 

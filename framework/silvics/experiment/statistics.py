@@ -203,7 +203,7 @@ def _friedman(scores: Floats) -> float:
 
 
 def rounded(values: ArrayLike) -> Floats:
-    """The values to twelve digits of the largest, so that equal sums tie."""
+    """The values to twelve decimals of their `unit_of`, so that equal sums tie."""
     unit = unit_of(values)
     result: Floats = np.round(np.asarray(values, dtype=float) / unit, _DIGITS) * unit
     return result

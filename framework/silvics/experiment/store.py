@@ -44,7 +44,7 @@ def header(manifest: Manifest) -> list[str]:
     return [*FIT_COLUMNS[:4], *manifest.columns, "n_train", "n_test", "seed", *chosen]
 
 
-def score_rows(records: Iterable[Record], manifest: Manifest) -> Iterator[list[Any]]:
+def score_rows(records: Iterable[Record], manifest: Manifest) -> Iterator[list[object]]:
     """The rows of results.csv."""
     columns = header(manifest)
     for record in records:
@@ -151,10 +151,7 @@ def locked(folder: Path) -> Iterator[None]:
             raise OSError(
                 f"Another run is writing to {folder}. Wait for it, or choose another folder."
             ) from None
-        except (
-            NotImplementedError,
-            OSError,
-        ) as error:  # filelock 3 raises the first for ENOSYS
+        except (NotImplementedError, OSError) as error:  # filelock 3 turns ENOSYS into the first
             if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
                 raise
             reason = f"The file system of {folder} has no locks"
@@ -162,19 +159,14 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def refuse_foreign_files(folder: Path) -> None:
-    """Raise if a first run in `folder` would overwrite something."""
-    for name in (JOURNAL, SCORES, REPORT, MARKDOWN, LATEX):
-        if (folder / name).exists():
-            raise FileExistsError(
-                f"{folder} already has a {name} that is not from this experiment. "
-                "Choose another folder."
-            )
-
-
 def _resumed(folder: Path, manifest: Manifest) -> Journal:
     if not (folder / MANIFEST).exists():
-        refuse_foreign_files(folder)
+        for name in (JOURNAL, SCORES, REPORT, MARKDOWN, LATEX):
+            if (folder / name).exists():
+                raise FileExistsError(
+                    f"{folder} already has a {name} that is not from this experiment. "
+                    "Choose another folder."
+                )
         return Journal(manifest, {}, folder)
     old, records = read_folder(folder)
     scored = [record for record in records if record.error is None]
@@ -231,7 +223,7 @@ def _json_line(records: Record | list[Record]) -> str:
     return json.dumps(records, default=plain) + "\n"
 
 
-def _csv_lines(rows: Iterable[Sequence[Any]]) -> str:
+def _csv_lines(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows

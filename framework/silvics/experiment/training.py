@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from silvics.arrays import Array, Floats, Ints
 from silvics.data.encoding import Source, as_source
@@ -27,11 +28,11 @@ from silvics.files import Dataset
 class Trained:
     """A fitted estimator, with the coding that its rows and labels went through."""
 
-    estimator: Any
+    estimator: BaseEstimator
     coder: rivals.Coder
     seconds: float = 0.0
     labels: Array | None = None
-    """If it was taught positions in place of labels, what they stand for."""
+    """If it was fitted on positions in place of labels, what they stand for."""
     candidates: Evidence | None = None
     """Of one of our ensembles, the evidence that its selector saw."""
 
@@ -51,7 +52,7 @@ class Trainer:
         self._weights = None if train.weights is None else row_weights(train)
         self._work = SharedWork()
 
-    def fit(self, estimator: Any) -> Trained:
+    def fit(self, estimator: BaseEstimator) -> Trained:
         trained, seconds = self._work.timed(lambda: self._fit(estimator))
         return attrs.evolve(trained, seconds=seconds)
 
@@ -75,8 +76,8 @@ class Trainer:
             margins=self._for_every_class(margins, trained),
         )
         y = self.test.y.to_numpy()
-        taught = y if trained.labels is None else pd.Index(trained.labels).get_indexer(y)
-        arguments = (model, X.given if isinstance(X, Source) else X, taught)
+        coded_y = y if trained.labels is None else pd.Index(trained.labels).get_indexer(y)
+        arguments = (model, X.given if isinstance(X, Source) else X, coded_y)
         return outputs, self.truth.tested([outputs])._replace(arguments=arguments), coding + seconds
 
     def _for_every_class(self, columns: Floats | None, trained: Trained) -> Floats | None:
@@ -87,7 +88,7 @@ class Trainer:
         table[:, self.truth.encoded(trained.decoded(trained.estimator.classes_))] = columns
         return table
 
-    def _fit(self, estimator: Any) -> Trained:
+    def _fit(self, estimator: BaseEstimator) -> Trained:
         X, y, extra = self.train.X, self.train.y, self.train.extra
         # A user's subclass may read X itself.
         is_ours = type(estimator).__module__.startswith("silvics.")
@@ -106,15 +107,15 @@ class Trainer:
             self._fit_with_metadata(estimator, coder(X), y.to_numpy())
         except ValueError:
             labels, positions = np.unique(y.to_numpy(), return_inverse=True)
-            is_settled = self.train.regression or rivals.takes_any_labels(estimator)
-            if not is_settled and labels.tolist() != [*range(len(labels))]:
+            takes_labels = self.train.regression or rivals.takes_any_labels(estimator)
+            if not takes_labels and labels.tolist() != [*range(len(labels))]:
                 with suppress(ValueError):  # the labels were not at fault
                     self._fit_with_metadata(estimator, coder(X), positions)
                     return Trained(estimator, coder, labels=labels)
             raise
         return Trained(estimator, coder)
 
-    def _fit_with_metadata(self, estimator: Any, X: object, y: object) -> None:
+    def _fit_with_metadata(self, estimator: BaseEstimator, X: object, y: object) -> None:
         groups = None if self.train.groups is None else self.train.groups.to_numpy()
         rivals.fit(
             estimator, X, y, sample_weight=self._weights, groups=groups, extra=self.train.extra
@@ -134,7 +135,7 @@ class Trainer:
         return rivals.has_gaps(self.truth.whole.X)
 
 
-def _margins(model: Any, X: object) -> Floats | None:
+def _margins(model: BaseEstimator, X: object) -> Floats | None:
     """The decision function `[row, class]`, if the model has one with a column for each class."""
     if not hasattr(model, "decision_function") or not hasattr(model, "classes_"):
         return None

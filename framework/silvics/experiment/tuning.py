@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import TimeSeriesSplit
 
 from silvics.estimators.specs import check_parameters
@@ -18,6 +18,7 @@ from silvics.experiment.metrics import standard_for
 from silvics.experiment.outputs import Truth
 from silvics.experiment.parts import seeded
 from silvics.experiment.pooling import fold_groups
+from silvics.experiment.records import Tuning
 from silvics.experiment.scorers import find_scorer, metric_name
 from silvics.experiment.statistics import rounded
 from silvics.experiment.training import Trainer
@@ -30,12 +31,12 @@ class Search:
     """A model, and the values to try for some of its options."""
 
     model: Any
-    grid: Mapping[str, Sequence[Any]]
+    grid: Mapping[str, Sequence[object]]
     folds: int | Splitter
-    metric: Any
+    metric: object
 
     @property
-    def candidates(self) -> list[dict[str, Any]]:
+    def candidates(self) -> list[dict[str, object]]:
         """Every combination of the values, with the last option's changing fastest."""
         return [dict(zip(self.grid, values)) for values in itertools.product(*self.grid.values())]
 
@@ -54,7 +55,7 @@ class Search:
         for options in self.candidates:
             check_parameters(self._with(options))
 
-    def choose(self, truth: Truth, seed: int, gap: int | None) -> tuple[Any, dict[str, Any]]:
+    def choose(self, truth: Truth, seed: int, gap: int | None) -> tuple[BaseEstimator, Tuning]:
         """The unfitted best candidate, the first in a tie; and the record of the search.
 
         `truth` holds the training rows. They are a series in time, unless `gap` is None.
@@ -88,11 +89,13 @@ class Search:
             "chosen": chosen,
         }
 
-    def _with(self, options: dict[str, Any]) -> Any:
+    def _with(self, options: dict[str, object]) -> BaseEstimator:
         return clone(self.model).set_params(**clone(options, safe=False))
 
 
-def tune(model: Any, /, *, folds: int | Splitter = 5, metric: Any = None, **options: Any) -> Search:
+def tune(
+    model: object, /, *, folds: int | Splitter = 5, metric: object = None, **options: Any
+) -> Search:
     """A model for `compare` whose options are chosen anew from each fold's training rows.
 
     Every combination of the values is cross-validated, and the best is fitted again.
@@ -139,7 +142,7 @@ def tune(model: Any, /, *, folds: int | Splitter = 5, metric: Any = None, **opti
     )
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """The value as JSON can hold it."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | int | float):

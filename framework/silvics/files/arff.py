@@ -5,12 +5,12 @@ import math
 import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from silvics.arrays import Array, Floats
 from silvics.files import limits
 from silvics.files.dates import to_dates
 from silvics.files.options import listing
@@ -54,7 +54,7 @@ class _Attribute:
             return self.levels[text]
         return self.levels.setdefault(text, len(self.levels))
 
-    def decode(self, values: Any, index: pd.Index, first_year: int) -> Any:
+    def decode(self, values: Floats, index: pd.Index, first_year: int) -> Array | pd.Categorical:
         if self.kind == "numeric":
             return values
         codes, levels = np.nan_to_num(values, nan=-1).astype(np.intp), list(self.levels)
@@ -66,9 +66,8 @@ class _Attribute:
                 f"line {index[np.argmax(codes == wrong[0] + 1)]} has {levels[wrong[0] + 1]!r} in "
                 f"column {self.name!r}, which is not a date in the format {self.date_format}"
             )
-        return np.concatenate([[np.datetime64(0, "us")], dates, [np.datetime64("NaT", "us")]])[
-            codes
-        ]
+        left_out, missing = np.datetime64(0, "us"), np.datetime64("NaT", "us")
+        return np.concatenate([[left_out], dates, [missing]])[codes]
 
 
 def read_arff(lines: Iterable[str], first_year: int | None = None, keel: bool = False) -> RawTable:
@@ -135,11 +134,8 @@ def _fields(text: str) -> list[str]:
 
 def _unquote(token: str) -> str:
     def unescape(found: re.Match[str]) -> str:
-        return (
-            chr(int(found[1], 8))
-            if found[1][0] in "01234567"
-            else _CONTROLS.get(found[1], found[1])
-        )
+        code = found[1]
+        return chr(int(code, 8)) if code[0] in "01234567" else _CONTROLS.get(code, code)
 
     return _ESCAPE.sub(unescape, token[1:-1]) if token.startswith(("'", '"')) else token
 

@@ -17,7 +17,7 @@ _TYPED = {"i": "number", "u": "number", "f": "number", "M": "date"}
 _SAMPLE = 200
 
 
-def tidy(cell: object) -> str:
+def cell_text(cell: object) -> str:
     """The cell as text, without what cannot be seen: outer spaces and how accents are stored."""
     if type(cell) is str and cell.isascii() and "\0" not in cell:
         return cell.strip()
@@ -26,7 +26,7 @@ def tidy(cell: object) -> str:
     return unicodedata.normalize("NFC", str(cell)).strip("\0\ufeff\u200b").strip()
 
 
-def fold(word: str) -> str:
+def word_key(word: str) -> str:
     """What is left of a word without its case, its spacing and a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", word).casefold().split()).removesuffix(".")
 
@@ -63,7 +63,7 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Some of the texts, from all parts of the column."""
-        return list(map(tidy, self.distinct[:: 1 + len(self.distinct) // _SAMPLE].tolist()))
+        return list(map(cell_text, self.distinct[:: 1 + len(self.distinct) // _SAMPLE].tolist()))
 
     @cached_property
     def counts(self) -> Ints:
@@ -71,7 +71,7 @@ class Cells:
 
     @cached_property
     def texts(self) -> list[str]:
-        return list(map(tidy, self.values))
+        return list(map(cell_text, self.values))
 
     @cached_property
     def filled(self) -> Bools:
@@ -102,16 +102,16 @@ class Cells:
             or bool(number and not number.unit and number.under(number.mark or decimal) in numbers)
             for text, number in zip(self.texts, map(parse_number, self.texts))
         ]
-        return Cells(self.raw.mask(self.spread(np.array(marked)))) if any(marked) else self
+        return Cells(self.raw.mask(self.by_row(np.array(marked)))) if any(marked) else self
 
-    def point_to(self, which: Bools | Sequence[bool]) -> str:
+    def locate(self, which: Bools | Sequence[bool]) -> str:
         """The words that tell a user where the first of some values stands, given their mask."""
-        row, index = np.argmax(self.spread(np.asarray(which))), self.raw.index
+        row, index = np.argmax(self.by_row(np.asarray(which))), self.raw.index
         text = self.texts[self.codes[row]][:60]
         return f"{index.name} {index[row]} has {text!r} in column {self.name!r}"
 
-    def spread(self, converted: Array) -> Array:
-        """The array that has the `converted` values in place of the raw ones."""
+    def by_row(self, converted: Array) -> Array:
+        """From an entry for each distinct value to an entry for each row."""
         return converted.take(self.codes)
 
     def categorise(self, levels: Sequence[Any]) -> pd.Categorical:
@@ -121,10 +121,10 @@ class Cells:
         position = {level: at for at, level in enumerate(categories)}
         code = np.min_scalar_type(-1 - len(categories))
         codes = np.array([position.get(level, -1) for level in levels], code)
-        return pd.Categorical.from_codes(self.spread(codes), categories, validate=False)
+        return pd.Categorical.from_codes(self.by_row(codes), categories, validate=False)
 
 
-def without_category(values: Any, name: str | None) -> pd.Series:
+def without_category(values: Array | pd.Categorical, name: str | None) -> pd.Series:
     """The values in their own type, unless they are a category whose order would be lost."""
     if isinstance(values, pd.Categorical) and values.ordered:
         values = values.remove_unused_categories()

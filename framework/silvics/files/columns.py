@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from silvics.arrays import Bools
 from silvics.data.numerals import BLANKS, GAPS, are_codes, parse_number
 from silvics.files import dates
-from silvics.files.cells import Cells, fold
+from silvics.files.cells import Cells, word_key
 from silvics.files.formats import DATE, NOMINAL, NUMBER, Format
 from silvics.files.levels import unify
 from silvics.files.options import either, listing, option
@@ -32,20 +32,22 @@ def find_format(cells: Cells, *, day_first: bool | None = None) -> Format:
     sample = cells.sample
     if BLANKS.issuperset(sample) and BLANKS.issuperset(cells.texts):
         return NUMBER
-    if any(map(dates.is_date, sample)) and _holds(cells, dates.are_dates(cells.texts), "dates"):
+    if any(map(dates.is_date, sample)) and _is_of_kind(
+        cells, dates.are_dates(cells.texts), "dates"
+    ):
         if dates.are_mostly_impossible(sample):
             raise _no_dates(cells)
         if day_first is None and any(versions := list(map(_is_version, cells.texts))):
             raise ValueError(
-                f"{cells.point_to(versions)}, which may be a date or a version. Pass "
+                f"{cells.locate(versions)}, which may be a date or a version. Pass "
                 f"{option('nominal', cells.name)}, or for dates {either('day_first')}"
             )
         return DATE
-    if any(map(_is_time, sample)) and _holds(cells, list(map(_is_time, cells.texts)), "times"):
+    if any(map(_is_time, sample)) and _is_of_kind(cells, list(map(_is_time, cells.texts)), "times"):
         starts_late = [bool(_MINUTES.fullmatch(text)) for text in cells.texts]
         if any(starts_late) and any(text.count(":") == 2 for text in cells.texts):
             raise ValueError(
-                f"{cells.point_to(starts_late)}, which may start with hours or with minutes. "
+                f"{cells.locate(starts_late)}, which may start with hours or with minutes. "
                 f"Write every time as h:mm:ss, or pass {option('drop', cells.name)}"
             )
         return Format("time")
@@ -88,7 +90,7 @@ def _is_time(text: str) -> bool:
 
 def _holds_numbers(cells: Cells) -> bool:
     fits = [bool(number and number.unit == cells.unit) for number in cells.numbers]
-    return _holds(cells, fits, "numbers", _count_fractions(cells))
+    return _is_of_kind(cells, fits, "numbers", _count_fractions(cells))
 
 
 def _count_fractions(cells: Cells) -> int:
@@ -96,7 +98,7 @@ def _count_fractions(cells: Cells) -> int:
     return int(np.sum(np.floor(values) < values))
 
 
-def _holds(cells: Cells, fits: Any, kind: str, fractions: int = 0) -> bool:
+def _is_of_kind(cells: Cells, fits: Bools | Sequence[bool], kind: str, fractions: int = 0) -> bool:
     """Whether every filled cell `fits` a kind. If only a few do not, those are refused."""
     fits = np.asarray(fits)
     strays = cells.filled & ~fits
@@ -108,7 +110,7 @@ def _holds(cells: Cells, fits: Any, kind: str, fractions: int = 0) -> bool:
     if not (are_measured or are_rare):
         return False
     raise ValueError(
-        f"{cells.point_to(strays)}, which otherwise holds {kind}. Correct it, or pass "
+        f"{cells.locate(strays)}, which otherwise holds {kind}. Correct it, or pass "
         f"{option('numeric', cells.name)} to read it as missing, {option('nominal', cells.name)} "
         f"to read the column as categories, or {option('drop', cells.name)} to leave it out"
     )
@@ -127,7 +129,7 @@ def read_levels(cells: Cells, notes: list[str]) -> pd.Categorical:
 def read_labels(cells: Cells, notes: list[str], declared_numeric: bool = False) -> pd.Categorical:
     """The column as a category of whole numbers, truth values or words."""
     labels = cells.categorise(
-        _as_codes(cells) or _as_booleans(usual_words(cells, notes, are_labels=True))
+        _as_numbers(cells) or _as_booleans(usual_words(cells, notes, are_labels=True))
     )
     are_rare = (labels.value_counts() == 1).mean() > _MOST_SINGLE_ROW_CLASSES
     if len(labels.categories) > _MANY_CLASSES and (
@@ -145,7 +147,7 @@ def _are_amounts(cells: Cells) -> bool:
     return abs(min(values)) > 1 or max(values) > 2 * len(values)
 
 
-def _as_codes(cells: Cells) -> list[Any]:
+def _as_numbers(cells: Cells) -> Sequence[object]:
     """The labels if all are numbers, as integers where that loses nothing."""
     if not _holds_numbers(cells):
         return []
@@ -160,7 +162,7 @@ def _as_codes(cells: Cells) -> list[Any]:
 
 def usual_words(cells: Cells, notes: list[str], *, are_labels: bool = False) -> list[str | None]:
     """Each value in its usual spelling."""
-    if len(set(map(fold, cells.texts))) == len(cells.texts):
+    if len(set(map(word_key, cells.texts))) == len(cells.texts):
         return [None if text in BLANKS else text for text in cells.texts]
     counts: Counter[str] = Counter()
     for text, count in zip(cells.texts, cells.counts.tolist()):
@@ -175,7 +177,7 @@ def usual_words(cells: Cells, notes: list[str], *, are_labels: bool = False) -> 
     for common, *_, rare in apart if are_labels else ():
         if 4 * counts[rare] < counts[common]:  # two classes may differ by case, but this is a slip
             raise ValueError(
-                f"{cells.point_to([text == rare for text in cells.texts])}, which differs from the "
+                f"{cells.locate([text == rare for text in cells.texts])}, which differs from the "
                 f"class {common!r} only by case. Write them alike, or keep them as two classes "
                 f"with {option('nominal', cells.name)}"
             )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from silvics.data.numerals import parse_number, shown_mark
 from silvics.files import limits
-from silvics.files.cells import tidy
+from silvics.files.cells import cell_text
 from silvics.files.dialect import Dialect, OpenQuoteError, find_dialect
 from silvics.files.head import Expected, Row
 from silvics.files.layout import Layout, find_layout, head_size, is_total
@@ -48,7 +48,7 @@ def _is_lone_feature(line: str, expected: Expected) -> bool:
 
 def _find_layout(pieces: _Pieces, dialect: Dialect, expected: Expected) -> Layout:
     records = dialect.records(lines_of(pieces()))
-    rows = (Row(span.start, list(map(tidy, cells)), span.stop) for span, cells in records)
+    rows = (Row(span.start, list(map(cell_text, cells)), span.stop) for span, cells in records)
     filled = (row for row in rows if any(row.cells) and not row.cells[0].startswith(_FENCE))
     head = list(islice(filled, head_size(dialect.width)))
     if has_row_names := _has_row_names(head, dialect, next(pieces(), "")):
@@ -174,7 +174,7 @@ class _Reader:
         every_row, width = self.layout.expected.every_row, self.width
         if len(cells) >= width and not any(map(str.strip, cells[width:])):
             return width > 1 or (not cells[0].startswith(_FENCE) and (every_row or any(cells)))
-        row = Row(number, list(map(tidy, cells)), number + 1)
+        row = Row(number, list(map(cell_text, cells)), number + 1)
         if not row.filled:
             if every_row:
                 self.layout.note_skipped(row)

@@ -4,11 +4,12 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
 import attrs
 import pandas as pd
 
+from silvics.arrays import Array
 from silvics.data.encoding import as_source, learn_schema
 from silvics.data.schema import Feature
 from silvics.ensemble.model import Model
@@ -22,7 +23,7 @@ from silvics.files.notation import FRAME_KEY, Notation
 from silvics.files.options import ReadOptions, Source, count, listing, option
 from silvics.files.raw import RawTable, name_key
 from silvics.files.sources import naming_file, open_table
-from silvics.files.styles import settle
+from silvics.files.styles import resolve_styles
 from silvics.files.training import read_row_weights
 
 _NEARLY_ALL = 0.9
@@ -48,7 +49,7 @@ class _Fitted:
     notation: Notation
 
     @classmethod
-    def of(cls, like: Any) -> "_Fitted":
+    def of(cls, like: object) -> "_Fitted":
         if isinstance(like, Dataset):
             notation = Notation.from_json(getattr(like.X, "attrs", {}).get(FRAME_KEY))
             if notation.target is None and isinstance(like.y.name, str):
@@ -88,7 +89,7 @@ class _Fitted:
 
 def read_batches(
     source: Source,
-    like: Any,
+    like: object,
     notes: list[str],
     *,
     every_row: bool = True,
@@ -165,7 +166,9 @@ class _Reader:
             for name, form in self.formats.items():
                 if form.kind == "number" and form.unit is None and form.lenient:
                     self.formats[name] = attrs.evolve(form, unit=chunk[name].unit)
-            self.formats = settle(self.formats, chunk, self.table, self.options, number == 0)
+            self.formats = resolve_styles(
+                self.formats, chunk, self.table, self.options, number == 0
+            )
             y = None
             if self.target:
                 form = self.formats.get(self.target, NUMBER)
@@ -195,7 +198,7 @@ class _Reader:
                 X.attrs[FRAME_KEY] = self.fitted.notation.to_json()
             yield Batch(X, y, None if weights is None else pd.Series(weights, name="weight"))
 
-    def _values(self, cells: Cells) -> Any:
+    def _values(self, cells: Cells) -> Array | pd.Categorical:
         feature = self.features[cells.name]
         if not feature.nominal:
             return self.formats[cells.name].parse(cells, self.table.notes)

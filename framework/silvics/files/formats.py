@@ -40,10 +40,10 @@ class Format:
             values = self._dates(cells) if self.kind == "date" else self._numbers(cells)
         if (strays := pd.isna(values) & cells.filled).any():
             if not self.lenient:
-                raise ValueError(f"{cells.point_to(strays)}, {self._advice(cells.name)}")
+                raise ValueError(f"{cells.locate(strays)}, {self._advice(cells.name)}")
             words = [cells.texts[at] for at in np.flatnonzero(strays)]
             notes.append(f"in {cells.name!r}, read {listing(words, 3)} as missing")
-        return cells.spread(values)
+        return cells.by_row(values)
 
     def _numbers(self, cells: Cells) -> Floats:
         # A bare number is in the column's unit, except that 0.05 may be 5% or 0.05%.
@@ -57,7 +57,7 @@ class Format:
         doubtful = short & (values >= _DOUBTFUL_YEARS[0]) & (values < _DOUBTFUL_YEARS[1])
         if self.first_year is None and np.any(doubtful):
             raise ValueError(
-                f"{cells.point_to(doubtful)}, which does not show its century. Give the earliest "
+                f"{cells.locate(doubtful)}, which does not show its century. Give the earliest "
                 f"year that two digits may stand for, such as {option('first_year', 1930)}"
             )
         return values

@@ -19,7 +19,7 @@ _BOUND = re.compile(r"[<>≤≥~]=? ?[\d.,]")
 
 
 class Row(NamedTuple):
-    """A row with its cells tidied."""
+    """A row, with each cell as `cell_text` gives it."""
 
     number: int
     cells: list[str]
@@ -31,7 +31,7 @@ class Row(NamedTuple):
         return [cell for cell in self.cells if cell]
 
     @property
-    def reach(self) -> int:
+    def filled_width(self) -> int:
         """The position of the last filled cell."""
         return next((at for at in range(len(self.cells), 0, -1) if self.cells[at - 1]), 0)
 
@@ -53,9 +53,9 @@ class Expected:
 class _Words:
     """How the words of a row compare with the columns below them."""
 
-    familiar: int = 0
+    recurring: int = 0
     """How many recur below."""
-    strange: int = 0
+    unique: int = 0
     """How many do not, in a column that mostly repeats itself."""
     has_known_name: bool = False
     differ_in_case: bool = True
@@ -76,26 +76,27 @@ class Head:
         for at, (row, below) in enumerate(zip(self.rows, self.rows[1:])):
             is_sparse = 2 * len(row.filled) <= self._used
             is_lesser = len(row.filled) < len(below.filled) or len(row.cells) != len(below.cells)
-            if self._has_all_names(row) or not (is_sparse or (is_lesser and self._heads(at + 1))):
+            is_above = is_sparse or (is_lesser and self._is_full_header(at + 1))
+            if self._has_all_names(row) or not is_above:
                 return at
         last = len(self.rows) - 1
-        return last if self._heads(last) else 0
+        return last if self._is_full_header(last) else 0
 
     def is_header(self, at: int) -> bool | None:
         """Whether a row names the columns below it, or None if that cannot be told."""
         row = self.rows[at]
         if self._has_all_names(row) or (words := self._compare_words(at)).has_known_name:
             return True
-        values, misfits = self._count_values(row)
-        if values:  # which may still be names, such as years, or the positions that pandas writes
+        n_values, n_words = self._count_values(row)
+        if n_values:  # which may still be names, such as years, or the positions that pandas writes
             counts_up = len(row.cells) > 2 and row.cells == list(map(str, range(len(row.cells))))
-            is_odd = misfits or (words.strange and len(self.rows) > 20)
-            return None if counts_up or (is_odd and not words.familiar) else False
-        if misfits:
-            return True if misfits + words.strange > words.familiar else None
-        if len(set(row.filled)) < len(row.filled) or words.familiar > 3 * words.strange:
+            is_odd = n_words or (words.unique and len(self.rows) > 20)
+            return None if counts_up or (is_odd and not words.recurring) else False
+        if n_words:
+            return True if n_words + words.unique > words.recurring else None
+        if len(set(row.filled)) < len(row.filled) or words.recurring > 3 * words.unique:
             return False
-        if words.strange > 3 * words.familiar or (words.differ_in_case and not words.familiar):
+        if words.unique > 3 * words.recurring or (words.differ_in_case and not words.recurring):
             return True
         return None
 
@@ -113,10 +114,10 @@ class Head:
             return False
         if self._is_dashes(at):
             return True
-        values, misfits = self._count_values(self.rows[at])
+        n_values, n_words = self._count_values(self.rows[at])
         filled = sum(cell not in GAPS for cell in self.rows[at].cells)
-        has_only_units = misfits > 1 or misfits == filled > 0
-        return has_only_units and not values and not self._compare_words(at).familiar
+        has_only_units = n_words > 1 or n_words == filled > 0
+        return has_only_units and not n_values and not self._compare_words(at).recurring
 
     def _is_dashes(self, at: int) -> bool:
         """Whether a row only says that there are no units, with a dash that is no level."""
@@ -131,7 +132,7 @@ class Head:
             for cell, other, numeric in zip(self.rows[at].cells, row.cells, self._numeric)
         )
 
-    def _heads(self, at: int) -> bool:
+    def _is_full_header(self, at: int) -> bool:
         # One name may be missing, as pandas writes none for its index.
         return len(self.rows[at].filled) >= self._used - 1 and self.is_header(at) is True
 
@@ -158,8 +159,8 @@ class Head:
             is_level = cell in self.expected.levels
             is_name = (key := name_key(cell)) in TARGET_NAMES or key in self.expected.names
             repeats = 2 * list(counts.values()).count(1) < counts.total()
-            words.familiar += recurs > 0 or is_level
-            words.strange += not (recurs or is_level or numeric) and repeats
+            words.recurring += recurs > 0 or is_level
+            words.unique += not (recurs or is_level or numeric) and repeats
             words.has_known_name |= is_name and recurs < 2 and not is_level
             words.differ_in_case &= {word.islower() for word in counts} == {not cell.islower()}
         return words

@@ -1,7 +1,6 @@
 """Columns that name rows or subjects, and so may give the class away."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,23 +25,23 @@ _SERIAL = 100_000
 """Rising whole numbers of this size, in a first column with no name, are serial numbers."""
 
 
-def is_identifier(cells: Cells, numbers: Any, labels: Ints, *, is_first: bool) -> bool:
+def is_identifier(cells: Cells, numbers: Array | None, labels: Ints, *, is_first: bool) -> bool:
     """Whether a column surely names its rows. One that only may is refused.
 
     `numbers` is None for a column of text, and `labels` are the codes of the rows' classes.
     """
     name, keep = cells.name, option("nominal" if numbers is None else "numeric", cells.name)
     if numbers is None and holds_digit_codes(cells):  # 0001, 0002 number the rows as 1, 2 do
-        numbers = cells.spread(pd.to_numeric(cells.texts, errors="coerce"))
+        numbers = cells.by_row(pd.to_numeric(cells.texts, errors="coerce"))
     is_text = numbers is None
-    if not is_text and (numbers.dtype.kind == "M" or _has_fractions(numbers)):
+    if numbers is not None and (numbers.dtype.kind == "M" or _has_fractions(numbers)):
         return False
     is_id, is_suspect = bool(_ID.search(name)), bool(_MAYBE_ID.search(name))
-    keys = cells.codes if is_text else numbers
+    keys = cells.codes if numbers is None else numbers
     is_repetitive = 4 * len(cells.distinct) < len(keys) if is_text else _repeat_early(keys)
     if is_repetitive and not (is_id or is_suspect or is_first):
         return False
-    present = cells.spread(~cells.distinct.isin(BLANKS)) if is_text else np.isfinite(keys)
+    present = cells.by_row(~cells.distinct.isin(BLANKS)) if is_text else np.isfinite(keys)
     keys, labels = keys[present], labels[present]
     if len(keys) < 3 or 2 * len(keys) < len(present):
         return False
@@ -58,11 +57,11 @@ def is_identifier(cells: Cells, numbers: Any, labels: Ints, *, is_first: bool) -
         doubt = "has a different value in nearly every row, but not one that reads as a number"
     elif is_unique and _numbers_rows(name, keys, is_suspect):
         return True
-    elif is_id and (distinct > 2 * _ENOUGH_ROWS or _tell_labels(keys, labels)):
+    elif is_id and (distinct > 2 * _ENOUGH_ROWS or _determine_labels(keys, labels)):
         doubt = "is named like an identifier, but its values repeat"
-    elif is_suspect and distinct > _ENOUGH_ROWS and _tell_labels(keys, labels):
+    elif is_suspect and distinct > _ENOUGH_ROWS and _determine_labels(keys, labels):
         doubt = "may name rows or subjects"
-    elif distinct == len(keys) and (_count_up(keys, is_first) or _are_crowded(keys)):
+    elif distinct == len(keys) and (_count_up(keys, is_first) or _are_too_dense_for_chance(keys)):
         doubt = "may number the rows"
     else:
         return False
@@ -88,7 +87,7 @@ def _numbers_rows(name: str, keys: Array, is_suspect: bool) -> bool:
     if (is_suspect or default_position(name)) and keys[0] in (0, 1) and np.all(steps == 1):
         return True
     return name == default_name(1) and (
-        (np.mean(steps > 0) > 0.8 and np.median(keys) >= _SERIAL) or _are_crowded(keys)
+        (np.mean(steps > 0) > 0.8 and np.median(keys) >= _SERIAL) or _are_too_dense_for_chance(keys)
     )
 
 
@@ -97,12 +96,12 @@ def _count_up(keys: Array, is_first: bool) -> bool:
     return bool((is_long or (is_first and keys[0] in (0, 1))) and np.all(keys[1:] > keys[:-1]))
 
 
-def _are_crowded(keys: Array) -> bool:
+def _are_too_dense_for_chance(keys: Array) -> bool:
     """Whether no number repeats, though measurements that lay as close together would have."""
     expected_repeats = len(keys) ** 2 / (2 * (float(keys.max()) - float(keys.min()) + 1))
     return expected_repeats >= 10 and len(pd.unique(keys)) == len(keys)
 
 
-def _tell_labels(keys: Array, labels: Ints) -> bool:
+def _determine_labels(keys: Array, labels: Ints) -> bool:
     """Whether nearly every value occurs with one label only."""
     return bool(pd.Series(labels).groupby(keys).nunique().eq(1).mean() >= _NEARLY_ALL)

@@ -8,7 +8,7 @@ import attrs
 import pandas as pd
 
 from silvics.data.numerals import parse_number
-from silvics.files.cells import tidy
+from silvics.files.cells import cell_text
 from silvics.files.head import Expected, Head, Row
 from silvics.files.options import either
 from silvics.files.orange import orange_header
@@ -23,7 +23,7 @@ TOTALS = frozenset(
     for spell in (str.lower, str.upper, str.title, str.capitalize)
     for end in ("", ":", ".")
 )  # fmt: skip
-_FOOT_ROWS = 8
+_FOOTER_ROWS = 8
 _MOST_NOTES = 5
 
 
@@ -52,10 +52,10 @@ class Layout:
         """Say that a row is no data. If it is to be remembered, it is none for the model either."""
         first = next(iter(row.filled), "")
         note = f"skipped {self.unit} {row.number} ({first[:30]!r})"
+        if len(self.notes) >= _MOST_NOTES and note not in self.notes:
+            note = f"skipped more {self.unit}s"
         if note not in self.notes:
-            more = f"skipped more {self.unit}s"
-            is_full = len(self.notes) >= _MOST_NOTES
-            self.notes.extend([note] if not is_full else [] if more in self.notes else [more])
+            self.notes.append(note)
         if remember and first not in self.skipped:
             self.skipped.append(first)
 
@@ -63,10 +63,12 @@ class Layout:
         """The rows less repeats of the header, and less the totals and footnotes if they end."""
         if frame.empty:
             return frame
-        repeats, foot = self._repeats_of_header(frame), self._foot(frame) if is_last else []
-        for row in [*repeats, *foot]:
-            self.note_skipped(row, remember=row in foot)
-        return frame.drop([row.number for row in [*repeats, *foot]]) if repeats or foot else frame
+        repeats, footer = self._repeats_of_header(frame), self._footer(frame) if is_last else []
+        for row in [*repeats, *footer]:
+            self.note_skipped(row, remember=row in footer)
+        return (
+            frame.drop([row.number for row in [*repeats, *footer]]) if repeats or footer else frame
+        )
 
     def _repeats_of_header(self, frame: pd.DataFrame) -> list[Row]:
         parsed = (name for name, dtype in zip(self.header, frame.dtypes) if dtype.kind in "iuf")
@@ -77,14 +79,14 @@ class Layout:
             return []  # such a row is data
         name = next(filter(None, reversed(self.header)))
         column = frame.iloc[:, self.header.index(name)]
-        alike = column.isin([cell for cell in column.unique() if tidy(cell) == name])
+        alike = column.isin([cell for cell in column.unique() if cell_text(cell) == name])
         return [row for row in _rows(frame[alike]) if row.cells[: len(self.header)] == self.header]
 
-    def _foot(self, frame: pd.DataFrame) -> list[Row]:
-        foot: list[Row] = []
-        for row in _rows(frame.iloc[: -_FOOT_ROWS - 1 : -1]):
+    def _footer(self, frame: pd.DataFrame) -> list[Row]:
+        footer: list[Row] = []
+        for row in _rows(frame.iloc[: -_FOOTER_ROWS - 1 : -1]):
             if not row.filled and not self.expected.every_row:
-                foot += [row] if foot else []
+                footer += [row] if footer else []
                 continue
             word = next(iter(row.filled), "")
             is_footnote = len(row.filled) == 1 < len(row.cells) - 1 and re.search("[ :]", word)
@@ -96,13 +98,15 @@ class Layout:
                 break
             if frame.iloc[:, row.cells.index(word)].eq(word).sum() > 1:
                 break
-            foot.append(row)
-        return foot[::-1]
+            footer.append(row)
+        return footer[::-1]
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[Row]:
     grid = frame.to_numpy(object).tolist()
-    return (Row(at, list(map(tidy, row)), at + 1) for at, row in zip(frame.index.tolist(), grid))
+    return (
+        Row(at, list(map(cell_text, row)), at + 1) for at, row in zip(frame.index.tolist(), grid)
+    )
 
 
 def is_total(cells: Sequence[str]) -> bool:
@@ -137,11 +141,11 @@ def find_layout(rows: list[Row], expected: Expected, unit: str) -> Layout:
         if start < len(rows) and head.is_units(start):
             units, start = rows[start], start + 1
         fitting = [row for row in rows[start:] if len(row.cells) <= len(header.cells)]
-        names = header.cells[: max(row.reach for row in [header, *fitting])]
+        names = header.cells[: max(row.filled_width for row in [header, *fitting])]
         names[0] = names[0].removeprefix("# ")
     else:
         start = next((at for at in range(start) if not head.is_title(rows[at])), start)
-        reach = max(row.reach for row in rows if len(row.cells) == head.width)
+        reach = max(row.filled_width for row in rows if len(row.cells) == head.width)
         names, skipped = [""] * max(reach, min(head.width, len(expected.names))), rows[:start]
     layout = Layout(names, rows[start - 1].end if start else 1, rows[start:], expected, unit)
     for row in [*skipped, *filter(None, [units])]:

@@ -15,7 +15,7 @@ from silvics.files.notation import Notation
 from silvics.files.options import ReadOptions, either, listing, option
 from silvics.files.raw import RawTable, default_position, name_key
 
-_Way = tuple[list[str], str | None]
+_Assignment = tuple[list[str], str | None]
 """The file's column for each feature, and for the target if it is there."""
 _UNNAMED = re.compile(r"(column_|x)?\d+")
 """The name of a feature that was fitted from an array, or from a file without a header."""
@@ -90,7 +90,7 @@ class Matcher:
         loose = [key for key in wanted if len(wanted[key]) == 1 == len(columns.get(key, ()))]
         return {name: name for name in exact} | {wanted[key][0]: columns[key][0] for key in loose}
 
-    def _by_position(self, target: str | None, dropped: list[str]) -> _Way:
+    def _by_position(self, target: str | None, dropped: list[str]) -> _Assignment:
         """With a column to spare there are several ways, and the cells must single one out."""
         features, names = self.names, self.table.names
         if len(names) == len(features):
@@ -99,7 +99,7 @@ class Matcher:
         spare = len(names) - len(features)
         if spare == 0:
             return names, target
-        ways: list[_Way] = []
+        ways: list[_Assignment] = []
         if set(features) <= set(names):  # this file may be laid out like the training file
             others = sorted(set(names) - set(features), key=names.index, reverse=True)
             if target := target or next(filter(self._has_labels, others), None):
@@ -119,7 +119,7 @@ class Matcher:
             + (advice if spare > 0 else "Add the missing ones")
         )
 
-    def _is_possible(self, way: _Way, first: str, given: str | None) -> bool:
+    def _is_possible(self, way: _Assignment, first: str, given: str | None) -> bool:
         columns, target = way
         if target and not given and self.classes and not self._has_labels(target):
             return False

@@ -40,7 +40,7 @@ class Notation:
             if name in self.formats:
                 positions[self.formats[name]].append(position)
         formats = [{"columns": at, **attrs.asdict(form)} for form, at in positions.items()]
-        return _Shared(attrs.asdict(self, recurse=False), formats=formats)
+        return _NeverCopied(attrs.asdict(self, recurse=False), formats=formats)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any] | None) -> "Notation":
@@ -60,8 +60,8 @@ class Notation:
             ) from error
 
 
-class _Shared(dict[str, Any]):
+class _NeverCopied(dict[str, Any]):
     """pandas deep-copies a frame's attrs for every column that is taken from it."""
 
-    def __deepcopy__(self, _: object) -> "_Shared":
+    def __deepcopy__(self, _: object) -> "_NeverCopied":
         return self

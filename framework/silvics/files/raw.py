@@ -6,9 +6,10 @@ from typing import Any
 
 import attrs
 import pandas as pd
+from scipy import sparse
 
 from silvics.files import limits
-from silvics.files.cells import Cells, fold, tidy
+from silvics.files.cells import Cells, cell_text, word_key
 from silvics.files.options import Column, Columns, listing, option
 
 TARGET_NAMES = frozenset({"class", "target", "label"})
@@ -17,7 +18,7 @@ _JOINERS = str.maketrans("", "", " _.-")
 
 def name_key(name: str) -> str:
     """What is left of a column's name without its case, or what stands between its words."""
-    return fold(name).translate(_JOINERS)
+    return word_key(name).translate(_JOINERS)
 
 
 def default_name(position: int) -> str:
@@ -34,7 +35,7 @@ def complete_names(header: Iterable[object]) -> list[str]:
     """A name for each cell of a header."""
     positions: dict[str, int] = {}
     for position, cell in enumerate(header, 1):
-        name = tidy(cell) or default_name(position)
+        name = cell_text(cell) or default_name(position)
         if positions.setdefault(name, position) != position:
             raise ValueError(
                 f"columns {positions[name]} and {position} are both named {name!r}. Rename one, "
@@ -71,7 +72,7 @@ class RawTable:
     encoding: str | None = None
     weights: pd.Series | None = None
     #: The features, if they are a sparse matrix and so no columns; and the index of the first.
-    matrix: Any = None
+    matrix: sparse.csr_matrix | None = None
     first_index: int | None = None
     notes: list[str] = attrs.Factory(list)
     #: How the rows start that were skipped as units or totals.

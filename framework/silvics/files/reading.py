@@ -1,7 +1,7 @@
 """The functions that read a whole file."""
 
 import warnings
-from typing import Any, Unpack
+from typing import Unpack
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from silvics.files.training import TrainingReader
 
 
 def read_table(
-    source: Source, *, like: Any = None, regression: bool = False, **options: Unpack[ReadOptions]
+    source: Source, *, like: object = None, regression: bool = False, **options: Unpack[ReadOptions]
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     r"""Read the features and the labels of a data file.
 
@@ -67,7 +67,7 @@ def read_table(
 def read_dataset(
     source: Source,
     *,
-    like: Any = None,
+    like: object = None,
     group: Column | None = None,
     extra: Columns = None,
     regression: bool = False,
@@ -126,7 +126,12 @@ def read_dataset(
 
 
 def read_rows(
-    source: Source, like: Any, notes: list[str], *, every_row: bool, **options: Unpack[ReadOptions]
+    source: Source,
+    like: object,
+    notes: list[str],
+    *,
+    every_row: bool,
+    **options: Unpack[ReadOptions],
 ) -> Batch:
     """A whole file, read as by `read_batches`."""
     (batch,) = read_batches(source, like, notes, every_row=every_row, whole=True, **options)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from silvics.files import libsvm, limits, text, typed
 from silvics.files.arff import read_arff
-from silvics.files.cells import Cells, tidy
+from silvics.files.cells import Cells, cell_text
 from silvics.files.delimited import open_delimited
 from silvics.files.dialect import find_dialect
 from silvics.files.head import Expected
@@ -105,7 +105,7 @@ def open_table(
     given = options.get("missing")
     markers = [] if given is None else np.array(given, object).ravel().tolist()
     table.missing = sorted(
-        {*map(tidy, markers), *expected.notation.missing, *table.declared.missing}
+        {*map(cell_text, markers), *expected.notation.missing, *table.declared.missing}
     )
     if table.matrix is not None and table.missing:
         stored = Cells(pd.Series(table.matrix.data)).without(table.missing)

@@ -36,7 +36,7 @@ class _Clues(NamedTuple):
     likely: str | None = None
 
 
-def settle(
+def resolve_styles(
     formats: Mapping[str, Format],
     chunk: Mapping[str, Cells],
     table: RawTable,
@@ -93,7 +93,7 @@ def _refuse_ambiguous(cells: Cells, clues: _Clues, form: Format) -> None:
     if known.issuperset(clues.marks):
         return
     if doubtful := {text for text in clues.ambiguous if _first_mark(text) not in known}:
-        where = cells.point_to([text in doubtful for text in cells.texts])
+        where = cells.locate([text in doubtful for text in cells.texts])
         what = _SUBJECTS[form.kind]
         raise ValueError(f"{where}, which does not show its {what}. Pass {_ways(form.kind)}")
 

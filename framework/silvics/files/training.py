@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from silvics.arrays import Bools, Floats, Ints
 from silvics.data.numerals import CODE
@@ -19,7 +20,7 @@ from silvics.files.levels import unify
 from silvics.files.notation import FRAME_KEY, Notation
 from silvics.files.options import Columns, ReadOptions, count, listing, option
 from silvics.files.raw import RawTable, default_position
-from silvics.files.styles import settle
+from silvics.files.styles import resolve_styles
 
 _MOST_UNLABELLED = 0.25
 """A target with more NA than this may well have a class of that name."""
@@ -56,7 +57,7 @@ class TrainingReader:
         """The data set, whose frame carries its notation."""
         table, roles = self.table, self.roles
         if table.matrix is not None:
-            return self._read_sparse(name)
+            return self._read_sparse(name, table.matrix)
         cells, names, target = self._columns()
         labels = None if self.regression else self._labels(cells[target])
         labelled = self._has_number(cells[target]) if labels is None else ~labels.isna()
@@ -71,7 +72,7 @@ class TrainingReader:
         for each in [*roles["weight"], *([target] if self.regression else [])]:
             form = columns.numeric_format(cells[each], lenient=each in self.numeric)
             formats[each] = NUMBER if form.kind == "date" else form
-        formats = settle(formats, cells, table, self.options)
+        formats = resolve_styles(formats, cells, table, self.options)
         y = self._values(cells[target], formats) if labels is None else labels[labelled]
         codes = pd.factorize(y)[0] if labels is None else y.codes
         if labels is not None and formats[names[0]] is NOMINAL and names[0] not in self.nominal:
@@ -101,8 +102,8 @@ class TrainingReader:
             self.regression,
         )
 
-    def _read_sparse(self, name: str) -> Dataset:
-        X, (cells,) = self.table.matrix, next(self.table.chunks((), whole=True)).values()
+    def _read_sparse(self, name: str, X: sparse.csr_matrix) -> Dataset:
+        (cells,) = next(self.table.chunks((), whole=True)).values()
         notation = Notation(missing=self.table.missing, first_index=self.table.first_index)
         X.attrs = {FRAME_KEY: notation.to_json()}
         labels = cells.raw.to_numpy() if self.regression else self._labels(cells)
@@ -119,7 +120,9 @@ class TrainingReader:
             as_text.update(labels)
             table.literal_target = min(self.nominal.intersection(labels), default=None)
         (cells,) = table.chunks(as_text, whole=True)
-        names = [each for each in self.rest if each == target or not _is_margin(cells[each])]
+        names = [
+            each for each in self.rest if each == target or not _is_empty_and_unnamed(cells[each])
+        ]
         target = target or next(reversed(names), "")
         others = set(table.declared.targets).intersection(names) - self.nominal - self.numeric
         if ignored := self.ignored | (others - {target}):
@@ -135,8 +138,8 @@ class TrainingReader:
         if cells.typed:
             return np.asarray(cells.raw.notna())
         if cells.name in self.numeric:
-            return cells.spread(np.array(list(map(columns.is_quantity, cells.texts))))
-        return cells.spread(cells.filled)
+            return cells.by_row(np.array(list(map(columns.is_quantity, cells.texts))))
+        return cells.by_row(cells.filled)
 
     def _format(self, cells: Cells) -> Format:
         if cells.name in self.numeric:
@@ -172,7 +175,7 @@ class TrainingReader:
     def _labels(self, cells: Cells) -> pd.Categorical:
         if cells.name in self.numeric:
             form = {cells.name: columns.numeric_format(cells, lenient=True)}
-            form = settle(form, {cells.name: cells}, self.table, self.options)
+            form = resolve_styles(form, {cells.name: cells}, self.table, self.options)
             cells = Cells(pd.Series(self._values(cells, form), cells.raw.index, name=cells.name))
         elif (labels := self._as_stated(cells)) is not None:
             for spellings in unify(dict.fromkeys(map(str, labels.categories), 1))[1][:1]:
@@ -189,7 +192,7 @@ class TrainingReader:
         keep = option("nominal", cells.name)
         if np.mean(labels == "NA") > _MOST_UNLABELLED:
             raise ValueError(
-                f"{cells.point_to([text == 'NA' for text in cells.texts])}, which among the file's "
+                f"{cells.locate([text == 'NA' for text in cells.texts])}, which among the file's "
                 f"numbers means missing. Empty those cells, or keep the class with {keep}"
             )
         self.notes.append(f"in {cells.name!r}, read 'NA' as missing ({keep} keeps it)")
@@ -226,7 +229,7 @@ class TrainingReader:
     def _groups(self, cells: Cells) -> pd.Series:
         words = columns.usual_words(cells, self.notes)
         if None in words:
-            raise ValueError(f"{cells.point_to([not each for each in words])}, which is no group")
+            raise ValueError(f"{cells.locate([not each for each in words])}, which is no group")
         return without_category(cells.categorise(words), cells.name)
 
 
@@ -239,15 +242,15 @@ def _refuse_subtotals(first: Cells, classes: Ints) -> None:
     """Refuse a class that only the rows have which start with a word like Total."""
     are_totals = first.distinct.isin(TOTALS)
     if are_totals.any() and not are_totals.all():
-        rows = first.spread(are_totals)
+        rows = first.by_row(are_totals)
         if not np.isin(classes[rows], classes[~rows]).all():
             raise ValueError(
-                f"{first.point_to(are_totals)}, and such rows have a class of their own. Delete "
+                f"{first.locate(are_totals)}, and such rows have a class of their own. Delete "
                 f"them if they sum up others, or else pass {option('nominal', first.name)}"
             )
 
 
-def _is_margin(cells: Cells) -> bool:
+def _is_empty_and_unnamed(cells: Cells) -> bool:
     """Whether a column has neither a name nor a value, and so is not part of the table."""
     if not default_position(cells.name):
         return False

@@ -13,7 +13,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from silvics.files import limits
-from silvics.files.cells import fold, tidy
+from silvics.files.cells import cell_text, word_key
 from silvics.files.head import Expected, Row
 from silvics.files.layout import find_layout, head_size
 from silvics.files.options import listing, option
@@ -39,7 +39,9 @@ def open_workbook(path: Path, name: str | None, expected: Expected) -> RawTable:
         if any(cell != "" and not str(cell).isspace() for cell in row)
     }
     width = len(grid[0]) if grid else 0
-    head = [Row(at, list(map(tidy, rows[at])), at + 1) for at in islice(rows, head_size(width))]
+    head = [
+        Row(at, list(map(cell_text, rows[at])), at + 1) for at in islice(rows, head_size(width))
+    ]
     layout = find_layout(head, expected, "row")
     numbers: Sequence[int] = [number for number in rows if number >= layout.start]
     if numbers and expected.every_row:
@@ -63,7 +65,7 @@ def _plain(cell: object) -> object:
 def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
     if name is not None:
         for known in workbook.sheet_names:
-            if fold(known) == fold(name):
+            if word_key(known) == word_key(name):
                 return workbook.get_sheet_by_name(known)
         raise ValueError(f"it has no sheet {name!r}, only {listing(workbook.sheet_names)}")
     sheets = [

@@ -45,9 +45,8 @@ class Entry:
         """Whether `name` is in its summary or its `other_names`, whatever the punctuation."""
         others = getattr(self.factory, "other_names", ())
         others = [others] if isinstance(others, str) else others
-        return _words(name) in map(_words, others) or f" {_words(name)} " in (
-            f" {_words(self.summary)} "
-        )
+        words = _words(name)
+        return words in map(_words, others) or f" {words} " in f" {_words(self.summary)} "
 
 
 def _words(text: str) -> str:
@@ -75,7 +74,7 @@ class Registry:
 
     def __init__(self) -> None:
         self._manager = pluggy.PluginManager("silvics")
-        self._manager.add_hookspecs(hooks)
+        self._manager.add_hookspecs(hooks.HOOKSPECS)  # type: ignore[arg-type]
         self._entries: dict[str, list[Entry]] = {}
         #: Why each plugin that failed did so, by its name.
         self.failures: dict[str, str] = {}
@@ -105,7 +104,7 @@ class Registry:
         """Add every installed plugin. One that fails is reported and does not stop the rest."""
         for point in entry_points(group="silvics"):
             name = f"{point.name} ({point.dist.name if point.dist else point.module})"
-            with self._reporting(name):
+            with self._warning_on_failure(name):
                 self.add(point.load(), name)
 
     def add_file(self, path: str | os.PathLike[str]) -> None:
@@ -121,7 +120,7 @@ class Registry:
             for kind in hooks.KINDS:
                 for hook in self._hooks(kind):
                     if hook.plugin_name == str(path):
-                        _ask(hook, kind)
+                        _announced(hook, kind)
         except (Exception, SystemExit) as error:
             self._remove_file(path)
             raise ValueError(f"The plugin {path} failed to load: {_reason(error)}") from error
@@ -138,8 +137,8 @@ class Registry:
         if kind not in self._entries:
             found: list[Entry] = []
             for hook in self._hooks(kind):
-                with self._reporting(hook.plugin_name):
-                    found += _ask(hook, kind)
+                with self._warning_on_failure(hook.plugin_name):
+                    found += _announced(hook, kind)
             self._entries[kind] = sorted(found, key=lambda entry: entry.name)
         return self._entries[kind]
 
@@ -168,7 +167,7 @@ class Registry:
         return [kind for kind in kinds if any(each.name == name for each in self.entries(kind))]
 
     @contextmanager
-    def _reporting(self, plugin: str) -> Iterator[None]:
+    def _warning_on_failure(self, plugin: str) -> Iterator[None]:
         """Turn a plugin's failure into a warning."""
         try:
             yield
@@ -199,7 +198,7 @@ def _reason(error: BaseException) -> str:
     return reason
 
 
-def _ask(hook: pluggy.HookImpl, kind: str) -> list[Entry]:
+def _announced(hook: pluggy.HookImpl, kind: str) -> list[Entry]:
     announced = hook.function()
     if not isinstance(announced, Mapping) or not all(
         isinstance(name, str) and NAME.fullmatch(name) for name in announced

@@ -1,18 +1,11 @@
-# mypy: disable-error-code="empty-body"
 """The hooks by which a plugin announces its components. Each returns `{name: class}`."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import pluggy
 
 from silvics import protocols
-from silvics.protocols import Components
-
-if TYPE_CHECKING:
-    from silvics import Study
 
 #: The version of the names that plugins rely on. A plugin states its own as `SILVICS_API`.
 API_VERSION = 3
@@ -74,52 +67,5 @@ KINDS = {
     "study": Kind("silvics_studies", ()),
 }
 
-
-@_hookspec
-def silvics_criteria() -> Components[protocols.AnyCriterion]:
-    """Split criteria, by name."""
-
-
-@_hookspec
-def silvics_pruners() -> Components[protocols.TreePruner | protocols.ValidatingPruner]:
-    """Tree pruners, by name."""
-
-
-@_hookspec
-def silvics_discretisers() -> Components[protocols.Discretiser]:
-    """Discretisers, by name."""
-
-
-@_hookspec
-def silvics_measures() -> Components[protocols.AnyMeasure]:
-    """Diversity measures, by name."""
-
-
-@_hookspec
-def silvics_pools() -> Components[protocols.PoolGenerator]:
-    """Pool generators, by name."""
-
-
-@_hookspec
-def silvics_selectors() -> Components[protocols.AnySelector]:
-    """Selectors, by name."""
-
-
-@_hookspec
-def silvics_combiners() -> Components[protocols.Combiner]:
-    """Combiners, by name."""
-
-
-@_hookspec
-def silvics_metrics() -> Components[protocols.AnyMetric]:
-    """Metrics for comparisons, by name."""
-
-
-@_hookspec
-def silvics_models() -> Mapping[str, object]:
-    """Whole models for comparisons, by name: scikit-learn estimators, or what builds them."""
-
-
-@_hookspec
-def silvics_studies() -> Components[Study]:
-    """Papers' experiments and claims, by name."""
+#: For pluggy, which refuses a plugin that misspells a hook or gives it a parameter.
+HOOKSPECS = SimpleNamespace(**{kind.hook: _hookspec(lambda: None) for kind in KINDS.values()})

@@ -1,23 +1,21 @@
 """Whether a component is for classification, for regression or for both."""
 
-from typing import Any
-
 from silvics.registry.components import declared, describe
 from silvics.registry.hooks import KINDS
 
 
-def task_of(kind: str, component: Any) -> str:
-    """What it declares: "classification", "regression" or "any". Else what it may be taken for."""
+def task_of(kind: str, component: object) -> str:
+    """Either "classification", "regression" or "any": as declared, or else as its form suggests."""
     if task := declared(component, "task"):
         return str(task)
     if declared(component, "statistics"):
         return "any"
     is_function = not any(hasattr(component, method) for method in KINDS[kind].methods)
-    speaks_of_classes = declared(component, "convex") or declared(component, "symmetric")
-    return "any" if is_function and not speaks_of_classes else "classification"
+    assumes_classes = declared(component, "convex") or declared(component, "symmetric")
+    return "any" if is_function and not assumes_classes else "classification"
 
 
-def check_task(kind: str, component: Any, regression: bool) -> None:
+def check_task(kind: str, component: object, regression: bool) -> None:
     wanted, task = "regression" if regression else "classification", task_of(kind, component)
     if task not in (wanted, "any"):
         hint = (

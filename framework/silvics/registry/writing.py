@@ -1,7 +1,6 @@
 """Write a component as the spec that builds it again, which is how a model file names one."""
 
 import numbers
-from typing import Any
 
 import attrs
 
@@ -10,7 +9,7 @@ from silvics.registry.discovery import installed
 from silvics.registry.hooks import KINDS
 
 
-def spec_of(kind: str, component: Any) -> str:
+def spec_of(kind: str, component: object) -> str:
     """The spec, with every option, since defaults may change; or a ValueError that says why not."""
     name = describe(kind, component)
     plain = without_options(component)
@@ -29,7 +28,7 @@ def spec_of(kind: str, component: Any) -> str:
     return spec
 
 
-def _written(option: str, value: Any) -> str:
+def _written(option: str, value: object) -> str:
     if value is None or isinstance(value, numbers.Real):
         return str(value)
     if isinstance(value, str) and not {"'", '"'} <= set(value):

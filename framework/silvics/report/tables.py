@@ -33,10 +33,8 @@ def by_dataset(results: Scoreboard, metric: str, *, totals: bool = False) -> Tab
     grid = [[cell(dataset, model) for model in results.models] for dataset in results.datasets]
     labels = list(results.labels.values())
     note = "With one set of test rows there are no intervals and no t-tests."
-    if (
-        max(results.manifest.n_folds[name] for name in results.datasets) > 1
-        and results.manifest.resampled
-    ):
+    most_folds = max(results.manifest.n_folds[name] for name in results.datasets)
+    if most_folds > 1 and results.manifest.resampled:
         note = "± gives the 95% interval."
         if len(labels) > 1:
             note += f" +/-: significantly better/worse than {labels[0]}."
@@ -74,7 +72,7 @@ def overview(results: Scoreboard, metric: str) -> Tabular:
     return Tabular(
         title if several else f"Means on {results.datasets[0]}",
         ["Model", *columns],
-        named_rows(list(results.labels.values()), list(zip(*columns.values()))),
+        named_rows(results.labels.values(), zip(*columns.values())),
         note.strip(),
         key="means",
     )
@@ -118,7 +116,7 @@ def pairwise_wins(results: Scoreboard, metric: str) -> Tabular:
     return _square(
         "Wins, ties and losses",
         {model: results.labels[model] for model in results.models},
-        lambda model, rival: _record(results, model, rival, metric),
+        lambda model, rival: _wins_cell(results, model, rival, metric),
         f"Data sets on which the row's model wins, ties and loses against the column's, by the "
         f"corrected resampled t-test at {ALPHA}.",
     )
@@ -159,7 +157,7 @@ def notes(results: Scoreboard) -> list[Tabular]:
     for (model, note), datasets in places.items():
         where = "all" if len(datasets) == len(results.datasets) > 1 else ", ".join(datasets)
         models.setdefault((where, note), []).append(model)
-    rows = [list(map(Cell, (", ".join(who), *said))) for said, who in models.items()]
+    rows = [list(map(Cell, (", ".join(who), *texts))) for texts, who in models.items()]
     return [Tabular("Notes", ["Models", "Data", "Note"], rows, numeric=False)] if rows else []
 
 
@@ -240,20 +238,20 @@ def _averages(results: Scoreboard, metric: str) -> list[Cell]:
 
 
 def _standings(results: Scoreboard, metric: str) -> dict[str, list[Cell]]:
-    """Each model's mean rank, and its record against the baseline, as far as it has them."""
+    """Each model's mean rank, and its wins, ties and losses against the baseline."""
     models, ranks = results.models, mean_ranks(results.signed_means(metric)).dropna()
     standings = {
         _counted("Rank", results, metric): [
             Cell(f"{ranks[model]:.2f}") if model in ranks else NOTHING for model in models
         ],
-        "W/T/L": [_record(results, model, models[0], metric) for model in models],
+        "W/T/L": [_wins_cell(results, model, models[0], metric) for model in models],
     }
     return {
         title: cells for title, cells in standings.items() if models[1:] and set(cells) != {NOTHING}
     }
 
 
-def _record(results: Scoreboard, model: str, rival: str, metric: str) -> Cell:
+def _wins_cell(results: Scoreboard, model: str, rival: str, metric: str) -> Cell:
     counts = results.wins(model, rival, metric)
     return Cell("/".join(map(str, counts))) if any(counts) and model != rival else NOTHING
 
@@ -262,6 +260,4 @@ def _square(
     title: str, labels: dict[str, str], cell: Callable[[str, str], Cell], note: str
 ) -> Tabular:
     rows = [[NOTHING if a == b else cell(a, b) for b in labels] for a in labels]
-    return Tabular(
-        title, ["Model", *labels.values()], named_rows(list(labels.values()), rows), note
-    )
+    return Tabular(title, ["Model", *labels.values()], named_rows(labels.values(), rows), note)

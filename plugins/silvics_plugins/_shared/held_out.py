@@ -25,27 +25,22 @@ class Losses(NamedTuple):
         rows, nodes, shares = tree.ends(held_out)
         regression, parents = held_out.is_regression, tree.parents
         truth = (held_out.target if regression else held_out.y)[rows]
-        said, weights = (
-            tree.values[:, 0] if regression else tree.labels,
-            held_out.weights[rows] * shares,
-        )
+        predicted = tree.values[:, 0] if regression else tree.labels
+        weights = held_out.weights[rows] * shares
         as_leaf, ending = np.zeros((tree.n_nodes, 2)), None
         while len(nodes):  # all the rows climb to the root together
-            loss = np.square(said[nodes] - truth) if regression else said[nodes] != truth
+            loss = np.square(predicted[nodes] - truth) if regression else predicted[nodes] != truth
             np.add.at(as_leaf[:, 0], nodes, weights * loss)
             np.add.at(as_leaf[:, 1], nodes, weights * loss * loss)
             ending = as_leaf.copy() if ending is None else ending
             below_root = nodes > 0
-            nodes, truth, weights = (
-                parents[nodes[below_root]],
-                truth[below_root],
-                weights[below_root],
-            )
+            nodes = parents[nodes[below_root]]
+            truth, weights = truth[below_root], weights[below_root]
         return cls(as_leaf, as_leaf if ending is None else ending)
 
 
 def stratified_order(table: Table, seed: int) -> Ints:
-    """The rows that have weight, by class or target and otherwise shuffled, to be dealt in turn."""
+    """The rows that have weight, sorted by class or target and otherwise shuffled."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(table.weights))
     strata = table.target if table.is_regression else table.y
     return rows[np.argsort(strata[rows], kind="stable")]

@@ -28,7 +28,7 @@ def take_best(scores: Floats, left: Bools) -> int:
     return best
 
 
-def falling(scores: Floats) -> Iterator[int]:
+def descending(scores: Floats) -> Iterator[int]:
     """The trees from the highest score down; in a tie, by position."""
     left = np.ones(len(scores), bool)
     while left.any():

@@ -6,9 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from silvics import Floats, Ints, Table, Tree, kernel
-from silvics_plugins.c45.dealing import FREE, START, STOP, Entries, Nodes, child_of, deal, end_of
 from silvics_plugins.c45.error_estimates import Bound, leaf_estimate
-from silvics_plugins.c45.strays import with_stray_leaves
+from silvics_plugins.c45.partitioning import (
+    FREE,
+    START,
+    STOP,
+    Entries,
+    Nodes,
+    child_of,
+    end_of,
+    partition,
+)
+from silvics_plugins.c45.unseen_levels import with_leaves_for_unseen_levels
 
 #: The simpler tree is taken even if it is estimated to make this many more errors.
 _ALLOWANCE = 0.1
@@ -41,16 +50,16 @@ def prune_by_estimates(tree: Tree, table: Table, bound: Bound) -> Tree:
         entries.rows[:n_rows], entries.weights[:n_rows] = np.arange(n_rows), table.weights[present]
         nodes = _nodes(tree, feature)
         nodes.spans[0] = 0, n_rows, n_rows
-        trial = _nodes(tree, feature)._replace(routing=nodes.routing, stand_in=nodes.stand_in)
+        trial = _nodes(tree, feature)._replace(routing=nodes.routing, replacement=nodes.replacement)
         with suppress(OverflowError):
             _prune(_Work(nodes, trial, np.zeros(tree.n_nodes), bound, fractional), entries)
             break
-    raised = {node: top for node, top in enumerate(nodes.stand_in.tolist()) if node != top}
+    raised = {node: top for node, top in enumerate(nodes.replacement.tolist()) if node != top}
     leaves = np.flatnonzero(nodes.routing.n_children == 0)
     if not raised:
         return tree.pruned(leaves)
     pruned = tree.with_counts(nodes.counts).pruned(leaves, raised)
-    return with_stray_leaves(pruned, table) if fractional else pruned
+    return with_leaves_for_unseen_levels(pruned, table) if fractional else pruned
 
 
 def _nodes(tree: Tree, feature: Ints) -> Nodes:
@@ -58,41 +67,41 @@ def _nodes(tree: Tree, feature: Ints) -> Nodes:
     return Nodes(
         tree.routing._replace(feature=feature, n_children=tree.n_children.copy()),
         spreads=np.zeros(n_nodes, bool) if spreads is None else spreads.copy(),
-        stand_in=np.arange(n_nodes),
+        replacement=np.arange(n_nodes),
         spans=np.zeros((n_nodes, 3), np.int64),
         counts=tree.counts.copy(),
         ends=np.zeros(tree.counts.shape),
         known=np.zeros(n_nodes),
-        waiting=np.zeros(n_nodes + 1, np.int64),
+        stack=np.zeros(n_nodes + 1, np.int64),
     )
 
 
 @kernel(allocates=False)
 def _prune(work: _Work, entries: Entries) -> None:
     """The stack holds places to visit, or their complements if their children are done."""
-    nodes, n_waiting = work.nodes, 1
-    while n_waiting:
-        n_waiting -= 1
-        place = nodes.waiting[n_waiting]
+    nodes, height = work.nodes, 1
+    while height:
+        height -= 1
+        place = nodes.stack[height]
         if place >= 0:
-            nodes.waiting[n_waiting] = ~place
-            n_waiting = _visit(nodes, entries, nodes.stand_in[place], n_waiting + 1)
-        elif _settle(work, entries, ~place):
-            nodes.waiting[n_waiting] = ~place
-            n_waiting += 1
+            nodes.stack[height] = ~place
+            height = _visit(nodes, entries, nodes.replacement[place], height + 1)
+        elif _prune_node(work, entries, ~place):
+            nodes.stack[height] = ~place
+            height += 1
 
 
-def _visit(nodes: Nodes, entries: Entries, node: int, n_waiting: int) -> int:
-    """Deal a node's rows and stack its children's places. Returns the new height of the stack."""
-    deal(nodes, entries, node)
+def _visit(nodes: Nodes, entries: Entries, node: int, height: int) -> int:
+    """Partition a node's rows and stack its children's places. Returns the stack's height."""
+    partition(nodes, entries, node)
     for branch in range(nodes.routing.n_children[node]):
-        nodes.waiting[n_waiting + branch] = nodes.routing.first_child[node] + branch
-    return int(n_waiting + nodes.routing.n_children[node])
+        nodes.stack[height + branch] = nodes.routing.first_child[node] + branch
+    return int(height + nodes.routing.n_children[node])
 
 
-def _settle(work: _Work, entries: Entries, place: int) -> bool:
+def _prune_node(work: _Work, entries: Entries, place: int) -> bool:
     """Decide on a node whose children are pruned. True if one was raised, to be pruned again."""
-    nodes, node = work.nodes, work.nodes.stand_in[place]
+    nodes, node = work.nodes, work.nodes.replacement[place]
     as_subtree, heaviest, most = leaf_estimate(nodes.ends[node], work.bound), -1, 0.0
     for branch in range(nodes.routing.n_children[node]):
         child = child_of(nodes, node, branch)
@@ -104,9 +113,9 @@ def _settle(work: _Work, entries: Entries, place: int) -> bool:
         return False
     as_leaf = leaf_estimate(nodes.counts[node], work.bound)
     if work.fractional:
-        as_branch = _estimate_afresh(work, entries, node, heaviest)
+        as_branch = _estimate_from_scratch(work, entries, node, heaviest)
     else:
-        as_branch = _estimate_with_the_rest(work, entries, node, heaviest)
+        as_branch = _estimate_incrementally(work, entries, node, heaviest)
     if as_leaf <= min(as_subtree, as_branch) + _ALLOWANCE:
         nodes.routing.n_children[node], work.estimate[node] = 0, as_leaf
         for label in range(nodes.counts.shape[1]):
@@ -114,28 +123,28 @@ def _settle(work: _Work, entries: Entries, place: int) -> bool:
         return False
     if as_branch > as_subtree + _ALLOWANCE:
         return False
-    nodes.stand_in[place] = heaviest
+    nodes.replacement[place] = heaviest
     for column in (START, STOP, FREE):
         nodes.spans[heaviest, column] = nodes.spans[node, column]
     return True
 
 
-def _estimate_afresh(work: _Work, entries: Entries, node: int, child: int) -> float:
+def _estimate_from_scratch(work: _Work, entries: Entries, node: int, child: int) -> float:
     """The child's estimate with all its parent's rows, which change the shares of the missing."""
     trial, estimate = work.trial, 0.0
     for column in (START, STOP, FREE):
         trial.spans[child, column] = work.nodes.spans[node, column]
-    n_waiting = 0
+    height = 0
     while True:
-        n_waiting = _visit(trial, entries, child, n_waiting)
+        height = _visit(trial, entries, child, height)
         estimate += leaf_estimate(trial.ends[child], work.bound)
-        if not n_waiting:
+        if not height:
             return estimate
-        n_waiting -= 1
-        child = trial.stand_in[trial.waiting[n_waiting]]
+        height -= 1
+        child = trial.replacement[trial.stack[height]]
 
 
-def _estimate_with_the_rest(work: _Work, entries: Entries, node: int, child: int) -> float:
+def _estimate_incrementally(work: _Work, entries: Entries, node: int, child: int) -> float:
     """The same for whole rows, of which only those that the child lacks need be sent down."""
     nodes, n_sent = work.nodes, 0
     before = (nodes.spans[node, START], nodes.spans[child, START])

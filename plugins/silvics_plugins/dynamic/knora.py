@@ -10,8 +10,8 @@ CITATION = (
 )
 
 
-def unbroken_run(mine: int, theirs: int, truth: int, unbroken: bool) -> tuple[bool, bool]:
-    return True, unbroken & (theirs == truth)
+def unbroken_run(query: int, neighbour: int, truth: int, unbroken: bool) -> tuple[bool, bool]:
+    return True, unbroken & (neighbour == truth)
 
 
 @attrs.frozen

@@ -12,12 +12,12 @@ CITATION = (
 )
 
 
-def local_precision(mine: int, theirs: int, truth: int, unbroken: bool) -> tuple[bool, bool]:
-    return theirs == mine, truth == mine
+def local_precision(query: int, neighbour: int, truth: int, unbroken: bool) -> tuple[bool, bool]:
+    return neighbour == query, truth == query
 
 
-def local_recall(mine: int, theirs: int, truth: int, unbroken: bool) -> tuple[bool, bool]:
-    return truth == mine, theirs == mine
+def local_recall(query: int, neighbour: int, truth: int, unbroken: bool) -> tuple[bool, bool]:
+    return truth == query, neighbour == query
 
 
 @attrs.frozen

@@ -6,14 +6,14 @@ are nearest, and its confidence. A row's output profile is all the trees' class 
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from silvics import Array, Bools, DynamicRule, Evidence, Floats, Ints
-from silvics_plugins._shared.neighbours.candidates import Metric
-from silvics_plugins._shared.neighbours.search import Search, batches
+from silvics_plugins._shared.neighbours.candidates import Distance
+from silvics_plugins._shared.neighbours.search import Points, Search, batches
 from silvics_plugins.dynamic.state import (
     State,
     cached,
@@ -35,9 +35,9 @@ Coded = Sequence[tuple[Ints, Floats]]
 
 
 class _Outputs(NamedTuple):
-    """What the trees say of some rows."""
+    """What the trees predict for some rows."""
 
-    profiles: Any  #: a sparse matrix `[row, tree and class]`
+    profiles: Points  #: sparse, `[row, tree and class]`
     confidence: Floats  #: each tree's largest class share, `[row, tree]`
 
     @classmethod
@@ -63,10 +63,10 @@ class _Validation(NamedTuple):
     by_profile: Search
 
     @classmethod
-    def of(cls, coded: Coded, y: Ints, profiles: Any) -> "_Validation":
+    def of(cls, coded: Coded, y: Ints, profiles: Points) -> "_Validation":
         hits = [vectors.argmax(axis=1)[codes] == y for codes, vectors in coded]
         support = [vectors[codes, y] for codes, vectors in coded]
-        search = Search(profiles, Metric.euclidean(profiles.shape[1]))
+        search = Search(profiles, Distance.euclidean(profiles.shape[1]))
         return cls(np.stack(hits, axis=1), np.stack(support, axis=1), search)
 
     def meta_features(

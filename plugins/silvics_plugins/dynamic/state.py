@@ -8,11 +8,12 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from silvics import Array, Evidence, Ints
 from silvics_plugins._shared.neighbours import Index
 from silvics_plugins._shared.neighbours.axes import Axes
-from silvics_plugins._shared.neighbours.search import Search
+from silvics_plugins._shared.neighbours.search import Points, Search
 
 State = Mapping[str, Array]
 
@@ -24,7 +25,9 @@ def damaged(name: str) -> ValueError:
     return ValueError(f"the model's array {name!r} is missing or damaged; fit the model again")
 
 
-def stored(state: State, name: str, shape: tuple[int, ...], dtype: Any, below: int = 0) -> Array:
+def stored(
+    state: State, name: str, shape: tuple[int, ...], dtype: DTypeLike, below: int = 0
+) -> Array:
     """An array of a rule's state, of this shape and type. Positions must be `below` their bound."""
     array = state.get(name)
     if (
@@ -96,7 +99,7 @@ def _index_of(evidence: Evidence, scale: bool) -> Index:
     return evidence.shared((Index, scale), lambda: Index.of(evidence.table, scale))
 
 
-def _coordinates(state: State, n_rows: int, n_axes: int) -> Any:
+def _coordinates(state: State, n_rows: int, n_axes: int) -> Points:
     if state["coordinates"].ndim != 1:
         return stored(state, "coordinates", (n_rows, n_axes), float)
     from scipy.sparse import csr_array

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from silvics import Evidence
-from silvics_plugins._shared.ordering import Ordering, falling
+from silvics_plugins._shared.ordering import Ordering, descending
 
 
 @attrs.frozen
@@ -16,7 +16,7 @@ class Top(Ordering):
     task = "any"
 
     def order(self, evidence: Evidence) -> Iterator[int]:
-        return falling(evidence.accuracy)
+        return descending(evidence.accuracy)
 
 
 @attrs.frozen

@@ -16,7 +16,7 @@ class Complementariness(Ordering):
     citation = "Martínez-Muñoz and Suárez (2004), Aggregation ordering in bagging"
 
     def order(self, evidence: Evidence) -> Iterator[int]:
-        vote = Vote.of_none(evidence)
+        vote = Vote.empty(evidence)
         yield vote.add_best(vote.matches(vote.y, vote.weights))
         while vote.left.any():
             yield vote.add_best(vote.matches(vote.y, vote.weights * (vote.winner != vote.y)))

@@ -25,16 +25,16 @@ class Drep(Ordering):
     )
 
     def order(self, evidence: Evidence) -> Iterator[int]:
-        vote = Vote.of_none(evidence)
+        vote = Vote.empty(evidence)
         yield vote.add_best(vote.matches(vote.y, vote.weights))
-        winner, dissent = vote.winner.copy(), -vote.matches(vote.winner, vote.weights)
+        winner, disagreement = vote.winner.copy(), -vote.matches(vote.winner, vote.weights)
         while vote.left.any():
             n_considered = max(math.ceil(self.rho * vote.left.sum() - TIE), 1)
-            passed_over = vote.left.copy()
-            _take_best(dissent, passed_over, n_considered)
-            yield vote.add_best(np.where(passed_over, -np.inf, vote.gains()))
+            excluded = vote.left.copy()
+            _take_best(disagreement, excluded, n_considered)
+            yield vote.add_best(np.where(excluded, -np.inf, vote.gains()))
             changed = vote.weights * (vote.winner != winner)  # few rows, and the rest cost nothing
-            dissent += vote.matches(winner, changed) - vote.matches(vote.winner, changed)
+            disagreement += vote.matches(winner, changed) - vote.matches(vote.winner, changed)
             winner = vote.winner.copy()
 
 

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from silvics import Evidence, Floats, Ints, kernel
-from silvics_plugins._shared.ordering import Ordering, falling
+from silvics_plugins._shared.ordering import Ordering, descending
 from silvics_plugins._shared.pairs import labels_by_row, weight_shares
 
 
@@ -20,7 +20,7 @@ class Epic(Ordering):
 
     def order(self, evidence: Evidence) -> Iterator[int]:
         rows = labels_by_row(evidence), evidence.y, weight_shares(evidence)
-        return falling(_contributions(*rows, evidence.n_classes))
+        return descending(_contributions(*rows, evidence.n_classes))
 
 
 @kernel

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from silvics import Evidence
-from silvics_plugins._shared.ordering import Ordering, falling, take_best
+from silvics_plugins._shared.ordering import Ordering, descending, take_best
 
 
 @attrs.frozen
@@ -22,5 +22,5 @@ class KappaPairs(Ordering):
         everyone = np.ones(evidence.n_trees, bool)
         partners = [take_best(row, everyone.copy()) for row in distances]
         pairs = sorted({(min(pair), max(pair)) for pair in enumerate(partners)})
-        walk = falling(np.array([distances[pair] for pair in pairs]))
+        walk = descending(np.array([distances[pair] for pair in pairs]))
         return iter(dict.fromkeys(tree for at in walk for tree in pairs[at]))

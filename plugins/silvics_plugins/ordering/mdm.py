@@ -26,7 +26,7 @@ class Mdm(Ordering):
     def order(self, evidence: Evidence) -> Iterator[int]:
         # All signatures are equally long, so ‖(S + s_t)/T − p‖² falls as s_t·(pT − S) rises.
         means, products = means_and_products(evidence)
-        pull, left = self.p * evidence.n_trees * means, np.ones(evidence.n_trees, bool)
+        scores, left = self.p * evidence.n_trees * means, np.ones(evidence.n_trees, bool)
         while left.any():
-            yield (tree := take_best(pull, left))
-            pull -= products[tree]
+            yield (tree := take_best(scores, left))
+            scores -= products[tree]

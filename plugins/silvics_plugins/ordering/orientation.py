@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 
 from silvics import TIE, Evidence
-from silvics_plugins._shared.ordering import Ordering, falling
+from silvics_plugins._shared.ordering import Ordering, descending
 from silvics_plugins.ordering.signatures import means_and_products
 
 
@@ -23,5 +23,5 @@ class Orientation(Ordering):
         means, products = means_and_products(evidence)
         c_sum, c_c, s_c = means.mean(), products.mean(), products.mean(axis=1)
         if c_c <= TIE or 1 - c_sum**2 / c_c <= TIE:  # the second is r·r
-            return falling(evidence.accuracy)
-        return falling(means - c_sum / c_c * s_c)
+            return descending(evidence.accuracy)
+        return descending(means - c_sum / c_c * s_c)

@@ -16,6 +16,6 @@ class ReduceError(Ordering):
     citation = "Margineantu and Dietterich (1997), Pruning adaptive boosting"
 
     def order(self, evidence: Evidence) -> Iterator[int]:
-        vote = Vote.of_none(evidence)
+        vote = Vote.empty(evidence)
         while vote.left.any():
             yield vote.add_best(vote.gains())

@@ -33,7 +33,7 @@ class Vote(NamedTuple):
     margins: Ints  #: for each row, the votes for its class less the most for any other
 
     @classmethod
-    def of_none(cls, evidence: Evidence) -> "Vote":
+    def empty(cls, evidence: Evidence) -> "Vote":
         trees = sorted(range(evidence.n_trees), key=lambda at: _precedence(evidence.trees[at]))
         labels = labels_by_row(evidence).take(trees, axis=1)
         return cls(
@@ -59,7 +59,7 @@ class Vote(NamedTuple):
             scores = self._accuracy_where_close(tied)
         tree = take_best(scores, tied)
         self.left[tree] = False
-        _cast(self, tree)
+        _add_vote(self, tree)
         return int(self.trees[tree])
 
     def _accuracy_where_close(self, trees: Bools) -> Floats:
@@ -112,7 +112,7 @@ def _winner_with(counts: Ints, winner: int, label: int) -> int:
 
 
 @kernel(allocates=False)
-def _cast(vote: Vote, tree: int) -> None:
+def _add_vote(vote: Vote, tree: int) -> None:
     for row in range(len(vote.y)):
         label = vote.labels[row, tree]
         vote.winner[row] = _winner_with(vote.counts[row], vote.winner[row], label)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
-from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from silvics import Claim, Dataset, Experiment, Results, Section, Study
 
@@ -23,12 +22,6 @@ EXAMPLE = {
     "a4": "121122113313333",
     "class": "111111222232333",
 }
-
-
-def bundled_data() -> dict[str, tuple[pd.DataFrame, pd.Series]]:
-    """Three of scikit-learn's numeric sets."""
-    loaders = {"iris": load_iris, "wine": load_wine, "breast cancer": load_breast_cancer}
-    return {name: load(return_X_y=True, as_frame=True) for name, load in loaders.items()}
 
 
 def plan(datasets: list[Dataset], seed: int) -> dict[str, Experiment]:
@@ -70,6 +63,5 @@ STUDY = Study(
     citation="After the examples of Jiang Huiping and Fei Yaoping (2011).",
     plan=plan,
     analyse=analyse,
-    data=bundled_data,
     showcase={name: name for name in ("positive_region", "posppd")},
 )

@@ -8,14 +8,18 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy.cluster import hierarchy
+from sklearn.base import BaseEstimator
 
+from silvics.arrays import Ints
 from silvics.estimators.diversity import diversity, evidence
 from silvics.experiment.diagnostics import pairwise_kappas
 from silvics.registry import defaults, describe, resolve
 from silvics.report.plots.canvas import COLOURS, FONT_SIZE, GREY, INK, Plot, literal
 
 
-def diversity_map(forest: Any, X: Any, measure: Any = defaults.MEASURE, *, y: Any = None) -> Figure:
+def diversity_map(
+    forest: BaseEstimator, X: Any, measure: Any = defaults.MEASURE, *, y: Any = None
+) -> Figure:
     """A heat map of the distances between trees, under their average-linkage dendrogram.
 
     Parameters
@@ -43,7 +47,7 @@ def diversity_map(forest: Any, X: Any, measure: Any = defaults.MEASURE, *, y: An
     return draw_distances(diversity(forest, X, measure, y=y), name)
 
 
-def kappa_error(forest: Any, X: Any, y: Any) -> Figure:
+def kappa_error(forest: BaseEstimator, X: Any, y: Any) -> Figure:
     """A point for each pair of trees: their agreement (Cohen's kappa) against their mean error.
 
     Parameters
@@ -120,7 +124,7 @@ def draw_kappas(kappas: ArrayLike, errors: ArrayLike, kept: Sequence[int] = ()) 
     return figure
 
 
-def _pairs(n_trees: int) -> tuple[Any, ...]:
+def _pairs(n_trees: int) -> tuple[Ints, ...]:
     if n_trees < 2:
         raise ValueError("This plot compares trees, so it needs an ensemble of at least two.")
     return np.triu_indices(n_trees, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from silvics import Bools, Floats, Ints, Table, kernel
-from silvics_plugins._shared.neighbours.candidates import Metric
+from silvics_plugins._shared.neighbours.candidates import Distance
 from silvics_plugins._shared.neighbours.search import Points, as_csr, is_sparse
 
 _TINY = 1e-300  # stands for 0 as a divisor
@@ -37,8 +37,8 @@ class Axes(NamedTuple):
         return cls(feature, marks_missing, *ranges, factor, np.where(is_code, 1.0, np.inf))
 
     @property
-    def metric(self) -> Metric:
-        return Metric(self.factor, self.cap)
+    def metric(self) -> Distance:
+        return Distance(self.factor, self.cap)
 
     def coordinates(self, table: Table) -> Points:
         """The points `[row, axis]`, sparse if the table is.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from silvics import Floats, Ints, kernel
-from silvics_plugins._shared.neighbours.candidates import Candidates, Metric, beats, offer, term
+from silvics_plugins._shared.neighbours.candidates import Candidates, Distance, beats, offer, term
 
 _GROUP = 64
 
@@ -23,7 +23,7 @@ class Boxes(NamedTuple):
     n_rows: int
 
 
-def compact_groups(points: Floats, metric: Metric) -> list[Ints]:
+def compact_groups(points: Floats, metric: Distance) -> list[Ints]:
     """The rows in groups of nearby points, found by halving them along their widest axis."""
 
     def halve(rows: Ints) -> list[Ints]:
@@ -37,7 +37,7 @@ def compact_groups(points: Floats, metric: Metric) -> list[Ints]:
     return halve(np.arange(len(points)))
 
 
-def build(points: Floats, metric: Metric) -> Boxes:
+def build(points: Floats, metric: Distance) -> Boxes:
     groups = compact_groups(points, metric)
     rows = np.pad(np.concatenate(groups), (0, -len(points) % _GROUP), "edge").reshape(-1, _GROUP)
     grouped = np.ascontiguousarray(points[rows].transpose(0, 2, 1))
@@ -45,9 +45,9 @@ def build(points: Floats, metric: Metric) -> Boxes:
     return Boxes(grouped, rows, lowest, highest, len(points))
 
 
-def nearest(boxes: Boxes, metric: Metric, points: Floats, k: int) -> Ints:
+def nearest(boxes: Boxes, metric: Distance, points: Floats, k: int) -> Ints:
     """The rows `[query, k]` nearest to one of the `compact_groups` of points; 1 ≤ k ≤ n_rows."""
-    found = Candidates.of_none(len(points), k, boxes.n_rows)
+    found = Candidates.empty(len(points), k, boxes.n_rows)
     gaps = _gaps(boxes, metric, points.min(axis=0), points.max(axis=0))
     queries = np.ascontiguousarray(points.T)
     _visit(boxes, metric, queries, np.argsort(gaps), gaps, found, np.empty((2, _GROUP)))
@@ -55,7 +55,7 @@ def nearest(boxes: Boxes, metric: Metric, points: Floats, k: int) -> Ints:
 
 
 @kernel
-def _gaps(boxes: Boxes, metric: Metric, lowest: Floats, highest: Floats) -> Floats:
+def _gaps(boxes: Boxes, metric: Distance, lowest: Floats, highest: Floats) -> Floats:
     """The squared distance from one box to each of the `boxes`."""
     gaps = np.zeros(len(boxes.rows))
     for axis in range(len(lowest)):
@@ -70,7 +70,7 @@ def _gaps(boxes: Boxes, metric: Metric, lowest: Floats, highest: Floats) -> Floa
 @kernel(allocates=False)
 def _visit(
     boxes: Boxes,
-    metric: Metric,
+    metric: Distance,
     queries: Floats,
     order: Ints,
     gaps: Floats,
@@ -90,7 +90,7 @@ def _visit(
             return
 
 
-def _bound(boxes: Boxes, group: int, metric: Metric, queries: Floats, bounds: Floats) -> None:
+def _bound(boxes: Boxes, group: int, metric: Distance, queries: Floats, bounds: Floats) -> None:
     """Each query's distance to a box, which no point inside is nearer than."""
     for query in range(_GROUP):
         bounds[query] = 0.0
@@ -104,7 +104,7 @@ def _bound(boxes: Boxes, group: int, metric: Metric, queries: Floats, bounds: Fl
 
 
 def _measure(
-    points: Floats, group: int, metric: Metric, queries: Floats, query: int, distances: Floats
+    points: Floats, group: int, metric: Distance, queries: Floats, query: int, distances: Floats
 ) -> None:
     for place in range(_GROUP):
         distances[place] = 0.0
@@ -128,7 +128,7 @@ def _keep_nearest(
 
 
 @kernel(allocates=False)
-def _widest(points: Floats, rows: Ints, metric: Metric) -> int:
+def _widest(points: Floats, rows: Ints, metric: Distance) -> int:
     """The axis on which a sample of pairs of these rows are farthest apart."""
     widest, most, half = 0, -1.0, len(rows) // 2
     for axis in range(points.shape[1]):

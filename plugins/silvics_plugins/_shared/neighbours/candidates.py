@@ -7,14 +7,14 @@ import numpy as np
 from silvics import Floats, Ints
 
 
-class Metric(NamedTuple):
+class Distance(NamedTuple):
     """A squared distance is the sum over the axes of min((difference × factor)², cap)."""
 
     factor: Floats
     cap: Floats
 
     @classmethod
-    def euclidean(cls, n_axes: int) -> "Metric":
+    def euclidean(cls, n_axes: int) -> "Distance":
         return cls(np.ones(n_axes), np.full(n_axes, np.inf))
 
 
@@ -30,7 +30,7 @@ class Candidates(NamedTuple):
     rows: Ints
 
     @classmethod
-    def of_none(cls, n_queries: int, k: int, n_rows: int) -> "Candidates":
+    def empty(cls, n_queries: int, k: int, n_rows: int) -> "Candidates":
         # No point is farther than the last row at an infinite distance, so every entry is a row.
         return cls(np.full((n_queries, k), np.inf), np.full((n_queries, k), n_rows - 1))
 

@@ -5,12 +5,13 @@ sum cancels, so it only screens the rows. Those that pass are measured axis by a
 are, and so they tie as dense ones do.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from silvics import Floats, Ints, kernel
-from silvics_plugins._shared.neighbours.candidates import Candidates, Metric, offer, term
+from silvics_plugins._shared.neighbours.candidates import Candidates, Distance, offer, term
 
 #: More than rounding can move a screened distance, as a share of the two squared lengths.
 _ROUNDING = 1e-9
@@ -24,7 +25,7 @@ class Compressed(NamedTuple):
     data: Floats
 
     @classmethod
-    def of(cls, matrix: Any) -> "Compressed":
+    def of(cls, matrix: csr_array) -> "Compressed":
         indptr, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
         return cls(indptr, indices, matrix.data.astype(float))
 
@@ -35,21 +36,21 @@ class InvertedIndex(NamedTuple):
     lengths: Floats  #: each row's squared distance from the origin
 
 
-def build(points: Any, metric: Metric) -> InvertedIndex:
+def build(points: csr_array, metric: Distance) -> InvertedIndex:
     by_row = Compressed.of(points)
     return InvertedIndex(by_row, Compressed.of(points.tocsc()), _lengths(by_row, metric))
 
 
-def nearest(index: InvertedIndex, metric: Metric, points: Any, k: int) -> Ints:
+def nearest(index: InvertedIndex, metric: Distance, points: csr_array, k: int) -> Ints:
     """The rows `[query, k]` nearest to some CSR points; 1 ≤ k ≤ the number of rows."""
     queries, n_rows = Compressed.of(points), len(index.lengths)
-    found = Candidates.of_none(points.shape[0], k, n_rows)
+    found = Candidates.empty(points.shape[0], k, n_rows)
     _search(index, metric, queries, _lengths(queries, metric), found, np.zeros(n_rows))
     return found.rows
 
 
 @kernel
-def _lengths(points: Compressed, metric: Metric) -> Floats:
+def _lengths(points: Compressed, metric: Distance) -> Floats:
     lengths = np.zeros(len(points.indptr) - 1)
     for row in range(len(lengths)):
         for at in range(points.indptr[row], points.indptr[row + 1]):
@@ -61,7 +62,7 @@ def _lengths(points: Compressed, metric: Metric) -> Floats:
 @kernel(allocates=False)
 def _search(
     index: InvertedIndex,
-    metric: Metric,
+    metric: Distance,
     queries: Compressed,
     lengths: Floats,
     found: Candidates,
@@ -83,7 +84,7 @@ def _search(
                 offer(found, query, _distance(queries, query, index.by_row, row, metric), row)
 
 
-def _distance(a: Compressed, row_a: int, b: Compressed, row_b: int, metric: Metric) -> float:
+def _distance(a: Compressed, row_a: int, b: Compressed, row_b: int, metric: Distance) -> float:
     i, stop_a = a.indptr[row_a], a.indptr[row_a + 1]
     j, stop_b = b.indptr[row_b], b.indptr[row_b + 1]
     distance, past_all = 0.0, len(metric.factor)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from silvics import Floats, Ints
 from silvics_plugins._shared.neighbours import boxes, inverted
-from silvics_plugins._shared.neighbours.candidates import Metric
+from silvics_plugins._shared.neighbours.candidates import Distance
 
 #: With more of its cells filled, a sparse matrix is searched faster as a dense one.
 _DENSEST = 0.1
@@ -40,7 +40,7 @@ def as_csr(matrix: Points) -> Points:
 class Search:
     """Points `[row, axis]`, dense or sparse, laid out for finding the nearest. It copies them."""
 
-    def __init__(self, points: Points, metric: Metric) -> None:
+    def __init__(self, points: Points, metric: Distance) -> None:
         self.n_rows, self._metric = points.shape[0], metric
         self._layout = (
             inverted.build(as_csr(points), metric)

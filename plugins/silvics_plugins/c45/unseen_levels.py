@@ -6,15 +6,15 @@ from numpy.typing import ArrayLike
 from silvics import Array, Table, Tree
 
 
-def with_stray_leaves(tree: Tree, table: Table) -> Tree:
+def with_leaves_for_unseen_levels(tree: Tree, table: Table) -> Tree:
     """One more leaf under each node where training rows stop. Nodes come breadth first."""
     rows, nodes, _ = tree.ends(table)
-    stray = ~tree.is_leaf[nodes] & (table.weights[rows] > 0)
-    if not stray.any():
+    stopped = ~tree.is_leaf[nodes] & (table.weights[rows] > 0)
+    if not stopped.any():
         return tree
-    features, columns = np.unique(tree.feature[nodes[stray]], return_inverse=True)
-    values = table.columns(features)[rows[stray], columns].astype(int)
-    nodes, values = np.unique([nodes[stray], values], axis=1)
+    features, columns = np.unique(tree.feature[nodes[stopped]], return_inverse=True)
+    values = table.columns(features)[rows[stopped], columns].astype(int)
+    nodes, values = np.unique([nodes[stopped], values], axis=1)
     parents = np.unique(nodes)
     counts = [tree.counts[node] - tree.counts[tree.children(node)].sum(axis=0) for node in parents]
     after_the_last = tree.first_child[parents] + tree.n_children[parents]

@@ -1,7 +1,7 @@
 """Send training rows down a tree whose subtrees are being moved about.
 
 Nodes keep their numbers throughout. A node that is pruned loses its children, and one that gives
-way to a descendant points at it in `stand_in`. Each node's rows are a range of one list of entries.
+way to a descendant points at it in `replacement`. Each node's rows are a range of the entries.
 """
 
 from typing import NamedTuple
@@ -32,19 +32,19 @@ class Entries(NamedTuple):
 class Nodes(NamedTuple):
     routing: Routing
     spreads: Bools
-    stand_in: Ints
+    replacement: Ints
     spans: Ints
     counts: Floats  #: `[node, class]` of the rows that reach the node
     ends: Floats  #: the same, of those that go no further
     known: Floats  #: scratch: the weight whose value leads to each node
-    waiting: Ints  #: scratch: a stack
+    stack: Ints  #: scratch
 
 
 def child_of(nodes: Nodes, node: int, branch: int) -> int:
-    return int(nodes.stand_in[nodes.routing.first_child[node] + branch])
+    return int(nodes.replacement[nodes.routing.first_child[node] + branch])
 
 
-def deal(nodes: Nodes, entries: Entries, node: int) -> None:
+def partition(nodes: Nodes, entries: Entries, node: int) -> None:
     """Count a node's rows, and give each child its own.
 
     Whole rows are sorted in place. If some spread, the children's are copies, after `FREE`.
@@ -99,7 +99,7 @@ def _route(nodes: Nodes, entries: Entries, node: int) -> tuple[int, float, float
             continue
         known += weight
         place = next_node(nodes.routing, node, entries.values[row])
-        entries.places[i] = nodes.stand_in[place] if place >= 0 else _STOPS
+        entries.places[i] = nodes.replacement[place] if place >= 0 else _STOPS
         if place >= 0:
             nodes.spans[entries.places[i], STOP] += 1
             nodes.known[entries.places[i]] += weight
@@ -119,6 +119,6 @@ def end_of(nodes: Nodes, node: int, row: Floats) -> int:
     """Where a whole row ends, from this node on."""
     place = next_node(nodes.routing, node, row)
     while place >= 0:
-        node = nodes.stand_in[place]
+        node = nodes.replacement[place]
         place = next_node(nodes.routing, node, row)
     return node
