@@ -108,16 +108,22 @@ def _error_products(evidence: Evidence, kept: Ints) -> Floats:
 def _log_losses(evidence: Evidence, kept: Ints) -> Callable[[Floats], Floats]:
     if evidence.table.is_regression:
         raise ValueError("loss='log_loss' is for classes; use 'squared_error'")
-    rows, weights = np.arange(evidence.n_rows), evidence.weights
-    of_truth = [evidence.predictions(member)[rows, evidence.y] for member in kept]
+    rows, shares = np.arange(evidence.n_rows), evidence.weights / evidence.weights.sum()
+    of_truth = np.empty((len(kept), len(rows)))  # each member's probability of the true class
+    for own, member in zip(of_truth, kept):
+        own[:] = evidence.predictions(member)[rows, evidence.y] + _LEAST_PROBABILITY
 
     def losses_with(counts: Floats) -> Floats:
-        size = counts.sum() + 1
-        total = np.full(len(rows), size * _LEAST_PROBABILITY)
-        for member in np.flatnonzero(counts):
-            total += counts[member] * of_truth[member]
-        logarithms = np.array([weights @ np.log(total + own) for own in of_truth])
-        losses: Floats = np.log(size) - logarithms / weights.sum()
+        """The loss is convex, so a member whose tangent is above the best loss needs no trying."""
+        size, total = counts.sum() + 1, counts[counts > 0] @ of_truth[counts > 0]
+        mean = total / (size - 1) if counts.any() else of_truth.mean(axis=0)
+        bounds = -shares @ np.log(mean) - (of_truth @ (shares / mean) - 1) / size
+        losses, least = np.full(len(kept), np.inf), np.inf
+        for member in np.argsort(bounds):
+            if bounds[member] > least + _TIE:
+                break
+            losses[member] = np.log(size) - shares @ np.log(total + of_truth[member])
+            least = min(least, losses[member])
         return losses
 
     return losses_with

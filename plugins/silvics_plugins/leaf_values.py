@@ -137,8 +137,8 @@ class _Problem:
         design = scipy.sparse.csr_array(self.ends.multiply(weights[self.owner]))
         damping = math.sqrt(l2 * weights @ weights)
         errors = self.wanted - design @ self.start
-        changes = [lsqr(design, column, damping)[0] for column in errors.T]
-        return self.start + np.column_stack(changes)
+        changes: Floats = np.column_stack([lsqr(design, each, damping)[0] for each in errors.T])
+        return self.start + changes
 
     def best_weights(self, values: Floats, l1: float) -> Floats:
         """The non-negative lasso. If it would drop every tree, the best one stays."""
@@ -155,7 +155,7 @@ class _Problem:
         weights = non_negative_minimum(
             products, with_wanted - l1 * np.square(self.wanted).sum() / 2
         )
-        return weights if weights.any() else np.eye(1, n_trees, with_wanted.argmax())[0]
+        return weights if weights.any() else np.eye(1, n_trees, int(with_wanted.argmax())).ravel()
 
 
 @hookimpl

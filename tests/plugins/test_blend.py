@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import log_loss
+from sklearn.naive_bayes import GaussianNB
 
 import silvics
 from silvics import EnsembleClassifier, EnsembleRegressor, Feature, Grower, Schema, Table
@@ -110,3 +111,16 @@ def test_importances_name_the_features_that_matter(pool):
     X, y = make_friedman1(300, random_state=0)
     importances = EnsembleRegressor(pool=pool, random_state=0).fit(X, y).feature_importances_
     assert set(importances.argsort()[-4:]) == {0, 1, 3, 4}
+
+
+def test_a_rival_like_catboost_gets_one_hot_columns_unless_it_is_told_its_categories():
+    class LikeCatBoost(GaussianNB):
+        get_cat_feature_indices = list
+
+        def __sklearn_tags__(self):
+            tags = super().__sklearn_tags__()
+            tags.input_tags.categorical = True
+            return tags
+
+    X = pd.DataFrame({"word": ["a", "b", "c"] * 10})
+    assert silvics.compare((X, X["word"]), LikeCatBoost(), folds=2).scores["accuracy"].min() == 1

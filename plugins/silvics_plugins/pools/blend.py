@@ -222,4 +222,4 @@ def _weights(predictions: Floats, table: Table) -> Floats:
         weights = non_negative_minimum(quadratic, terms @ wanted + pull * even)
         return weights if weights.any() else even
     weights = non_negative_minimum(quadratic, even)  # scaled, it is the minimum on the simplex
-    return weights / weights.sum()
+    return weights / float(weights.sum())

@@ -185,6 +185,7 @@ class GradientBoosting:
         """The function from scores to the two derivatives, all `[row, score]`; and the link."""
         y = table.target if table.is_regression else table.y
         of_scores: Callable[[Floats], tuple[Floats, Floats]]
+        link: str
         if callable(self.loss):
             link = self.link if table.is_regression else "softmax"
             of_scores = functools.partial(derivatives_of, self.loss, y, link=link)
@@ -234,7 +235,7 @@ def _first_scores(table: Table, held_out: Ints, link: str) -> Floats:
 
 def _for_each_class(scores: Floats, table: Table) -> Floats:
     """The softmax of (−s/2, s/2) is the logistic function of s."""
-    return scores * [-0.5, 0.5] if table.n_classes == 2 else scores
+    return np.concatenate([-scores, scores], axis=-1) / 2 if table.n_classes == 2 else scores
 
 
 def _values_of_rows(tree: Tree, values: Floats, table: Table) -> Floats:

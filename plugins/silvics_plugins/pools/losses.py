@@ -1,5 +1,6 @@
 """The losses of gradient boosting, each as its first and second derivatives."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -75,7 +76,7 @@ def _differences(
             f"the loss gave an array of the shape {here.shape}. It must give one number for each "
             f"of the {len(y)} rows, or the tuple (gradient, curvature)"
         )
-    step = 2.0 ** np.round(np.log2(step))  # a power of two is added without rounding
+    step = 2.0 ** round(math.log2(step))  # a power of two is added without rounding
     moves = step * np.eye(scores[0].size)
     far_down, down, up, far_up = (
         np.array([loss(y, scores + move) for move in moves * times]) for times in (-2, -1, 1, 2)
