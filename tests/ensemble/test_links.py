@@ -117,3 +117,17 @@ def test_a_criterions_values_may_be_negative_only_under_a_link():
     np.testing.assert_allclose(tree.values, tree.counts - 20)
     with pytest.raises(ComponentError, match=r"none negative.*unless there is a link"):
         EnsembleClassifier(pool=Centred(None)).fit(X, Y)
+
+
+def test_a_regression_tree_takes_one_number_for_each_node_as_its_values():
+    tree = silvics.TreeRegressor().fit([[0], [1]], [0.0, 2.0]).tree_
+    assert tree.with_values([5, 6, 7]).values.tolist() == [[5], [6], [7]]
+
+
+def test_a_bias_of_zeros_prints_as_zero():
+    class Unbiased:
+        def generate(self, table, grower, seed):
+            return silvics.Pool([grower.grow(table.weights)], link="softmax")
+
+    model = silvics.EnsembleClassifier(pool=Unbiased()).fit([[0], [1]], ["a", "b"])
+    assert "The bias is 0." in model.export_text()

@@ -335,6 +335,11 @@ def test_every_selector_takes_stored_predictions(selector):
     assert sorted(weights) == [0, 0, 0, 0, 0.5, 0.5]
 
 
+def test_stored_predictions_may_be_a_dict_and_a_target_of_floats_is_regression():
+    evidence = Evidence.of_predictions({"poor": [0.5, 0.5], "exact": [0, 1]}, [0.0, 1.0])
+    assert evidence.accuracy.tolist() == [0, 1]
+
+
 def test_a_search_among_stored_predictions_skips_rows_of_no_weight():
     predictions = [[1, 2, 99], [1, 3, 3], [5, 5, 5]]
     evidence = Evidence.of_predictions(predictions, [1, 2, 3], [1, 1, 0])
@@ -350,6 +355,8 @@ def test_a_search_among_stored_predictions_skips_rows_of_no_weight():
         ([[[0.5, 0.5]] * 2], [0, 1, 1], "y has 3 rows"),
         ([[[0.5, 0.5, 0]] * 2], ["a", "b"], "classes="),
         ([[0.2, 0.9]], ["a", "b"], "the probability of each"),
+        ([[0.2, 0.9]], [0, 1], "the probability of each"),
+        ([[0.2, 0.9]], [False, True], "the probability of each"),
     ],
 )
 def test_unsound_stored_predictions_are_refused(predictions, y, message):

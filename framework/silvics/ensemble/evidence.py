@@ -1,6 +1,6 @@
 """Evidence: what each member of a pool does on some rows. Computed once, read-only and shared."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -78,7 +78,7 @@ class Evidence:
     @classmethod
     def of_predictions(
         cls,
-        predictions: ArrayLike,
+        predictions: ArrayLike | Mapping[Any, ArrayLike],
         y: Any = None,
         sample_weight: Any = None,
         *,
@@ -91,15 +91,19 @@ class Evidence:
         Parameters
         ----------
         predictions : array `[member, row, class]`, or `[member, row]` in regression
-            Probabilities, or numbers, for rows that the members were not fitted to.
+            Probabilities, or numbers, for rows that the members were not fitted to. A list or
+            a dict with an array for each member will do, and results follow its order.
         y : array, optional
             Each row's label or number. Some measures need none.
         sample_weight : array, optional
+            Each row's weight.
         classes : array, optional
             The label of each column. By default they are the sorted labels of `y`; or, if `y`
             lacks some, the column numbers.
-        seed : int
+        seed : int, default=0
+            For selectors and combiners that draw at random.
         n_jobs : int, optional
+            The threads that they may use.
 
         Returns
         -------
@@ -120,7 +124,7 @@ class Evidence:
             raise ValueError(f"{pool} predicts {pool.n_outputs} columns, but the rows are {table}")
 
     def __repr__(self) -> str:
-        return f"Evidence({self.n_trees} trees, {self.n_rows} rows, {self.n_classes} classes)"
+        return f"Evidence({self.n_trees} members, {self.n_rows} rows, {self.n_classes} classes)"
 
     @property
     def trees(self) -> tuple[Tree, ...]:

@@ -1,5 +1,6 @@
 """A pool and a table that stand for stored predictions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,13 @@ from silvics.ensemble.pool import Pool
 
 
 def stored_pool(
-    given: ArrayLike, y: Any, sample_weight: Any, classes: ArrayLike | None
+    given: ArrayLike | Mapping[Any, ArrayLike],
+    y: Any,
+    sample_weight: Any,
+    classes: ArrayLike | None,
 ) -> tuple[Pool, Table]:
     """The table has one constant feature. A large array of floats is not copied."""
-    predictions = np.asarray(given)
+    predictions = np.asarray(list(given.values()) if isinstance(given, Mapping) else given)
     if predictions.dtype not in (np.float32, np.float64):
         predictions = predictions.astype(float)
     if predictions.ndim not in (2, 3) or not predictions.size:
@@ -35,10 +39,11 @@ def stored_pool(
     if y is not None and len(y) != n_rows:
         raise ValueError(f"y has {len(y)} rows, but predictions[member, row] has {n_rows}")
     labels = None if y is None else as_labels(y, n_rows)
-    if is_regression and labels is not None and any(isinstance(each, str) for each in labels[:1]):
+    if is_regression and labels is not None and _are_classes(labels, predictions):
         raise ValueError(
             "predictions [member, row] are for regression, but y holds labels. For classes, give "
-            "the probability of each, [member, row, class]: np.stack([1 - p, p], axis=-1)"
+            "the probability of each, [member, row, class]: np.stack([1 - p, p], axis=-1). "
+            "For regression, give y as floats."
         )
     known = np.empty(0) if is_regression else _classes(classes, labels, n_columns)
     if labels is not None:
@@ -48,6 +53,14 @@ def stored_pool(
     if sample_weight is not None:
         table = without_weightless(table, sample_weight)
     return Pool(Member(StoredPredictions(own), len(known)) for own in read_only(predictions)), table
+
+
+def _are_classes(labels: Array, predictions: Array) -> bool:
+    """Whether y holds words; or 0 and 1, beside what look like the probabilities of a 1."""
+    if labels.dtype.kind in "biu":
+        is_binary = np.isin(labels, (0, 1)).all()
+        return bool(is_binary and predictions.min() >= 0 and predictions.max() <= 1)
+    return isinstance(labels[0], str)
 
 
 def _classes(given: ArrayLike | None, labels: Array | None, n_columns: int) -> Array:

@@ -234,10 +234,8 @@ class Outline:
         used = [features[at] for at in shown if at < len(features)]
         notes = [ranking_note(feature) for feature in used if feature.ranked]
         if bias is not None:
-            notes += [
-                self.formula,
-                f"The bias is {textwrap.shorten(self.vector(bias, '.4g'), _LONGEST_NOTE)}.",
-            ]
+            numbers = self.vector(bias, ".4g") if bias.any() else "0"
+            notes += [self.formula, f"The bias is {textwrap.shorten(numbers, _LONGEST_NOTE)}."]
         if len(used) < len(shown):
             notes.append("Sums are rounded, and missing if a term is. The rules give them in full.")
         if any(map(self.spreads_at, self.opened)):

@@ -348,7 +348,7 @@ class Tree:
 
         Parameters
         ----------
-        values : array `[node, class]`, or `[node, 1]` in regression
+        values : array `[node, class]`; in regression `[node]` or `[node, 1]`
             In a pool without a link, a class vector is used divided by its sum, so none of it may
             be negative. With a link the values are added as they are.
 
@@ -363,6 +363,8 @@ class Tree:
         >>> tree.with_values(tree.values / 2).values.ravel()
         array([0.5, 0. , 1. ])
         """
+        if self.is_regression and not isinstance(values, Packed) and np.ndim(values) == 1:
+            values = np.reshape(values, (-1, 1))
         values = packed(values)
         if values.shape != self._values.shape:
             raise ValueError(
