@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics as peer
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_predict
+from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 import silvics
@@ -98,3 +98,30 @@ def test_errors_in_a_tiny_unit_keep_their_means_and_ranks():
     tiny, plain = compared(1e-15), compared(1)
     assert 1e15 * tiny.means().to_numpy() == pytest.approx(plain.means().to_numpy())
     assert tiny.ranking().ranks.equals(plain.ranking().ranks)
+
+
+def rare(n_positive):
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    return rows, np.arange(60) < n_positive
+
+
+def test_a_metric_that_fails_on_a_fold_does_not_keep_the_others_from_being_pooled():
+    def broken(estimator, X, y):
+        raise ValueError("no luck")
+
+    with pytest.warns(UserWarning, match="'broken' failed"):
+        results = silvics.compare(rare(3), "sklearn(DummyClassifier)", metrics=[broken], folds=5)
+    assert results.averages("balanced_accuracy").tolist() == [0.5]
+
+
+def test_a_pooled_score_that_rests_on_one_fold_has_no_interval():
+    results = silvics.compare(rare(1), {"model": "sklearn(DummyClassifier)"}, folds=5)
+    estimate = results.estimate("data", "model", "roc_auc")
+    assert not np.isnan(estimate.mean)
+    assert np.isnan(estimate.margin)
+
+
+def test_a_fold_whose_rows_all_weigh_nothing_is_left_out_of_the_mean():
+    rows = pd.DataFrame({"x": np.arange(60) % 2, "weight": np.arange(60) >= 20}, dtype=float)
+    results = silvics.compare((rows, rows["x"] > 0), "gini", weight="weight", folds=KFold(3))
+    assert results.averages().tolist() == results.averages("macro_f1").tolist() == [1]

@@ -439,6 +439,12 @@ def test_a_marker_is_matched_under_the_decimal_mark_of_the_file(read):
     assert data.X["x"].isna().tolist() == [False, True, True, False]
 
 
+def test_a_marker_covers_a_number_with_its_unit_and_a_code_covers_no_number(read):
+    text = "load,zip,count,class\n5 kg,00000,0,p\n-200 kg,02785,1,q\n"
+    data = read(text, missing=[-200, "00000"])
+    assert data.X.isna().to_numpy().tolist() == [[0, 1, 0], [1, 0, 0]]
+
+
 def test_a_marker_with_a_fraction_is_found_among_single_precision_numbers(tmp_path):
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame({"x": np.float32([1.5, -99.9]), "class": ["p", "q"]})

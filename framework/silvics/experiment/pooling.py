@@ -90,9 +90,9 @@ def _jackknife(
             without.append(scores_of(scorers, truth.tested(rest), ""))
     values: dict[int, dict[str, float | None]] = defaultdict(dict)
     for name, score in scores.items():
-        known = {b: value for b, s in enumerate(without) if (value := s.get(name)) is not None}
-        if score is not None and known:
-            mean = sum(known.values()) / len(known)
-            for block, value in known.items():
-                values[block][name] = score + (n_blocks - 1) * (mean - value)
+        each = np.array([block.get(name) for block in without], float)
+        # If the score depends on one block, the other blocks would show far too small an error.
+        if score is not None and not np.isnan(each).any():
+            for block, value in enumerate((score + (n_blocks - 1) * (each.mean() - each)).tolist()):
+                values[block][name] = value
     return values

@@ -72,7 +72,7 @@ def _score_pooled(plan: Plan, journal: Journal, record: Record) -> None:
     summary, group = plan.summaries[record.dataset], list[Record]()
     for place in reversed(summary.group_of.get((record.repeat, record.fold), [])):
         other = journal.records.get((record.dataset, record.model, *place))
-        if not (other and other.outputs and plan.is_done(other)):
+        if not (other and other.outputs):
             return
         group.append(other)
     if group:

@@ -61,6 +61,8 @@ class Scorer(NamedTuple):
     positive: object = None  #: the label that its spec names
 
     def score(self, tested: Tested) -> float:
+        if not tested.predictions.weights.any():
+            return math.nan
         try:
             return float(self.function(tested))
         except SystemExit as error:

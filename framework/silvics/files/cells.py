@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from silvics.arrays import Array, Bools, Ints
-from silvics.data.numerals import GAPS, Number, parse_number, plain_number
+from silvics.data.numerals import CODE, GAPS, Number, parse_number, plain_number
 
 _TYPED = {"i": "number", "u": "number", "f": "number", "M": "date"}
 _SAMPLE = 200
@@ -92,17 +92,19 @@ class Cells:
         return units.most_common(1)[0][0] if units else ""
 
     def without(self, markers: Collection[str], decimal: str | None = None) -> "Cells":
-        """The column with each of the `markers` missing. The marker -200 covers -200.0 too."""
-        numbers = set(map(plain_number, markers)) - {None}
+        """The column with each of the `markers` missing.
+
+        The marker -200 also covers -200.0 and -200 kg. A code such as 00000 covers only itself.
+        """
+        numbers = {plain_number(each) for each in markers if not CODE.fullmatch(each)} - {None}
         if self.typed == "number":
             dtype = np.float32 if self.raw.dtype == np.float32 else float  # -99.9 differs in each
             return Cells(self.raw.mask(self.raw.isin(np.array(list(numbers), dtype))))
-        marked = [
-            text in markers
-            or bool(number and not number.unit and number.under(number.mark or decimal) in numbers)
-            for text, number in zip(self.texts, map(parse_number, self.texts))
-        ]
-        return Cells(self.raw.mask(self.by_row(np.array(marked)))) if any(marked) else self
+        marked = np.array([text in markers for text in self.texts])
+        for at, number in enumerate(self.numbers if numbers else ()):
+            if number and number.unit in ("", self.unit):
+                marked[at] |= number.under(number.mark or decimal) in numbers
+        return Cells(self.raw.mask(self.by_row(marked))) if marked.any() else self
 
     def locate(self, which: Bools | Sequence[bool]) -> str:
         """The words that tell a user where the first of some values stands, given their mask."""
