@@ -142,13 +142,13 @@ def _numbers_and_categories(schema: Schema, X: pd.DataFrame) -> pd.DataFrame:
     return coded
 
 
-def _codes_columns_itself(part: object) -> bool:
+def _codes_columns_itself(part: BaseEstimator) -> bool:
     if isinstance(part, Pipeline):  # its earlier steps may need the columns as they are
         return any(map(_takes_categories, parts_of(part.steps[1:])))
     if isinstance(part, Estimator | ColumnTransformer):
         return True
     if hasattr(part, "get_cat_feature_indices"):  # CatBoost codes only the columns that it is told
-        return getattr(part, "get_params", dict)().get("cat_features") is not None
+        return part.get_params().get("cat_features") is not None
     return not _takes_categories(part) and bool(get_tags(part).input_tags.categorical)
 
 
