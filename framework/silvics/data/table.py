@@ -38,6 +38,8 @@ class Table:
         Further columns, which no tree splits on.
     source : optional
         The same rows as the user gave them. Rows that were made up have none.
+    trusted : bool, default=False
+        For Silvics' own use: it skips the checks on parts that were checked before.
 
     Examples
     --------

@@ -10,7 +10,25 @@ from silvics.tree.projections import Projections
 
 
 class Routing(NamedTuple):
-    """The arrays of a `Tree` that decide where a row goes, in a form that kernels can take."""
+    """The arrays of a `Tree` that decide where a row goes, in a form that kernels can take.
+
+    Get it as `tree.routing`, and pass it to `next_node`.
+
+    Attributes
+    ----------
+    feature, threshold, missing_go_to_left : array `[node]`
+        Each node's split.
+    first_child, n_children : array `[node]`
+        Each node's children.
+    level_start, levels, level_branch : array
+        The known values of the nominal nodes, and the child that each value takes.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> silvics.TreeClassifier().fit([[0], [1]], ["no", "yes"]).tree_.routing.feature.tolist()
+    [0, -1, -1]
+    """
 
     feature: Array
     threshold: Array

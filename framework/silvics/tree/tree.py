@@ -36,7 +36,10 @@ def _as_projections(given: Projections) -> Projections:
 
 @attrs.frozen(eq=False, repr=False)
 class Tree:
-    """Node 0 is the root. A node's children are adjacent and come after it.
+    """A decision tree, as read-only arrays with an entry for each node.
+
+    Get one from a grower, from an estimator's `tree_`, or from `Tree.of_splits`. Node 0 is the
+    root. A node's children are adjacent and come after it.
 
     A numeric node sends `x <= threshold` to its first child and the rest to its second. A nominal
     node's known values are `levels[level_start[node]:level_start[node + 1]]`, ascending, and
@@ -44,6 +47,37 @@ class Tree:
 
     Three things are known of a node: its cover (`counts`, `n_rows`), what the criterion saw
     (`sums`), and what it predicts (`values`). Under a criterion of class counts they are one array.
+
+    Attributes
+    ----------
+    feature : array `[node]`
+        The column that is tested; -1 at a leaf.
+    threshold : array `[node]`
+        NaN unless the split is numeric; inf where it parts the missing values from the rest.
+    missing_go_to_left : array `[node]`
+        Whether a missing number takes the first child.
+    first_child, n_children : array `[node]`
+        The children; 0 at a leaf.
+    level_start, levels, level_branch : array
+        The nominal splits, as above.
+    counts : array `[node, class]`
+        The training weight. In regression it has one column.
+    n_rows : array `[node]`, or None
+        The number of training rows, if that is known.
+    sums : array `[node, statistic]`
+        What the criterion saw; by default `counts`.
+    values : array `[node, class]`, or `[node, 1]` in regression
+        What each node predicts; by default `counts`.
+    variance : array `[node]`, or None
+        The variance of the target. Only a regression tree has it.
+    missing_spreads : array `[node]`, or None
+        Whether a row whose value is missing goes down every branch.
+    projections : optional
+        The linear combinations that the tree splits on, numbered after the table's features.
+    n_targets : int
+        With several targets, `counts` and `values` hold their columns side by side.
+    gains : array `[node]`, or None
+        Each split's importance, under a criterion that seeks something else than low impurity.
 
     Examples
     --------
@@ -53,33 +87,26 @@ class Tree:
     (Tree(3 nodes, 2 leaves), 0.5, [0, 1])
     """
 
-    feature: Ints = attrs.field(converter=_as_ints)  #: -1 at a leaf
-    #: NaN unless the node is numeric; inf where it parts the missing values from the rest.
+    feature: Ints = attrs.field(converter=_as_ints)
     threshold: Floats = attrs.field(converter=as_floats)
     missing_go_to_left: Bools = attrs.field(converter=_as_bools)
-    first_child: Ints = attrs.field(converter=_as_ints)  #: 0 at a leaf
+    first_child: Ints = attrs.field(converter=_as_ints)
     n_children: Ints = attrs.field(converter=_as_ints)
     level_start: Ints = attrs.field(converter=_as_ints)  #: one entry more than nodes
     levels: Ints = attrs.field(converter=_as_ints)
     level_branch: Ints = attrs.field(converter=_as_ints)
     _counts: Floats | Packed = attrs.field(converter=packed)
-    #: The training rows that reach each node, if that is known.
     n_rows: Ints | None = attrs.field(default=None, converter=optional(_as_ints), kw_only=True)
     _sums: Floats | Packed = attrs.field(default=_THE_COUNTS, converter=packed, kw_only=True)
     _values: Floats | Packed = attrs.field(default=_THE_COUNTS, converter=packed, kw_only=True)
-    #: The variance of the target in each node. Only a regression tree has it.
     variance: Floats | None = attrs.field(default=None, converter=optional(as_floats), kw_only=True)
-    #: Where a row whose value is missing spreads over all branches; None if it nowhere does.
     missing_spreads: Bools | None = attrs.field(
         default=None, converter=optional(_as_bools), kw_only=True
     )
-    #: The linear combinations that the tree splits on, as the features after the table's; or None.
     projections: Projections | None = attrs.field(
         default=None, converter=optional(_as_projections), kw_only=True
     )
-    #: With several targets, `counts` and `values` hold their columns side by side.
     n_targets: int = attrs.field(default=1, kw_only=True)
-    #: Each split's weight × score, under a criterion that seeks something else than low impurity.
     gains: Floats | None = attrs.field(default=None, converter=optional(as_floats), kw_only=True)
     #: Set once the arrays are checked. A copy does not inherit it.
     _routing: Routing | None = attrs.field(default=None, init=False)
