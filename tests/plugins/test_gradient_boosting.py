@@ -96,6 +96,11 @@ def test_poisson_boosting_finds_rates_that_are_far_apart():
     assert model.predict([[0], [1]]) == pytest.approx([1e-3, 1e3], rel=1e-3)
 
 
+def test_derivatives_that_all_start_at_one_may_change():
+    model = regressor(loss="poisson", learning_rate=1, l2=1e-6).fit([[0], [1]], [0.5, 1.5])
+    assert model.predict([[0], [1]]) == pytest.approx([0.5, 1.5])
+
+
 @pytest.mark.parametrize("unit", [1e-120, 1e120])
 def test_the_targets_unit_changes_nothing(unit):
     X, y = make_friedman1(100, random_state=0)

@@ -48,8 +48,8 @@ class Blend:
     Parameters
     ----------
     n_trees : int
-        The trees in each of the three forests; two thirds as many from 5,000 rows on. The boosters' most
-        rounds are in proportion.
+        The trees in each of the three forests; two thirds as many from 5,000 rows on. The
+        boosters' most rounds are in proportion.
 
     Examples
     --------

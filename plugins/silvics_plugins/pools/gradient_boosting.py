@@ -152,9 +152,11 @@ class GradientBoosting:
         unit = np.abs(gradient).max() or 1.0  # so that no square underflows or overflows
         # The grower needs a column of ones, and that of the squared error is its curvature.
         ones = [] if link == "identity" and not callable(self.loss) else [np.ones(len(table))]
-        criterion = NewtonGain(np.column_stack([gradient / unit, curvature, *ones]), l2)
-        grower = grower.with_criterion(criterion)
+        blank = np.zeros((len(table), 2 * n_scores + len(ones)))
+        blank[:, -1] = 1  # true derivatives might all be 1 at first, and be taken for that column
+        grower = grower.with_criterion(NewtonGain(blank, l2))
         for position in itertools.count():
+            grower = grower.with_statistics(np.column_stack([gradient / unit, curvature, *ones]))
             tree = self._grow(grower, weights, random, position)
             gradients, curvatures = tree.sums[:, :n_scores], tree.sums[:, n_scores : 2 * n_scores]
             values = -self.learning_rate * unit * (gradients / (curvatures + l2))
@@ -167,7 +169,6 @@ class GradientBoosting:
             slope = (before + gradient[held_out]) / 2
             fall = -(held_weights @ (slope * step[held_out])).sum()
             yield tree.with_values(_for_each_class(values, table)), fall
-            grower = grower.with_statistics(np.column_stack([gradient / unit, curvature, *ones]))
 
     def _grow(
         self, grower: Grower, weights: Floats, random: np.random.Generator, position: int
@@ -229,13 +230,16 @@ def _first_scores(table: Table, held_out: Ints, link: str) -> Floats:
         return mean
     if link == "exp":  # the only rows above 0 may be held out
         return np.log(mean if mean.any() else [table.target.mean()])
-    logarithms = np.log(mean.clip(_LEAST_SHARE))
+    logarithms: Floats = np.log(mean.clip(_LEAST_SHARE))
     return np.diff(logarithms) if table.n_classes == 2 else logarithms
 
 
 def _for_each_class(scores: Floats, table: Table) -> Floats:
     """The softmax of (−s/2, s/2) is the logistic function of s."""
-    return np.concatenate([-scores, scores], axis=-1) / 2 if table.n_classes == 2 else scores
+    if table.n_classes != 2:
+        return scores
+    both: Floats = scores * [-0.5, 0.5]
+    return both
 
 
 def _values_of_rows(tree: Tree, values: Floats, table: Table) -> Floats:
