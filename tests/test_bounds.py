@@ -96,6 +96,14 @@ def test_all_that_silvics_compile_runs_stays_in_bounds(part):
     assert not [each for each in failures.items() if part != "methods" or "Index" in each[1]]
 
 
+def test_shrinking_on_rows_that_cover_only_a_part_of_the_training_data():
+    random = np.random.default_rng(0)
+    X = with_gaps(random, 400, "array")
+    X[:, 0] = random.normal(size=len(X))
+    forest = silvics.RandomForestClassifier(8, random_state=0).fit(X, np.sin(3 * X[:, 0]) > 0)
+    assert len(silvics.shrink(forest, X[X[:, 0] > 0], keep=2, random_state=0).trees_) == 2
+
+
 def kernels():
     """Each function under `@kernel`, and whether Python has called it."""
     for package in (silvics, silvics_plugins):

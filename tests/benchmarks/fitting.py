@@ -111,7 +111,9 @@ def against_fastforest(names):
         if accuracy >= their_accuracy
     ]
     work = "Fit a forest as accurate as fastforest's, on two threads"
-    pages.report(work, as_accurate[0] if as_accurate else "none of up to 100 trees is as accurate")
+    gap, ratio = their_accuracy - ours[-1][0], their_time / ours[-1][1]
+    short = f"{SIZES[-1]} trees fall {gap:.2f} points short, at {ratio:.1f}×"
+    pages.report(work, as_accurate[0] if as_accurate else short)
 
 
 def other_forests(names):

@@ -23,6 +23,8 @@ _ROWS_UNTIL_HOT, WALKS_UNTIL_HOT = 2048, 1 << 16
 _LEAST_ROWS_FOR_BITSETS = 48
 #: What an instruction costs, however few the rows, in steps of a walk.
 _STEPS_PER_INSTRUCTION = 5
+#: More nodes than these miss the second-level cache, which doubles the cost of a step.
+_NODES_IN_CACHE = 1 << 17
 #: What it costs to compare a row's value with a column's thresholds, in steps of a walk.
 _STEPS_PER_COLUMN, _STEPS_PER_SPARSE_COLUMN = 3.0, 0.25
 
@@ -102,6 +104,8 @@ class Router:
         programs = self._hot.programs
         per_column = _STEPS_PER_COLUMN if isinstance(rows, np.ndarray) else _STEPS_PER_SPARSE_COLUMN
         spared = n_rows * (self._hot.n_steps - per_column * len(programs.features))
+        if len(self.layout.steps) > _NODES_IN_CACHE:
+            spared *= 2
         return bool(spared > _STEPS_PER_INSTRUCTION * len(programs.instructions))
 
     def _pass_hot_nodes(self, rows: Any, nodes: Array) -> None:
