@@ -1,4 +1,4 @@
-"""Make a few trees stand in for the whole pool: `mimic` picks them, `distil` refits them.
+"""Make a few trees stand in for the whole pool: `mimic` picks trees, `distil` fits them.
 
 Both match the pool's own predictions, on the training rows and on synthetic ones. Neither needs the
 true labels, so it does no harm that the trees have seen the rows.
@@ -42,13 +42,25 @@ _FOR_A_BUDGET = Schedule(
 #: A budget of n nodes has √(n / the first number) trees, and at most the second number.
 #: A forest's deep trees are followed best by fewer and larger ones.
 _WITHOUT_LINK, _LINK_FOR_FOREST, _WITH_LINK = (12, 20), (6, 24), (1.5, 36)
-_MOST_MISSING = 0.06
+_MOST_MISSING = 0.06  # of the training rows, for new trees to replace kept ones
 _MOST_GAIN_OF_LEAVES = 1.5  # old trees that err more than this times the new are not refitted
 
 
 @attrs.frozen
 class Mimic:
-    """Add the tree that brings the average nearest to the whole pool's."""
+    """Add the tree that brings the average nearest to the whole pool's.
+
+    The distance is the squared error on real and synthetic rows. Members that are not trees are
+    compared on the validation rows alone. A pool with a link is refused.
+
+    Examples
+    --------
+    >>> import silvics
+    >>> from sklearn.datasets import load_iris
+    >>> model = silvics.EnsembleClassifier(selector="mimic", keep=3, random_state=0)
+    >>> len(model.fit(*load_iris(return_X_y=True)).trees_)
+    3
+    """
 
     task = "any"
 

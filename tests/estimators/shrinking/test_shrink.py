@@ -102,7 +102,7 @@ def test_threads_and_labels_that_the_forest_knows_by_heart_change_nothing(forest
         EnsembleClassifier(pool="bagging(n_trees=200)", random_state=0),
     ],
 )
-def test_a_tenth_of_the_trees_is_a_tenth_of_the_nodes_and_under_a_fifth_of_the_bytes(whole, tmp_path):
+def test_a_tenth_of_the_trees_takes_under_a_fifth_of_the_bytes(whole, tmp_path):
     small = shrink(whole.fit(X, y), X, random_state=0)
     assert size(small) == 20
     n_nodes = [sum(tree.n_nodes for tree in model_of(each).trees) for each in (small, whole)]

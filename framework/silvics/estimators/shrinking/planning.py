@@ -134,7 +134,7 @@ def _model_of_forest(estimator: Any, has_budget: bool, is_cut: bool) -> Model | 
 
 
 def _holds_link(forest: Any) -> bool:
-    """The drop-in forests have scikit-learn's attributes, which tell of a mean of trees."""
+    """The forests with scikit-learn's parameters are no such ensembles, and hold only a mean."""
     return isinstance(forest, EnsembleEstimator) and _may_refit(forest)
 
 
