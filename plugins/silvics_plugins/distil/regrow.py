@@ -25,6 +25,7 @@ _DRAWS_PER_LEAF, _LEAST_LEAF_DRAWS = 20, 4.0
 _LIGHTEST_ROW = 1e-3  # in draws. A quota is divided by it, and must keep its precision in a sum.
 _MOST_RESPONSES = 6  # columns that a split is judged by, however many classes there are
 _OF_R2 = 0.1  # of the least gain, in regression, where no floor of noise hides a small one
+_FEWEST_LEAVES_TO_STOP = 64
 _ROWS_PER_LEAF_TO_CALIBRATE = 8
 _WEIGHT, _QUOTA, _RESPONSES = range(3)
 _ALMOST = 1 - 1e-7  # of a sum of quotas, each of which was rounded
@@ -97,8 +98,10 @@ class Regrower:
         for n_leaves in (sizes := schedule.sizes(len(known), max_nodes)):
             members, before = list(fit.members), fit.error()
             self._round(n_leaves)
-            # A poor start may only mean that the trees are still too small to see an interaction.
-            if before < constant / 2 and before - fit.error() < least_gain:
+            # A few more leaves can gain nothing by chance, and a poor start may only mean that the
+            # trees are still too small to see an interaction.
+            may_stop = n_leaves >= _FEWEST_LEAVES_TO_STOP and before < constant / 2
+            if may_stop and before - fit.error() < least_gain:
                 fit.start(members)
                 break
             reached = n_leaves

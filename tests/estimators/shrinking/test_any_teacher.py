@@ -167,6 +167,14 @@ def test_the_number_of_trees_may_be_given_with_a_budget():
     assert len(shrink(GaussianNB().fit(X, y), X, keep=7, max_nodes=40).trees_) == 7
 
 
+@pytest.mark.parametrize("max_nodes", [15, 31])
+def test_a_single_small_tree_grows_on_though_one_more_leaf_gains_nothing(max_nodes):
+    whole = LogisticRegression().fit(X, X @ [3, 1, 1, 0] > 0)
+    stump, small = (shrink(whole, X, keep=1, max_nodes=n, random_state=0) for n in (3, max_nodes))
+    assert small.trees_[0].n_nodes > max_nodes / 2
+    assert agreement(small, whole) > agreement(stump, whole) + 0.02
+
+
 def test_without_a_budget_members_are_selected_projections_kept_and_a_link_regrown():
     members = EnsembleClassifier(pool=[GaussianNB(), LogisticRegression(), RidgeClassifier()])
     assert len(shrink(members.fit(X, y), X, keep=2).trees_) == 2
