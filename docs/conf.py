@@ -1,6 +1,7 @@
 """Builds the manual as a site: sphinx-build -W docs site"""
 
 from docutils import nodes
+from pygments.lexers.special import TextLexer
 from sphinx.util.docutils import SphinxDirective
 from typer.main import get_command
 
@@ -47,5 +48,6 @@ def without_borrowed_methods(app, what, name, member, skip, options):
 
 
 def setup(app):
+    app.add_lexer("csv", TextLexer)
     app.add_directive("commands", Commands)
     app.connect("autodoc-skip-member", without_borrowed_methods)
