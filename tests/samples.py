@@ -1,4 +1,4 @@
-"""Generated rows with every kind of column. The files in format1/ and format2/ were fitted on `mixed()`."""
+"""Generated rows with every kind of column. The stored model files were fitted on `mixed()`."""
 
 import attrs
 import numpy as np
