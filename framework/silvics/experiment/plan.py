@@ -50,7 +50,8 @@ class Plan:
         **reading: Any,
     ) -> None:
         self.seed = whole_number("seed", seed, least=0)
-        self.noise = levels = _noise_levels(noise)
+        levels = _noise_levels(noise)
+        self.noise = levels if len(levels) > 1 else levels[0]
         if datasets is None:
             datasets = data.bundled_datasets(bool(reading.get("regression")))
         self.datasets: list[Dataset] = data.gather(datasets, **reading)
@@ -129,7 +130,7 @@ class Plan:
     def manifest(self) -> Manifest:
         """What the results record about the experiment."""
         summaries, entries = self.summaries, self._entries
-        only_noise = self.noise[0] if len(self.noise) == 1 else 0.0
+        only_noise = 0.0 if isinstance(self.noise, list) else self.noise
         return Manifest(
             design=str(self.design) + (noise_suffix(only_noise) if only_noise else ""),
             resampled=not isinstance(self.design, GivenTest),
