@@ -76,7 +76,7 @@ class Output:
         if self.link == "softmax":
             return np.asarray(softmax(scores, axis=1), float)
         linked = np.exp(scores) if self.link == "exp" else scores
-        return np.asarray(linked, float) * self.scale + self.offset
+        return np.asarray(linked.astype(float) * self.scale + self.offset)
 
     def allowed(self, wanted: Floats, present: Floats, known: Bools) -> Floats:
         """The nearest values that nodes may move to. `known` are the classes that a tree has."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from silvics import Bools, Floats, Grower, Ints, Table, Tree
+from silvics import Array, Bools, Floats, Grower, Ints, Table, Tree
 from silvics_plugins.distil.backfit import Backfit, Member
 from silvics_plugins.distil.bins import Bins
 from silvics_plugins.distil.cover import Limits
@@ -150,7 +150,7 @@ class Regrower:
             nominal_split="binary",
         )
 
-    def _draw(self, n_leaves: int) -> tuple[Ints, Floats, Floats]:
+    def _draw(self, n_leaves: int) -> tuple[Ints, Floats, Array]:
         """Some rows, their weights in draws, and their curvatures.
 
         A row is the likelier the greater its curvature and its gradient. More real rows are added,
