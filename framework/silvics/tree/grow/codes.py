@@ -81,20 +81,23 @@ class Codes:
             )
         self.uncommon, self._matrix = self._mark_uncommon(len(table)), table.matrix
 
-    def joined(self, further: "Codes", matrix: Any) -> "Codes":
-        """These codes followed by those of further numeric columns; `matrix` holds both."""
-        both, added = copy.copy(self), further.columns.copy()
+    def joined(self, further: Floats, matrix: Any) -> "Codes":
+        """These codes, and then those of numbers `[column, row]`; `matrix` holds both."""
+        codes, n_values = _rank_each(further)
+        codes = codes.astype(np.min_scalar_type(n_values.max()), copy=False)
+        added = np.zeros(len(codes), _COLUMN)
+        added["address"] = codes.ctypes.data + codes.strides[0] * np.arange(len(codes))
+        added["width"], added["size"] = codes.itemsize, codes.shape[1]
+        added["missing_code"], added["top_code"] = n_values, codes.max(axis=1)
         added["common"] = added["bit"] = -1
-        added["first_value"] += self.columns["missing_code"][self.columns["n_levels"] == 0].sum()
+        n_distinct = self.columns["missing_code"][self.columns["n_levels"] == 0].sum()
+        added["first_value"] = n_distinct + n_values.cumsum() - n_values
+        both = copy.copy(self)
         both.columns, both._matrix = np.concatenate([self.columns, added], dtype=_COLUMN), matrix
-        both._arrays = self._arrays | dict(enumerate(further._arrays_in_order, len(self.columns)))
+        both._arrays = self._arrays | dict(enumerate(codes, len(self.columns)))
         for cached in ("distinct", "n_missing"):
             vars(both).pop(cached, None)
         return both
-
-    @property
-    def _arrays_in_order(self) -> list[Array]:
-        return [self._arrays[feature] for feature in sorted(self._arrays)]
 
     @cached_property
     def distinct(self) -> Floats:
@@ -195,7 +198,7 @@ def _rank(values: Floats) -> tuple[Array, int]:
     elif n_values < 0:
         # Sorting keys that end in their row is many times faster than argsort, above all where
         # values repeat. The row displaces low bits; keys that then clash are sorted again.
-        row_mask = (1 << len(values).bit_length()) - 1
+        row_mask = _row_mask(len(values))
         keys = _sort_keys(values, row_mask)
         keys.sort()
         while (n_values := _rank_in_order(values, keys, row_mask, codes)) < 0:
@@ -203,6 +206,38 @@ def _rank(values: Floats) -> tuple[Array, int]:
             at = np.flatnonzero(np.append(clashes, False) | np.append(False, clashes))
             keys[at] = keys[at[np.argsort(values[keys[at] & row_mask], kind="stable")]]
     return codes, n_values
+
+
+def _row_mask(n_rows: int) -> int:
+    return (1 << n_rows.bit_length()) - 1
+
+
+def _rank_each(columns: Floats) -> tuple[Array, Ints]:
+    """`_rank` of each `[column, row]`, in few calls, since each tree has its own projections."""
+    row_mask, codes = _row_mask(columns.shape[1]), np.empty(columns.shape, np.uint32)
+    keys = _sort_keys_of_each(columns, row_mask)
+    keys.sort()
+    n_values = _rank_each_in_order(columns, keys, row_mask, codes)
+    for column in np.flatnonzero(n_values < 0):
+        codes[column], n_values[column] = _rank(columns[column])
+    return codes, n_values
+
+
+@kernel
+def _sort_keys_of_each(columns: Floats, row_mask: int) -> Array:
+    keys = np.empty(columns.shape, np.int64)
+    for column in range(len(columns)):
+        for row, key in enumerate(_sort_keys(columns[column], row_mask)):
+            keys[column, row] = key
+    return keys
+
+
+@kernel
+def _rank_each_in_order(columns: Floats, keys: Array, row_mask: int, codes: Array) -> Ints:
+    n_values = np.empty(len(columns), np.int64)
+    for column in range(len(columns)):
+        n_values[column] = _rank_in_order(columns[column], keys[column], row_mask, codes[column])
+    return n_values
 
 
 @kernel

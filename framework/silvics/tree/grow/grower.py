@@ -27,7 +27,7 @@ from silvics.tree.grow.finishing import recounted
 from silvics.tree.grow.monotonic import clipped, directions_of, target_column_of
 from silvics.tree.grow.nominal import LEVEL_BITS
 from silvics.tree.grow.planning import Plan, make_plan
-from silvics.tree.grow.projecting import feature_scales, projected, side_by_side
+from silvics.tree.grow.projecting import feature_scales, projected, side_by_side, widened
 from silvics.tree.grow.quantising import total_weight
 from silvics.tree.grow.settings import Settings
 from silvics.tree.projections import Projections
@@ -98,6 +98,7 @@ class Grower:
         self._drivers = threading.local()
         self._planners: dict[str, Callable[[int], Plan]] = {}
         self._scales = functools.cache(functools.partial(feature_scales, table))
+        self._schema_with = functools.cache(functools.partial(widened, table.schema))
         #: Those that the table's last columns hold, in a grower that `_projecting` has made.
         self._projections: Projections | None = None
         #: The trees grown here, which need no check.
@@ -272,8 +273,9 @@ class Grower:
         if not projections.n_projections:
             return self
         other, further = copy.copy(self), projected(self._table, projections)
-        other._table, other._projections = side_by_side(self._table, further), projections
-        other._codes = self._codes.joined(Codes(further, 1), other._table.matrix)
+        schema = self._schema_with(projections.n_projections)
+        other._table, other._projections = side_by_side(self._table, further, schema), projections
+        other._codes = self._codes.joined(further, other._table.matrix)
         other._every_feature, other._drivers = np.arange(other._table.n_features), threading.local()
         other._planners = {}
         return other
@@ -332,11 +334,13 @@ class Grower:
         everything = self._every_feature
         if features is None:
             return everything, 0
-        allowed, are_whole = np.isin(everything, features), np.asarray(features).dtype.kind in "iu"
-        if not (are_whole and 0 < allowed.sum() == len(np.unique(features))):
+        given, allowed = np.asarray(features), np.zeros(len(everything), bool)
+        are_whole = given.dtype.kind in "iu" and given.size > 0
+        if not (are_whole and 0 <= given.min() <= given.max() < len(everything)):
             raise ValueError(
                 f"features must be positions from 0 to {len(everything) - 1}, not {features!r}"
             )
+        allowed[given] = True
         return np.argsort(allowed, kind="stable"), int(len(allowed) - allowed.sum())
 
     def _driver(self) -> Driver:

@@ -1,7 +1,5 @@
 """A table with a further column for each projection, so that the one grower can split on them."""
 
-import functools
-
 import attrs
 import numpy as np
 import scipy.sparse
@@ -25,25 +23,24 @@ def feature_scales(table: Table) -> Floats:
     return scales
 
 
-def projected(table: Table, projections: Projections) -> Table:
-    """The projections alone, as a table without labels."""
-    values = np.empty((len(table), projections.n_projections), order="F")
+def projected(table: Table, projections: Projections) -> Floats:
+    """The values `[projection, row]`."""
+    values = np.empty((projections.n_projections, len(table)))
     step = max(_CELLS_AT_ONCE // (table.n_features + projections.n_projections), 1)
     for start in range(0, len(table), step):
         rows = slice(start, start + step)
-        values[rows] = projections.appended_to(table.block(rows))[:, table.n_features :]
-    return Table(_schema_of(projections.n_projections), values)
+        values[:, rows] = projections.appended_to(table.block(rows))[:, table.n_features :].T
+    return values
 
 
-def side_by_side(table: Table, further: Table) -> Table:
-    schema = attrs.evolve(table.schema, features=table.schema.features + further.schema.features)
+def widened(schema: Schema, n_projections: int) -> Schema:
+    further = tuple(Feature(f"projection {k}") for k in range(n_projections))
+    return attrs.evolve(schema, features=schema.features + further)
+
+
+def side_by_side(table: Table, further: Floats, schema: Schema) -> Table:
     if isinstance(table.matrix, np.ndarray):
-        matrix = np.hstack([table.matrix, further.matrix])
+        matrix = np.hstack([table.matrix, further.T])
     else:
-        matrix = scipy.sparse.hstack([table.matrix, further.matrix], format="csr")
-    return attrs.evolve(table, schema=schema, matrix=matrix)
-
-
-@functools.lru_cache(maxsize=16)
-def _schema_of(n_projections: int) -> Schema:
-    return Schema(tuple(Feature(f"projection {k}") for k in range(n_projections)))
+        matrix = scipy.sparse.hstack([table.matrix, further.T], format="csr")
+    return attrs.evolve(table, schema=schema, matrix=matrix, trusted=True)
