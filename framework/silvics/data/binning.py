@@ -9,7 +9,7 @@ from silvics.arrays import Array, Floats, read_only
 from silvics.data.schema import Bins, Feature
 from silvics.data.table import Table
 from silvics.protocols import Discretiser
-from silvics.registry import blaming, fault
+from silvics.registry import errors_attributed_to, fault
 
 #: Nominal features are held densely, so a larger sparse matrix is refused.
 MAX_SPARSE_CELLS = 1 << 27
@@ -38,7 +38,7 @@ def cuts_of(discretiser: Discretiser, values: Floats, y: Array, weights: Floats)
     if not present.any():
         return np.empty(0)
     given: list[Array] = [read_only(each[present]) for each in (values, y, weights)]
-    with blaming("discretiser", discretiser):
+    with errors_attributed_to("discretiser", discretiser):
         cuts = np.array(discretiser.cuts(*given), float)
     if cuts.ndim != 1 or not ((cuts < np.inf).all() and (cuts[1:] > cuts[:-1]).all()):
         what = f"gave the cuts {cuts}; they must be a list of rising numbers, below infinity"

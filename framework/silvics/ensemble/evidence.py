@@ -22,7 +22,7 @@ from silvics.ensemble.pool import Pool
 from silvics.ensemble.rules import AdditiveRule
 from silvics.ensemble.stored import stored_pool
 from silvics.protocols import AnyMeasure
-from silvics.registry import blaming, check_task, describe, resolve
+from silvics.registry import check_task, describe, errors_attributed_to, resolve
 from silvics.threads import map_threads
 from silvics.tree.predict.links import LINKS
 from silvics.tree.tree import Tree
@@ -265,7 +265,7 @@ class Evidence:
         if needs_labels(measure) and not self.table.labelled:
             name = describe("measure", measure)
             raise ValueError(f"The measure {name!r} needs true labels; pass y")
-        with blaming("measure", measure):
+        with errors_attributed_to("measure", measure):
             if hasattr(measure, "matrix"):
                 matrix = np.array(measure.matrix(self), dtype=float)
             else:

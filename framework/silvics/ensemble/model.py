@@ -16,7 +16,7 @@ from silvics.ensemble.members import Member, WholeModel
 from silvics.ensemble.pool import Pool
 from silvics.ensemble.rules import DynamicRule
 from silvics.ensemble.stages import dynamic_proba
-from silvics.registry import blaming, describe
+from silvics.registry import describe, errors_attributed_to
 from silvics.tree.tree import Tree
 
 _VOTES_AT_ONCE = 1 << 22
@@ -113,7 +113,7 @@ class Model:
         if rule is None:
             weights = np.tile(self.pool.weights, (len(table), 1))
         elif hasattr(rule.combiner, "weigh"):
-            with blaming("combiner", rule.combiner):
+            with errors_attributed_to("combiner", rule.combiner):
                 parts = [rule.combiner.weigh(rule.state, q) for q in self._queries(table, n_jobs)]
                 weights = np.concatenate(parts).reshape(len(table), len(self.trees))
         else:

@@ -16,7 +16,7 @@ from silvics.ensemble.rules import AdditiveRule, DynamicRule
 from silvics.ensemble.transformed_rows import check_rows_were_real
 from silvics.ensemble.validity import check_dynamic_rule, check_new_values, check_pool
 from silvics.protocols import AnySelector, Combiner, DynamicCombiner, PoolGenerator
-from silvics.registry import blaming, declared, defaults, fault, resolve
+from silvics.registry import declared, defaults, errors_attributed_to, fault, resolve
 from silvics.tree.grow.grower import Grower
 from silvics.tree.tree import Tree
 
@@ -39,7 +39,7 @@ def is_dynamic(combiner: Combiner | None) -> TypeGuard[DynamicCombiner]:
 
 def generate_pool(generator: PoolGenerator, table: Table, grower: Grower | None, seed: int) -> Pool:
     """The generator's pool, once it is checked. A pool of whole estimators takes no grower."""
-    with blaming("pool", generator):
+    with errors_attributed_to("pool", generator):
         pool = generator.generate(table, cast(Grower, grower), seed)
     try:
         pool = _with_labels(pool, table)
@@ -89,7 +89,7 @@ def as_it_predicts(generator: PoolGenerator, evidence: Evidence) -> Pool:
 def select_trees(selector: AnySelector, evidence: Evidence, sizes: Sequence[int]) -> list[Ints]:
     """For each size, the ascending positions of the members to keep."""
     check_members("selector", selector, evidence.pool)
-    with blaming("selector", selector):
+    with errors_attributed_to("selector", selector):
         if hasattr(selector, "select"):
             chosen = [np.asarray(each) for each in selector.select(evidence, list(sizes))]
         else:
@@ -111,7 +111,7 @@ def combine(combiner: Combiner | None, evidence: Evidence, kept: Ints) -> Combin
     if combiner is None:
         return Combined(evidence.as_in_whole(kept))
     check_members("combiner", combiner, evidence.pool)
-    with blaming("combiner", combiner):
+    with errors_attributed_to("combiner", combiner):
         answer = combiner.fit(evidence, kept.copy())
     return checked_result(combiner, answer, evidence, kept)
 
@@ -147,14 +147,14 @@ def judged_proba(combined: Combined, evidence: Evidence, kept: Ints) -> Floats:
         return evidence.proba(pool, kept)
     if rule.rehearsal is None:
         return dynamic_proba(rule, evidence.only(kept))
-    with blaming("combiner", rule.combiner):
+    with errors_attributed_to("combiner", rule.combiner):
         proba = np.asarray(rule.rehearsal(), dtype=float)
     return _checked_proba(rule, proba, evidence)
 
 
 def dynamic_proba(rule: DynamicRule, query: Evidence) -> Floats:
     """The probabilities of the query's rows. Its trees are the kept ones."""
-    with blaming("combiner", rule.combiner):
+    with errors_attributed_to("combiner", rule.combiner):
         proba = np.asarray(rule.combiner.predict_proba(rule.state, query), dtype=float)
     return _checked_proba(rule, proba, query)
 

@@ -15,7 +15,7 @@ from silvics.estimators.tree import TreeClassifier, TreeRegressor
 from silvics.registry import (
     Spec,
     available,
-    blaming,
+    errors_attributed_to,
     installed,
     parse_spec,
     resolve,
@@ -127,7 +127,7 @@ def _built(name: str, factory: Any, options: Mapping[str, object]) -> Any:
     for option, parameter in named.items():
         if parameter.default is parameter.empty and option not in options:
             raise ValueError(f"{name} needs the option {option}.")
-    with blaming("model", factory):
+    with errors_attributed_to("model", factory):
         return factory(**options)
 
 

@@ -1,9 +1,9 @@
 """Find components by name, and build them from specs such as `cluster(measure=wjd)`."""
 
 from silvics.registry.components import (
-    blaming,
     declared,
     describe,
+    errors_attributed_to,
     fault,
     forbid_exit,
     options_of,
@@ -33,11 +33,11 @@ __all__ = [
     "Registry",
     "Spec",
     "available",
-    "blaming",
     "check_targets",
     "check_task",
     "declared",
     "describe",
+    "errors_attributed_to",
     "fault",
     "forbid_exit",
     "hookimpl",

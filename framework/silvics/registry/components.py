@@ -153,7 +153,7 @@ def fault(kind: str, component: object, what: str) -> ComponentError:
 
 
 @contextmanager
-def blaming(kind: str, component: object) -> Iterator[None]:
+def errors_attributed_to(kind: str, component: object) -> Iterator[None]:
     """Put the component's name on whatever its code raises."""
     try:
         with forbid_exit(kind, component):

@@ -25,7 +25,7 @@ from silvics.ensemble.stages import (
     select_trees,
 )
 from silvics.protocols import AnySelector, Combiner, PoolGenerator
-from silvics.registry import blaming, declared
+from silvics.registry import declared, errors_attributed_to
 from silvics.testing import growing, strategies
 from silvics.testing.assertions import close, require, require_same
 from silvics.testing.laws import Case, Law, basic_laws, member_laws
@@ -147,7 +147,7 @@ def _weighs(combiner: Combiner, **case: Any) -> None:
     rule, query = _fitted(combiner, **case)
     if rule is None or not hasattr(combiner, "weigh"):
         return
-    with blaming("combiner", combiner):
+    with errors_attributed_to("combiner", combiner):
         weights = np.asarray(combiner.weigh(rule.state, query), dtype=float)
     got, shape = weights.shape, (query.n_rows, query.n_trees)
     require(got == shape, "Its shape is {got}, not {shape}", got=got, shape=shape)

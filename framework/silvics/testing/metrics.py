@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 
 from silvics.arrays import as_shares, read_only
 from silvics.data.predictions import Predictions
-from silvics.registry import blaming, declared, signature_of
+from silvics.registry import declared, errors_attributed_to, signature_of
 from silvics.testing.assertions import at_most, close, require
 from silvics.testing.laws import Case, Finding, Law, basic_laws
 
@@ -54,7 +54,7 @@ def _predictions(**case: Any) -> Predictions:
 
 
 def _score(metric: Any, predictions: Predictions) -> float:
-    with blaming("metric", metric):
+    with errors_attributed_to("metric", metric):
         return float(getattr(metric, "score", metric)(predictions))
 
 

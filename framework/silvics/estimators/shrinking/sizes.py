@@ -17,7 +17,7 @@ from silvics.ensemble.stages import checked_result
 from silvics.estimators.shrinking.teachers import has_plain_trees
 from silvics.formats.c_tables import table_bytes
 from silvics.protocols import TIE, BudgetCombiner
-from silvics.registry import blaming, fault
+from silvics.registry import errors_attributed_to, fault
 
 #: `max_loss` tries every size up to this one, then sizes that are a tenth apart.
 _EVERY_SIZE_UP_TO = 20
@@ -145,11 +145,11 @@ def _within(
 ) -> Selection:
     evidence = chooser.evidence
     if n_trees is None:
-        with blaming("combiner", combiner):
+        with errors_attributed_to("combiner", combiner):
             n_trees = int(max(min(combiner.n_trees_within(evidence, max_nodes), most), 1))
     kept = np.resize(chooser.chosen([min(n_trees, evidence.n_trees)])[0], n_trees)
     max_nodes = max(max_nodes, n_trees)
-    with blaming("combiner", combiner):
+    with errors_attributed_to("combiner", combiner):
         pool = combiner.fit_within(evidence, kept.copy(), max_nodes)
     selection = Selection.of(kept, checked_result(combiner, pool, evidence, kept))
     if _n_nodes(selection) > max_nodes:

@@ -8,7 +8,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from silvics.arrays import Floats
-from silvics.registry import blaming
+from silvics.registry import errors_attributed_to
 from silvics.testing.assertions import close, require
 from silvics.testing.laws import Case
 from silvics.tree.criterion.compiling import Criterion
@@ -27,7 +27,7 @@ def for_each_method(criterion: Any, cases: st.SearchStrategy[Case]) -> st.Search
 
 def checked_score(criterion: Any, table: Floats, method: str = "score") -> float:
     given = table.copy()
-    with blaming("criterion", criterion):
+    with errors_attributed_to("criterion", criterion):
         score = getattr(criterion, method, criterion)(given)
     is_number = isinstance(score, numbers.Real | np.bool_)
     require(is_number, "It returned {score}, which is not one number", score=repr(score))

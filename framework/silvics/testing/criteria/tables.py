@@ -10,7 +10,7 @@ import numpy as np
 from silvics.data.schema import Schema
 from silvics.data.table import Table
 from silvics.errors import ComponentError
-from silvics.registry import blaming, declared, resolve
+from silvics.registry import declared, errors_attributed_to, resolve
 from silvics.testing.any_column import AnyColumn
 from silvics.testing.assertions import Violation
 from silvics.tree.criterion import statistics
@@ -36,7 +36,7 @@ def plain_table(regression: bool) -> Table:
 def prepared(criterion: Any, table: Table) -> Any:
     """The criterion that grows trees on this table."""
     own = statistics.prepared(criterion, table)
-    with blaming("criterion", criterion):
+    with errors_attributed_to("criterion", criterion):
         return resolve("criterion", own)  # which refuses what is no criterion
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from silvics.arrays import Floats, as_floats
 from silvics.data.table import Table
-from silvics.registry import blaming, declared
+from silvics.registry import declared, errors_attributed_to
 from silvics.tree.criterion.statistics import prepared, statistics_of
 
 _N_ITERATIONS = 10
@@ -38,7 +38,7 @@ def influence_of(criterion: Any, table: Table) -> Floats | None:
 
     def score(direction: Floats) -> float:
         shift = direction @ shifts
-        with blaming("criterion", criterion):
+        with errors_attributed_to("criterion", criterion):
             return float(score_of_sums(as_floats(np.array([half + shift, half - shift]))))
 
     if (direction := _steepest(score, len(shifts))) is None:

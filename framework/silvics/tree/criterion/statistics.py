@@ -6,7 +6,7 @@ import numpy as np
 
 from silvics.arrays import Floats, as_floats
 from silvics.data.table import Table
-from silvics.registry import blaming, declared, fault
+from silvics.registry import declared, errors_attributed_to, fault
 from silvics.tree.grow.workspace import LANES
 
 _LARGEST = 1e150  # so that a weighted sum is finite
@@ -34,7 +34,7 @@ def prepared(criterion: Any, table: Table) -> Any:
     """The criterion to grow with on this table."""
     if not hasattr(criterion, "prepare"):
         return criterion
-    with blaming("criterion", criterion):
+    with errors_attributed_to("criterion", criterion):
         return criterion.prepare(table)
 
 
@@ -51,7 +51,7 @@ def statistics_of(criterion: Any, table: Table) -> Statistics | None:
         if table.is_regression:
             return _of_target(table)
         return _of_classes(table) if table.n_targets > 1 else None
-    with blaming("criterion", criterion):
+    with errors_attributed_to("criterion", criterion):
         rows = as_floats(own(table))
     if rows.ndim != 2 or len(rows) != len(table) or not rows.size:
         what = f"gave statistics of the shape {rows.shape}, not [{len(table)} rows, statistics]"

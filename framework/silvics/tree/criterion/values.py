@@ -7,7 +7,7 @@ import numpy as np
 
 from silvics.arrays import Floats
 from silvics.data.table import Table
-from silvics.registry import blaming, declared, fault
+from silvics.registry import declared, errors_attributed_to, fault
 from silvics.tree.criterion.binding import Options
 from silvics.tree.criterion.callbacks import c_function, compiled, valuer
 from silvics.tree.criterion.statistics import Statistics
@@ -36,7 +36,7 @@ class NodeValues:
             own = np.array(sums, order="C")  # which the function may write to
             addresses = self._record.ctypes.data, values.ctypes.data
             self._compiled(own.ctypes.data, *own.shape, values.shape[1], *addresses)
-        with blaming("criterion", self._criterion), np.errstate(all="ignore"):
+        with errors_attributed_to("criterion", self._criterion), np.errstate(all="ignore"):
             for node in np.flatnonzero(np.isnan(values[:, 0])):
                 values[node] = self._value(sums[node].copy())
         self._check(values, sums, table)
@@ -45,7 +45,7 @@ class NodeValues:
         return np.asarray(values * self._statistics.scale + self._statistics.offset)
 
     def _width(self, sums: Floats, table: Table) -> int:
-        with blaming("criterion", self._criterion), np.errstate(all="ignore"):
+        with errors_attributed_to("criterion", self._criterion), np.errstate(all="ignore"):
             value = np.asarray(self._value(sums.copy()), float)
         if table.labelled and value.size != table.n_outputs:
             wanted = (

@@ -17,7 +17,7 @@ from silvics.data.labels import as_weights
 from silvics.data.table import Table
 from silvics.data.validity import check_growable
 from silvics.protocols import AnyCriterion, TreePruner
-from silvics.registry import blaming, fault, resolve, signature_of
+from silvics.registry import errors_attributed_to, fault, resolve, signature_of
 from silvics.threads import map_threads, thread_count
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.criterion.gains import with_gains
@@ -360,7 +360,7 @@ class Grower:
 
         table = self._table.with_weights(job.weights)
         wanted = {"grow": grow} if "grow" in signature_of(pruner.prune).parameters else {}
-        with blaming("pruner", pruner):
+        with errors_attributed_to("pruner", pruner):
             pruned = pruner.prune(tree, table, **wanted)
         try:
             signed = self._criterion.values is not None and self._criterion.values.signed
