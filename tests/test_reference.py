@@ -1,6 +1,7 @@
 """The reference is made from docstrings, so each public name needs a whole one."""
 
 import doctest
+import importlib
 import inspect
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import silvics
+import silvics_plugins
 from silvics import testing
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -49,13 +51,24 @@ def test_a_docstring_tells_each_parameter_the_result_and_an_example(name):
     assert ">>>" in section(docstring, "Examples")
 
 
-@pytest.mark.parametrize("name", CALLED)
-def test_the_examples_of_a_docstring_run(name, tmp_path, monkeypatch):
+def modules_with_examples():
+    for package in (silvics, silvics_plugins):
+        root = Path(package.__file__).parent
+        for path in sorted(root.rglob("*.py")):
+            if ">>> " in path.read_text(encoding="utf-8"):
+                parts = path.relative_to(root.parent).with_suffix("").parts
+                yield ".".join(parts).removesuffix(".__init__")
+
+
+@pytest.mark.parametrize("name", list(modules_with_examples()))
+def test_the_examples_of_docstrings_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setattr("silvics.registry.discovery._installed", None)  # an example adds a plugin
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    for examples in doctest.DocTestFinder().find(CALLED[name], name, globs={}):
-        if "import onnx" not in examples.docstring or pytest.importorskip("onnxruntime"):
-            runner.run(examples)
+    for examples in doctest.DocTestFinder().find(importlib.import_module(name), globs={}):
+        if "import onnxruntime" in examples.docstring:
+            pytest.importorskip("onnxruntime")
+        runner.run(examples)
     assert runner.tries
     assert not runner.failures
