@@ -58,7 +58,7 @@ def search_feature(
         varies = batch_only_cut(work, samples, column, candidate)
         if extended is not None and parameters.random_cuts and varies and column.missing_code > 1:
             split = work.splits.candidates[unsigned(candidate)]
-            draw_cut(parameters, work, column, signed(0), signed(1), split)
+            draw_cut(parameters, work, column, signed(0), signed(1), split, signed(0))
         return varies
     return _search_histogram(
         parameters, work, samples, weights, column, candidate, fractions, extended
@@ -97,8 +97,8 @@ def _search_histogram(
         split.missing = dequantised(unknown, work.state[0].unit)
     if extended is not None and parameters.random_cuts and not column.n_levels:
         if high < column.missing_code and parameters.min_samples_leaf == 1:
-            cut = draw_cut(parameters, work, column, low, high, split)
-            batch_one_cut(parameters, work, seen, weights, column, cut, candidate)
+            cut = draw_cut(parameters, work, column, low, high, split, len(seen.rows))
+            batch_one_cut(parameters, work, seen, seen.weights, column, cut, candidate)
             return True
         low, high = merge_keys(parameters, work, column, len(seen.rows), split)
     if weights.ndim == 1 and is_large(parameters, seen) and can_bound(column, seen, low, high):
