@@ -51,7 +51,7 @@ class Driver:
     """One thread's memory, which serves for batch after batch."""
 
     def __init__(self, y: Array, codes: Codes, n_columns: int, has_statistics: bool) -> None:
-        self._codes = codes
+        self.codes = codes
         self._work = allocate(y, codes.columns, n_columns, has_statistics, len(codes.uncommon))
         self._trees = empty_trees(_FIRST_CELLS // (_CELLS_PER_NODE + n_columns) + 1, n_columns)
         self._state = self._work.state[0]
@@ -89,7 +89,7 @@ class Driver:
         copy: _Data | None = None,
     ) -> None:
         """Call the kernel until it has no tree under way."""
-        codes = self._codes
+        codes = self.codes
         statistics = None if criterion.statistics is None else criterion.statistics.rows
         while True:
             data = copy or _Data(codes.columns, codes.uncommon, self._work, statistics)
@@ -130,7 +130,7 @@ class Driver:
         node = self._trees.nodes[index]
         entries = every.order[node["start"] : node["stop"]]
         rows = entries.astype(np.intp)
-        columns, _kept_alive = self._codes.of_rows(rows)
+        columns, _kept_alive = self.codes.of_rows(rows)
         own = every._replace(y=every.y[rows], weights=every.weights[rows])
         if data.statistics is not None:
             own = own._replace(sums=enlarged(every.sums.take(rows, axis=0), len(rows) + LANES))

@@ -276,8 +276,7 @@ class Grower:
         schema = self._schema_with(projections.n_projections)
         other._table, other._projections = side_by_side(self._table, further, schema), projections
         other._codes = self._codes.joined(further, other._table.matrix)
-        other._every_feature, other._drivers = np.arange(other._table.n_features), threading.local()
-        other._planners = {}
+        other._every_feature, other._planners = np.arange(other._table.n_features), {}
         return other
 
     def _planner(self, defaults: dict[str, Any], shuffle: bool) -> Callable[[int], Plan]:
@@ -347,11 +346,12 @@ class Grower:
         """This thread's, for sums of this criterion's shape."""
         table, statistics, drivers = self._table, self._criterion.statistics, vars(self._drivers)
         n_columns = table.n_classes if statistics is None else statistics.n_columns
-        key = f"{n_columns} {statistics is None}"
-        if key not in drivers:
+        key = f"{n_columns} {statistics is None} {self._projections is None}"
+        if key not in drivers or len(drivers[key].codes.columns) != table.n_features:
             y = table.y if statistics is None else np.zeros(len(table), np.uint32)
             drivers[key] = Driver(y, self._codes, n_columns, statistics is not None)
         driver: Driver = drivers[key]
+        driver.codes = self._codes  # each tree's projections have other codes, in the same shape
         return driver
 
     def _prune(self, pruner: TreePruner, tree: Tree, job: Job, stop: threading.Event) -> Tree:
