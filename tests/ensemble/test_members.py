@@ -131,7 +131,7 @@ def test_intervals_that_were_learned_from_a_row_do_not_judge_that_row():
 )
 def test_a_scorer_of_the_users_own_sees_out_of_sample_predictions(ensemble, member):
     def scoring(model, X, y):
-        return model.score(X, y) if len(model.members_) else np.nan
+        return model.score(X[1:], y[1:]) if len(model.members_) else np.nan
 
     model = ensemble(pool=[member], selector="top", keep=(1, 1), scoring=scoring, random_state=0)
     assert model.fit(X, NOISE, np.arange(len(X)) > 4).keep_scores_[1] < 0.65

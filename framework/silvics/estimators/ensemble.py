@@ -214,7 +214,8 @@ class EnsembleEstimator(EnsembleBase):
         if isinstance(source, Model) and not source.pool.all_trees:  # whole models, as in a list
             estimates = estimates or selector is not None or self.shortlist is not None
         if declared(source, "out_of_sample") and not is_fitted:
-            judges = estimates = False
+            # A function of the user's may ask the model about any rows, and so needs unseen ones.
+            judges, estimates = False, estimates and reads_rows(self.scoring)
         held_out = 0.0 if has_validation else self._held_out(judges or estimates)
         if held_out and is_fitted:
             raise ValueError(
