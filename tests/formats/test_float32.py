@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from silvics import EnsembleClassifier, TreeClassifier, to_c, to_sklearn
+from silvics import EnsembleClassifier, TreeClassifier, load, save, to_c, to_sklearn
 from silvics.formats.float32 import for_float32, too_fine_for_float32
 from silvics.formats.sklearn_import import import_tree
 
@@ -32,6 +32,21 @@ def fit(column, y, model=None):
 def test_values_that_float32_merges_are_told_from_the_thresholds(column, y, model):
     assert len(np.unique(column.astype(np.float32))) < len(column)
     assert too_fine_for_float32(fit(column, y, model).model_) == "x1"
+
+
+@pytest.mark.parametrize("column", [1.7e9 + STEPS, -48.1 + STEPS / 1e7, STEPS + 1_700_000_000])
+def test_one_threshold_among_merged_values_is_refused_also_after_saving(column, tmp_path):
+    stump = fit(column, STEPS > 540)
+    save(stump, tmp_path / "stump.silvics")
+    assert stump.get_n_leaves() == 2
+    for model in stump, load(tmp_path / "stump.silvics"):
+        with pytest.raises(ValueError, match="'x1' is split between values"):
+            to_c(model)
+
+
+def test_merged_values_that_no_tree_splits_do_no_harm():
+    X = np.column_stack([STEPS > 540, 1.7e9 + np.random.default_rng(0).permutation(STEPS)])
+    assert too_fine_for_float32(TreeClassifier().fit(X, STEPS > 540).model_) is None
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,8 @@ class Schema:
     target_widths : tuple of int
         Empty for one target. With several, each target's number of output columns: its number of
         classes, or 1 for a number. Outputs hold the targets' columns side by side.
+    unresolved : tuple of int
+        The positions of the features whose training values float32 is too coarse for.
 
     Examples
     --------
@@ -164,6 +166,7 @@ class Schema:
     features: tuple[Feature, ...] = attrs.field(converter=_as_features)
     named: bool = False
     target_widths: tuple[int, ...] = attrs.field(default=(), kw_only=True)
+    unresolved: tuple[int, ...] = attrs.field(default=(), kw_only=True, eq=False)
 
     def __getstate__(self) -> dict[str, object]:
         """Without the cached arrays, which would come back writable, and so compile again."""

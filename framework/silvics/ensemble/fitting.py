@@ -12,6 +12,7 @@ import numpy as np
 from silvics.arrays import Ints
 from silvics.data.binning import discretise
 from silvics.data.ranking import has_many_values, rank_many_values
+from silvics.data.resolution import with_unresolved_marked
 from silvics.data.table import Table
 from silvics.ensemble.class_order import sorted_pool, sorted_table, sorted_tree, sorting_order
 from silvics.ensemble.class_weights import class_factors, weigh_classes
@@ -52,6 +53,7 @@ class TreeSettings:
         check_targets("criterion", self.criterion, table.n_targets)
         check_targets("pruner", self.pruner, table.n_targets)
         check_targets("discretiser", self.discretiser, table.n_targets)
+        table = with_unresolved_marked(table)
         is_textbook = self.limits.nominal_split or declared(self.criterion, "textbook_nominal")
         if not is_textbook and any(map(has_many_values, table.schema.features)):
             table = rank_many_values(table, influence_of(self.criterion, table))

@@ -92,12 +92,16 @@ def _scale_to(n_digits: int, numbers: Floats) -> Floats:
 def too_fine_for_float32(model: Model) -> str | None:
     """The feature that is most to blame, if rounding would send too many rows the wrong way.
 
-    A model holds no rows, so their density at a threshold is estimated from the cover between
-    thresholds. Values on a grid that float32 resolves, such as whole hours, are never misrouted.
+    The fit has marked the features that float32 hardly resolves at all. For the others, the rows'
+    density at a threshold is estimated from the cover between thresholds. Values on a grid that
+    float32 resolves, such as whole hours, are never misrouted.
     """
     features, trees = model.schema.features, model.trees
     tested = np.concatenate([tree.feature for tree in trees])
     thresholds = np.concatenate([tree.threshold for tree in trees])
+    for at, feature in enumerate(features):
+        if at in model.schema.unresolved and at in tested:
+            return feature.name
     is_used = np.isfinite(thresholds) & (tested < len(features))
     ranges = _ranges(tested[is_used], thresholds[is_used], len(features))
     errors = np.split(is_used * _errors(thresholds), np.cumsum([tree.n_nodes for tree in trees]))

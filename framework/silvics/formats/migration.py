@@ -41,6 +41,7 @@ def _from_format_2(header: Header, arrays: Arrays) -> Contents:
     return header | {
         "estimator": estimator,
         "target_widths": [],
+        "unresolved": [],
         "link": None,
         "members": [],
     }, arrays

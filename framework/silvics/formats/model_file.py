@@ -41,6 +41,7 @@ def encode(model: Model) -> Contents:
         "named": model.schema.named,
         "classes": _encode_classes(model.classes),
         "target_widths": model.schema.target_widths,
+        "unresolved": model.schema.unresolved,
         "combiner": _combiner_spec(model.dynamic),
         "notation": model.notation,
     }
@@ -106,7 +107,8 @@ def _combiner_spec(rule: DynamicRule | None) -> str | None:
 def decode(header: Header, arrays: Arrays, depth: int = 0) -> Model:
     """The model, checked so that no index in it can lead a kernel astray."""
     features, widths = map(decode_feature, header["features"]), tuple(header["target_widths"])
-    schema = Schema(tuple(features), bool(header["named"]), target_widths=widths)
+    named, unresolved = bool(header["named"]), tuple(map(int, header["unresolved"]))
+    schema = Schema(tuple(features), named, target_widths=widths, unresolved=unresolved)
     require(0 < len(set(schema.names)) == len(schema.names), "its features lack distinct names")
     classes = _decode_classes(**header["classes"])
     are_counts = len(widths) > 1 and all(type(width) is int and width > 0 for width in widths)
