@@ -14,7 +14,6 @@ from silvics.tree.grow.samples import dequantised, fill_histogram
 from silvics.tree.grow.two_values import batch_cut_by_bit, has_few_classes
 from silvics.tree.grow.workspace import LANES, NodeRows, Parameters, Workspace
 
-
 #: Up to so many rows, looking up each one's value is faster than a search among all the values.
 _MOST_ROWS_TO_LOOK_UP = 24
 
