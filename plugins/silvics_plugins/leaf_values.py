@@ -7,13 +7,26 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.linalg import lsqr
 
-from silvics import AdditiveRule, Combiner, Components, Evidence, Floats, Ints, Tree, hookimpl
+from silvics import (
+    AdditiveRule,
+    Combiner,
+    Components,
+    Evidence,
+    Floats,
+    Ints,
+    Pool,
+    Table,
+    Tree,
+    hookimpl,
+)
 from silvics_plugins._shared.brier import truth_of
 from silvics_plugins._shared.least_squares import non_negative_minimum
 
 #: Refined scores are no probabilities. Their softmax gives a perfect score these odds.
 _ODDS = 49
 _N_ALTERNATIONS = 3
+#: By so many, bootstrap samples may differ from the rows in the share of a class.
+_STANDARD_ERRORS = 4
 _CELLS_AT_ONCE = 1 << 20
 
 
@@ -97,6 +110,12 @@ class LeafRefinement:
         table, pool = evidence.table, evidence.pool.only(kept)
         if pool.link not in (None, "identity"):
             raise ValueError(f"least squares cannot refine trees under the link {pool.link!r}")
+        if any(tree.gains is not None for tree in pool.trees):
+            raise ValueError(
+                "it fits the leaves to the target, which would undo the aim of the trees' "
+                "criterion. Use a combiner such as average or hierarchical_shrinkage"
+            )
+        table = table if table.is_regression else _with_class_totals_of(evidence.pool, table)
         truth = truth_of(table)
         weights, bias, offset = pool.weights, pool.bias, np.zeros(1)
         if bias is None:  # centred, so that a lower weight draws a tree toward the mean
@@ -122,6 +141,18 @@ class LeafRefinement:
             return AdditiveRule(own, weights, bias=bias, link="identity")
         sharpness = math.log(_ODDS * max(table.n_classes - 1, 1))
         return AdditiveRule(own, sharpness * weights, bias=sharpness * bias, link="softmax")
+
+
+def _with_class_totals_of(pool: Pool, table: Table) -> Table:
+    """The rows, with each class as heavy as the trees had it, so that class weights still hold."""
+    # Unequal votes are AdaBoost's, in which only the first tree had the user's weights.
+    trees = pool.trees[:1] if np.ptp(pool.weights) else pool.trees
+    wanted = np.mean([tree.counts[0] / tree.cover[0] for tree in trees], axis=0)
+    found = np.bincount(table.y, table.weights, table.n_classes) / table.weights.sum()
+    sampling_errors = np.sqrt(found / (len(table) * len(trees)))
+    if (np.abs(wanted - found) <= _STANDARD_ERRORS * sampling_errors).all():
+        return table
+    return table.with_weights(table.weights * (wanted / np.where(found > 0, found, 1))[table.y])
 
 
 @attrs.frozen(eq=False)

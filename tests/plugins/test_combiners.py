@@ -120,3 +120,33 @@ def test_with_l1_the_trees_weights_are_a_non_negative_lasso(monkeypatch):
     model.set_params(combiner="leaf_refinement(l1=0.1)").fit(X, y)
     assert model.selected_.tolist() == np.flatnonzero(expected).tolist() != list(range(30))
     assert model.model_.pool.weights == pytest.approx(expected[expected > 0], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"tree": silvics.TreeClassifier(class_weight="balanced", max_depth=2)},
+        {"tree": silvics.TreeClassifier(max_depth=2), "pool": "balanced_forest(n_trees=10)"},
+    ],
+)
+def test_leaf_refinement_keeps_the_weights_that_the_classes_had(options):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 2))
+    y = X[:, 0] + random.normal(size=2000) > 2.2
+    options = {"pool": "random_forest(n_trees=10)", "random_state": 0} | options
+    model = EnsembleClassifier(combiner="leaf_refinement", **options).fit(X[:1000], y[:1000])
+    assert model.predict(X[1000:])[y[1000:]].mean() > 0.6  # unweighted, the recall is under 0.3
+
+
+def test_leaf_refinement_does_not_turn_an_uplift_forest_into_one_of_the_outcome():
+    X, y = make_friedman1(60, random_state=0)
+    model = EnsembleRegressor("uplift", "bagging(n_trees=3)", combiner="leaf_refinement")
+    with pytest.raises(ComponentError, match="undo the aim"):
+        model.fit(X, y, extra={"treatment": np.arange(60) % 2})
+
+
+@pytest.mark.parametrize("combiner", ["leaf_refinement", "distil", "lca"])
+def test_a_combiner_that_may_break_a_monotonic_constraint_is_refused(combiner):
+    model = EnsembleClassifier(silvics.TreeClassifier(monotonic_cst=[1]), combiner=combiner)
+    with pytest.raises(ValueError, match=f"monotonic_cst need not hold under .*{combiner}"):
+        model.fit([[0], [1]], [0, 1])

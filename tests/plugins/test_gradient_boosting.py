@@ -151,8 +151,10 @@ def test_a_loss_that_cannot_work_is_refused_with_the_reason(options, message):
 
 
 @pytest.mark.parametrize("pool", ["gradient_boosting", "blend"])
-def test_a_criterion_with_values_of_its_own_is_refused(pool):
+def test_a_criterion_with_an_aim_or_values_of_its_own_is_refused(pool):
     X, y = make_friedman1(60, random_state=0)
+    with pytest.raises(ComponentError, match="an aim or values of its own"):
+        EnsembleClassifier("fair(protected=g)", pool).fit(X, y > 14, extra={"g": X[:, 0] > 0.5})
     with pytest.raises((ComponentError, ValueError), match="values of its own"):
         EnsembleRegressor("uplift", pool).fit(X, y, extra={"treatment": np.arange(60) % 2})
 

@@ -38,7 +38,7 @@ from silvics.estimators.scoring import make_score, reads_rows, score_on_rows
 from silvics.estimators.sklearn_pool import SklearnForest
 from silvics.estimators.tree import TreeClassifier, TreeEstimator, TreeRegressor
 from silvics.protocols import AnySelector, Combiner, PoolGenerator
-from silvics.registry import check_targets, declared, defaults, resolve
+from silvics.registry import check_targets, declared, defaults, describe, resolve
 from silvics.tree.tree import Tree
 
 #: The share that `validation="auto"` holds out, when anything has to estimate accuracy.
@@ -207,6 +207,13 @@ class EnsembleEstimator(EnsembleBase):
         self._check_settings()
         tree, source, selector = self._template()._settings(), self._source(), self._selector()
         combiner = self._combiner(source)
+        if tree.limits.monotonic_cst and (
+            is_dynamic(combiner) or declared(combiner, "needs_trees")
+        ):
+            raise ValueError(
+                f"monotonic_cst need not hold under {describe('combiner', combiner)!r}. Use a "
+                "combiner that gives whole trees fixed weights, such as average or caruana"
+            )
         is_fitted = isinstance(source, Model) or declared(source, "any_fitted")
         chosen_by_user = selector, None if self.combiner is None else combiner
         judges = any(declared(each, "needs_validation") for each in chosen_by_user)

@@ -211,14 +211,14 @@ class GradientBoosting:
 
 
 def require_plain_values(table: Table, grower: Grower) -> None:
-    """Refuse a criterion such as `uplift`, whose predictions a loss would silently replace."""
+    """Refuse a criterion such as `uplift` or `fair`, whose aim a loss would silently replace."""
     stump = grower.grow(table.weights, max_depth=1)
     predicted, truth = stump.normalised(stump.values)[0], truth_of(table)
     mean = np.average(truth, axis=0, weights=table.weights)
-    if np.abs(predicted - mean).max() > 1e-6 * np.abs(truth).max():
+    if stump.gains is not None or np.abs(predicted - mean).max() > 1e-6 * np.abs(truth).max():
         raise ValueError(
-            "boosting predicts the target, and this criterion predicts values of its own. Use the "
-            "default criterion, or a pool such as random_forest"
+            "boosting follows its loss, and this criterion has an aim or values of its own. Use "
+            "the default criterion, or a pool such as random_forest"
         )
 
 
