@@ -80,7 +80,8 @@ def test_a_large_table_gets_smaller_forests_and_fewer_boosters(monkeypatch):
     monkeypatch.setattr(blend, "_MANY_ROWS", 50)
     X, y = make_friedman1(50, random_state=0)
     table = Table(Schema(tuple(Feature(f"x{at}") for at in range(10))), X, y=y)
-    fitter = blend._Fitter(table, Grower(table, "squared_error"), np.random.default_rng(0))
+    grower = Grower(table, "squared_error")
+    fitter = blend._Fitter(table, table.originals(), grower, np.random.default_rng(0))
     assert [len(kind.pool) for kind in fitter.kinds(15)] == [10, 10, 10, 3]
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from silvics.arrays import Array, Bools, Floats, Ints
+from silvics.data.copies import targets_follow
 from silvics.data.schema import FEW_VALUES, Feature, Level, Ranks
 from silvics.data.table import Table
 
@@ -29,8 +30,6 @@ STEP = 0.7
 #: Between the scores of two classes' values: more steps than any score has.
 _CLASS_GAP = 1e9
 _NEARLY_ALL = 0.9
-#: If a larger share of the rows have the inputs of a row of another target, rows repeat by chance.
-_MOST_CONFLICTS = 0.25
 #: So many distinct rows, beyond one for each value, can show that values matter without copies.
 _ENOUGH_TO_TEST = 30
 #: The rows' worth of the overall mean in a score, at least; and if values seem not to matter.
@@ -123,9 +122,7 @@ def _sample_of(
     """The sample, and each row's entry in it. Folds come from hashes, and so need no seed."""
     keys = _hashed(inputs, outcome)
     n_inputs, n_keys = _n_distinct(inputs), _n_distinct(keys)
-    # Rows of the commonest target do not count, as they agree by chance if the others are rare.
-    n_uncommon = n_keys - pd.Series(outcome[~pd.Series(keys).duplicated()]).value_counts().max()
-    if may_be_copies and n_keys - n_inputs <= _MOST_CONFLICTS * n_uncommon:
+    if may_be_copies and targets_follow(inputs, outcome):
         # Equal inputs have equal targets, so equal rows are copies, as after oversampling.
         # A copy is no further evidence, and in another fold it would give the label away.
         seeds = inputs

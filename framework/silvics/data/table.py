@@ -6,6 +6,7 @@ from attrs.converters import optional
 from numpy.typing import ArrayLike
 
 from silvics.arrays import Array, Floats, Ints, Matrix, as_floats, read_only
+from silvics.data.copies import find_originals
 from silvics.data.extra import Extra, as_extra
 from silvics.data.given import GivenRows
 from silvics.data.schema import Schema
@@ -172,6 +173,10 @@ class Table:
         if len(rows) == 0:
             return np.empty(0)
         return np.asarray(self.matrix[rows, features], dtype=float).ravel()
+
+    def originals(self) -> Ints:
+        """For each row, the first row that it is a copy of, or itself. Keep copies in one fold."""
+        return find_originals(self.matrix, self.targets)
 
     def take(self, rows: slice | Ints) -> "Table":
         """The table of some rows."""

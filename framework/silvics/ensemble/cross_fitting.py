@@ -8,7 +8,7 @@ import numpy as np
 
 from silvics.arrays import Floats, Ints
 from silvics.data.table import Table
-from silvics.ensemble.folds import out_of_fold
+from silvics.ensemble.folds import has_copies, out_of_fold
 from silvics.ensemble.members import Member
 from silvics.ensemble.pool import Pool
 from silvics.tree.tree import Tree
@@ -40,7 +40,7 @@ def with_out_of_sample(
         inner = member.predictor
         if isinstance(inner, Pool) and inner.times_drawn is not None and not has_leaky_bags:
             bagged = inner.out_of_bag(table)
-            if not np.isnan(bagged).any():
+            if not (np.isnan(bagged).any() or has_copies(table)):
                 return bagged
         return cross_fitted()[:, position]
 

@@ -19,7 +19,7 @@ from silvics.data.decoding import rows_like, template_of
 from silvics.data.encoding import as_source, encode_table, learn_schema
 from silvics.data.labels import find_classes
 from silvics.data.table import Table
-from silvics.ensemble.folds import out_of_fold
+from silvics.ensemble.folds import has_copies, out_of_fold
 from silvics.ensemble.members import Member, WholeModel, in_columns_of
 from silvics.ensemble.pool import Pool
 from silvics.errors import ComponentError
@@ -136,6 +136,7 @@ def _member(estimator: Any, table: Table, seed: int) -> Member:
         and parameters.get("n_estimators", 0) >= _LEAST_TREES_FOR_OUT_OF_BAG
         and (table.weights == 1).all()  # a heavy row is in every sample
         and (_predicts_by_its_model(estimator) or not isinstance(estimator, Estimator))
+        and not has_copies(table)
     )
     fitted, whole = _fit(
         clone(estimator).set_params(oob_score=True) if has_bags else estimator, table
@@ -178,7 +179,7 @@ def _bagged_members(bagging: Any, table: Table, seed: int) -> list[Member]:
         models = _bagged_models(bagging, np.asarray(getattr(bagging, "classes_", ())), table)
         return [_fitted_elsewhere(each, table) for each in models]
     bagging, whole = _fit(_seeded(bagging, seed), table)
-    unweighted = table.with_weights(np.ones(len(table)))
+    unweighted, originals = table.with_weights(np.ones(len(table))), table.originals()
 
     def member(model: WholeModel, sample: Ints) -> Member:
         """A row that it drew is predicted by a copy, fitted on its sample less the row's fold."""
@@ -190,7 +191,8 @@ def _bagged_members(bagging: Any, table: Table, seed: int) -> list[Member]:
         @functools.cache
         def out_of_sample() -> Floats:
             predictions = Member(model, table.n_classes).ask(table)
-            predictions[sample] = _cross_validated(model.model, sample_of, table, seed)[sample]
+            seen = np.isin(originals, originals[sample])
+            predictions[seen] = _cross_validated(model.model, sample_of, table, seed)[seen]
             return predictions
 
         return Member(model, table.n_classes, out_of_sample=out_of_sample)

@@ -71,7 +71,8 @@ class Blend:
         require_plain_values(table, grower)
         if len(table) == 1:
             return Pool([grower.grow(table.weights)])
-        kinds = _Fitter(table, grower, np.random.default_rng(seed)).kinds(self.n_trees)
+        fitter = _Fitter(table, table.originals(), grower, np.random.default_rng(seed))
+        kinds = fitter.kinds(self.n_trees)
         weights = _weights(np.array([kind.out_of_fold for kind in kinds]), table)
         if table.is_regression:
             kinds = [_stretched(kind, weights.sum(), table) for kind in kinds]
@@ -82,6 +83,7 @@ class Blend:
 @attrs.frozen(eq=False)
 class _Fitter:
     table: Table
+    originals: Ints
     grower: Grower
     random: np.random.Generator
 
@@ -153,7 +155,7 @@ class _Fitter:
         return sums
 
     def _folds(self, n_folds: int) -> list[Ints]:
-        return stratified_folds(self.table, n_folds, self._seed())
+        return stratified_folds(self.table, self.originals, n_folds, self._seed())
 
     def _seed(self) -> int:
         return int(self.random.integers(2**31))

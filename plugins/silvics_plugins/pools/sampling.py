@@ -1,4 +1,4 @@
-"""Rows drawn without replacement: subsamples, and stratified folds."""
+"""Rows drawn without replacement: subsamples, and stratified folds that keep copies together."""
 
 import math
 
@@ -16,16 +16,23 @@ def subsample(weights: Floats, share: float, random: np.random.Generator) -> Flo
     return drawn
 
 
-def stratified_folds(table: Table, n_folds: int, seed: int) -> list[Ints]:
-    """The rows of each fold. None is empty, so a tiny table has fewer."""
-    order = stratified_order(table, seed)
-    return [np.sort(order[fold::n_folds]) for fold in range(min(n_folds, len(order)))]
+def stratified_folds(table: Table, originals: Ints, n_folds: int, seed: int) -> list[Ints]:
+    """The rows of each fold, given `table.originals()`. None is empty, so there may be fewer."""
+    order = _stratified_originals(table, originals, seed)
+    folds = (order[fold::n_folds] for fold in range(min(n_folds, len(order))))
+    return [np.flatnonzero(np.isin(originals, fold)) for fold in folds]
 
 
 def stratified_share(table: Table, share: float, seed: int) -> Ints:
     """A share of the rows, which leaves out at least one row of each class."""
-    order = stratified_order(table, seed)
+    originals = table.originals()
+    order = _stratified_originals(table, originals, seed)
     is_taken = np.diff(np.floor(np.arange(len(order) + 1) * share)) > 0
     if not table.is_regression:
         is_taken[np.unique(table.y[order], return_index=True)[1]] = False
-    return np.sort(order[is_taken])
+    return np.flatnonzero(np.isin(originals, order[is_taken]))
+
+
+def _stratified_originals(table: Table, originals: Ints, seed: int) -> Ints:
+    weights = np.bincount(originals, table.weights, len(table)).astype(float)
+    return stratified_order(table.with_weights(weights), seed)
