@@ -130,3 +130,34 @@ def test_a_forest_that_cannot_be_judged_out_of_bag_is_refused():
     for reason, forest in refused.items():
         with pytest.raises(ValueError, match=reason):
             oob_importances(forest, X, Y)
+
+
+NOISY = X[:, 0] + 0.3 * RANDOM.normal(size=600)
+
+
+@pytest.mark.parametrize("library", [silvics, ensemble])
+def test_copied_rows_do_not_make_noise_important(library):
+    rows = np.tile(np.arange(300), 2)
+    forest = library.RandomForestRegressor(20, random_state=0).fit(X[rows], NOISY[rows])
+    signal, *noise = oob_importances(forest, X[rows], NOISY[rows])
+    assert max(noise) < signal / 10
+
+
+def test_an_oversampled_class_is_judged_by_folds():
+    is_rare = NOISY > 1.1
+    rows = np.repeat(np.arange(600), np.where(is_rare, 12, 1))
+    forest = RandomForestClassifier(30, random_state=0).fit(X[rows], is_rare[rows])
+    signal, *noise = oob_importances(forest, X[rows], is_rare[rows])
+    assert signal > 0.05
+    assert max(noise) < signal / 2
+
+
+def test_scikit_learns_forest_is_refused_if_no_tree_can_judge_its_rare_class():
+    is_rare = NOISY > 1.1
+    rows = np.repeat(np.arange(600), np.where(is_rare, 12, 1))
+    forest = ensemble.RandomForestClassifier(30, random_state=0)
+    with pytest.raises(ValueError, match="every tree's sample"):
+        oob_importances(forest.fit(X[rows], is_rare[rows]), X[rows], is_rare[rows])
+    if hasattr(forest, "_sample_weight"):  # from 1.9 on, rows are drawn by their weights
+        with pytest.raises(ValueError, match="every tree's sample"):
+            oob_importances(forest.set_params(class_weight="balanced").fit(X, is_rare), X, is_rare)

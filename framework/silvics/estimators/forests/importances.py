@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from silvics.arrays import Floats, Ints
+from silvics.arrays import Bools, Floats, Ints
 from silvics.data.encoding import encode_table
 from silvics.data.table import Table
 from silvics.ensemble.model import Model
@@ -22,6 +22,11 @@ from silvics.threads import map_threads
 from silvics.tree.tree import Tree
 
 _NAME = "oob_importances"
+#: A row with so many copies is out of bag in under 1% of the trees. A larger share of such rows
+#: than this would bias the result.
+_MANY_COPIES, _MOST_UNJUDGED = 5, 0.1
+#: From a tree's position to how often its sample drew each row.
+TimesDrawn = Callable[[int], Ints]
 
 
 def oob_importances(
@@ -72,8 +77,16 @@ def oob_importances(
     model.require(_NAME, projections=True, several_targets=True)
     n_jobs = getattr(forest, "n_jobs", None) if n_jobs is None else n_jobs
     table, seed = encode_table(X, model.schema, model.classes, y), draw_seed(random_state)
+    originals = table.originals()
+    is_oversampled = np.mean(np.bincount(originals)[originals] >= _MANY_COPIES) > _MOST_UNJUDGED
     if not isinstance(forest, Estimator):
-        return _mean_rises(model.trees, *_sklearn_samples(forest, model, table), seed, n_jobs)
+        table, times_drawn = _sklearn_samples(forest, model, table)
+        if is_oversampled or _never_out(table, times_drawn, len(model.trees)).any():
+            raise ValueError(
+                "Weights or copies put some rows into every tree's sample, so no tree can be "
+                "judged on them. Fit a Silvics forest, which is then cross-validated"
+            )
+        return _mean_rises(model.trees, table, _with_copies(times_drawn, originals), seed, n_jobs)
     if not hasattr(forest, "_bags"):
         raise TypeError(
             f"This {type(forest).__name__} does not keep its samples. {_NAME} takes "
@@ -88,22 +101,33 @@ def oob_importances(
         )
     if any(bag.times_drawn is None for bag in bags):
         raise _no_rows_out_of_bag()
-    never_out = np.zeros(len(table), bool)
-    if rows.weights is not None:
-        table = table.with_weights(rows.weights)
-        never_out = functools.reduce(np.logical_and, (bag.times() > 0 for bag in bags))
-    if needs_folds(model, rows, never_out).any():
+    table = table if rows.weights is None else table.with_weights(rows.weights)
+
+    def times(tree: int) -> Ints:
+        return bags[tree].times()
+
+    if is_oversampled or needs_folds(model, rows, _never_out(table, times, len(bags))).any():
         return _by_folds(model, rows, X, y, seed, n_jobs)
-    return _mean_rises(model.trees, table, lambda tree: bags[tree].times(), seed, n_jobs)
+    return _mean_rises(model.trees, table, _with_copies(times, originals), seed, n_jobs)
+
+
+def _never_out(table: Table, times_drawn: TimesDrawn, n_trees: int) -> Bools:
+    """Under unequal weights, the rows that every tree drew."""
+    if not np.ptp(table.weights):
+        return np.zeros(len(table), bool)
+    return functools.reduce(np.logical_and, (times_drawn(tree) > 0 for tree in range(n_trees)))
+
+
+def _with_copies(times_drawn: TimesDrawn, originals: Ints) -> TimesDrawn:
+    """A tree that drew a row has seen all its copies."""
+    return lambda tree: np.bincount(originals, times_drawn(tree))[originals]
 
 
 def _no_rows_out_of_bag() -> ValueError:
     return ValueError(f"{_NAME} needs rows that a tree did not draw. Fit with bootstrap=True")
 
 
-def _sklearn_samples(
-    forest: Any, model: Model, table: Table
-) -> tuple[Table, Callable[[int], Ints]]:
+def _sklearn_samples(forest: Any, model: Model, table: Table) -> tuple[Table, TimesDrawn]:
     """The rows as scikit-learn's trees see them, and how often each tree drew each."""
     samples = getattr(forest, "estimators_samples_", None)
     if samples is None:
@@ -113,6 +137,8 @@ def _sklearn_samples(
     is_as_long = getattr(forest, "_n_samples", None) == len(table)
     if not is_as_long or len(np.unique(first.apply(table.take(samples[0])))) < first.n_leaves:
         raise ValueError(f"{_NAME} needs the very rows that the forest was fitted on, in order")
+    if (weights := getattr(forest, "_sample_weight", None)) is not None:
+        table = table.with_weights(weights)
     return table, lambda tree: np.bincount(samples[tree], minlength=len(table))
 
 

@@ -33,7 +33,9 @@ def folds(
     """Each fold's rows, and on them a pool that was grown, ranks and all, on the other rows."""
     source = with_options("pool", settings.source, {"n_trees": n_trees, "first_tree": 0})
     settings = attrs.evolve(settings, source=source)
-    fold_of = np.random.default_rng(settings.seed).permutation(len(table)) % N_FOLDS
+    fold_of = (
+        np.random.default_rng(settings.seed).permutation(len(table))[table.originals()] % N_FOLDS
+    )
     for fold in np.unique(fold_of):
         held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
         yield held, grow_pool(settings, table.take(rest), table.take(held), n_jobs).validation
