@@ -124,6 +124,21 @@ def test_a_regressor_is_fitted_without_the_extra_columns_and_predicts_numbers(cl
     assert "no probabilities" in cli("predict", "m", "test.csv", "--proba").err
 
 
+def test_each_of_several_targets_gets_its_own_columns(cli):
+    X = pd.DataFrame({"x": [1, 2, 3]})
+    X.to_csv("x.csv", index=False)
+    labels = pd.DataFrame({"big": [False, True, True], "kind": list("abc")})
+    silvics.save(silvics.TreeClassifier().fit(X, labels), "labels.silvics")
+    printed = table(cli("predict", "labels.silvics", "x.csv", "--proba"))
+    assert (
+        printed[["prediction_0", "prediction_1"]].to_numpy().tolist() == labels.to_numpy().tolist()
+    )
+    assert printed[["proba_0_True", "proba_1_c"]].to_numpy().tolist() == [[0, 0], [1, 0], [1, 1]]
+    numbers = [[1.0, 4.0], [2.0, 5.0], [3.0, 9.0]]
+    silvics.save(silvics.TreeRegressor().fit(X, numbers), "numbers.silvics")
+    assert table(cli("predict", "numbers.silvics", "x.csv")).to_numpy().tolist() == numbers
+
+
 def test_predict_says_what_it_skipped_and_errors_name_flags(cli):
     Path("new.csv").write_text("Stock list\n" + Path("test.csv").read_text())
     assert "skipped line 1 ('Stock list')" in cli("predict", "tree.silvics", "new.csv").err

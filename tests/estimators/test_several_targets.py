@@ -155,3 +155,10 @@ def test_too_many_classes_for_the_rows_are_refused(monkeypatch):
     monkeypatch.setattr(statistics, "MAX_CLASS_CELLS", 5 * N - 1)
     with pytest.raises(ValueError, match="300 rows and 5 classes"):
         TreeClassifier().fit(X, CLASSES)
+
+
+def test_the_score_is_the_share_of_rows_in_which_every_target_is_right():
+    y = pd.DataFrame({"high": CLASSES[:, 0] == 1, "kind": np.array(list("abc"))[CLASSES[:, 1] - 5]})
+    tree = TreeClassifier(max_depth=3).fit(X, y)
+    is_right = [tuple(own) == row for own, row in zip(tree.predict(X), y.itertuples(index=False))]
+    assert 0.3 < tree.score(X, y, WEIGHTS) == pytest.approx(WEIGHTS[is_right].sum() / WEIGHTS.sum())

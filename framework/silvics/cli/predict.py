@@ -4,13 +4,16 @@ import csv
 import io
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from silvics.cli.model_files import Data, Jobs, ModelFile, Out, check_out, emit
 from silvics.cli.plugin_files import PluginFiles, load_plugin_files
 from silvics.cli.reading import note_reading, with_reading_options
+
+if TYPE_CHECKING:
+    from silvics.ensemble.model import Model
 
 _NOT_CSV = (
     ".tsv", ".tab", ".arff", ".xls", ".xlsx", ".xlsm", ".ods", ".parquet", ".pq", ".json", ".jsonl",
@@ -54,8 +57,6 @@ def predict(
         raise ValueError(
             f"{model} has no quantiles. Fit one with --regression --model quantile_forest"
         )
-    if fitted.schema.n_targets > 1:
-        raise ValueError(f"{model} has several targets; predict them in Python, after silvics.load")
     if proba and fitted.is_regression:
         raise ValueError(f"{model} predicts a number, so it has no probabilities for --proba")
     notes: list[str] = []
@@ -65,7 +66,7 @@ def predict(
         emit(_quantiles_csv(estimator.set_params(n_jobs=jobs), rows, quantile or []), out)
     else:
         chunks = (fitted.predict_proba(batch.X, jobs) for batch in batches)
-        emit(_predictions_csv(list(map(str, fitted.classes)), chunks, proba), out)
+        emit(_predictions_csv(fitted, chunks, proba), out)
     note_reading(data, notes)
 
 
@@ -85,19 +86,24 @@ def _quantiles_csv(forest: Any, batches: Iterable[Any], asked: list[float]) -> I
         header = ""
 
 
-def _predictions_csv(labels: list[str], chunks: Iterable[Any], with_proba: bool) -> Iterator[str]:
+def _predictions_csv(model: "Model", chunks: Iterable[Any], with_proba: bool) -> Iterator[str]:
     """CSV for each chunk of probabilities, or of numbers. The header waits for the first."""
-    cells = list(map(_cell, labels))
-    names = [_cell(f"proba_{label}") for label in labels if with_proba]
-    header = ",".join(["prediction", *names]) + "\n"
-    for proba in chunks:
-        if labels:
-            lines = [cells[best] for best in proba.argmax(axis=1).tolist()]
-        else:
-            lines = list(map(repr, proba[:, 0].tolist()))
-        if with_proba:
-            lines = [",".join([line, *map(repr, row)]) for line, row in zip(lines, proba.tolist())]
-        yield header + "".join(f"{line}\n" for line in lines)
+    by_target, n_targets = model.schema.by_target, model.schema.n_targets
+    suffixes = [f"_{target}" for target in range(n_targets)] if n_targets > 1 else [""]
+    classes = [] if model.is_regression else by_target(model.classes)
+    names = [f"prediction{suffix}" for suffix in suffixes]
+    if with_proba:
+        names += [f"proba{end}_{label!s}" for end, own in zip(suffixes, classes) for label in own]
+    header = ",".join(map(_cell, names)) + "\n"
+    cells = [[_cell(str(label)) for label in own] for own in classes]
+    for outputs in chunks:
+        columns = [
+            [own[best] for best in proba.argmax(axis=1).tolist()]
+            for own, proba in zip(cells, by_target(outputs))
+        ]
+        if with_proba or model.is_regression:
+            columns += [list(map(repr, column)) for column in outputs.T.tolist()]
+        yield header + "".join(",".join(row) + "\n" for row in zip(*columns))
         header = ""
 
 

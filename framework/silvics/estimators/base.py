@@ -4,8 +4,10 @@ from contextlib import suppress
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
 
 from silvics.arrays import Array, Floats
@@ -179,6 +181,25 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         array `[row]`, or `[row, target]` with several targets
         """
         return self._decided(self._outputs(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With several targets, a row is right only if all of them are.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+        y : array `[row]`, or `[row, target]` with several targets
+        sample_weight : array `[row]`, optional
+
+        Returns
+        -------
+        float
+        """
+        predicted = self.predict(X)
+        if predicted.ndim == 1 or np.shape(y) != predicted.shape or issparse(y):
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        is_right = (np.asarray(y, object) == predicted).all(axis=1)
+        return float(np.average(is_right, weights=sample_weight))
 
     def _decided(self, outputs: Floats) -> Array:
         """What `predict` gives for some outputs `[row, column]`."""
