@@ -7,11 +7,14 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -362,3 +365,23 @@ def test_a_search_among_stored_predictions_skips_rows_of_no_weight():
 def test_unsound_stored_predictions_are_refused(predictions, y, message):
     with pytest.raises(ValueError, match=message):
         Evidence.of_predictions(predictions, y)
+
+
+def test_a_wrapper_passes_the_weights_on():
+    weights, search = np.where(Y == "a", 9.0, 1.0), GridSearchCV(LogisticRegression(), {"C": [1]})
+    model = EnsembleClassifier(pool=[search]).fit(X, Y, weights)
+    expected = LogisticRegression().fit(X, Y, weights).predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(X), expected)
+
+
+def test_a_member_that_holds_a_frozen_model_is_not_judged_on_the_training_rows():
+    member = CalibratedClassifierCV(FrozenEstimator(KNeighborsClassifier(1).fit(X, NOISE)))
+    with pytest.raises(ValueError, match="fitted elsewhere"):
+        seen_by_a_selector([member], X, NOISE)
+    assert seen_by_a_selector([member], X, NOISE, validation="training").accuracy == [1]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_stored_probabilities_in_frames_are_matched_to_the_classes_by_name(frame):
+    members = [frame({name: 1.0 * (name == Y) for name in names}) for names in ("cab", "bac")]
+    assert Evidence.of_predictions(members, Y).accuracy.tolist() == [1, 1]

@@ -99,7 +99,7 @@ class Evidence:
             Each row's weight.
         classes : array, optional
             The label of each column. By default they are the sorted labels of `y`; or, if `y`
-            lacks some, the column numbers.
+            lacks some, the column numbers. Frames that name those labels are then matched by name.
         seed : int, default=0
             For selectors and combiners that draw at random.
         n_jobs : int, optional

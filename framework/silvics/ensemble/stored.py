@@ -23,7 +23,8 @@ def stored_pool(
     classes: ArrayLike | None,
 ) -> tuple[Pool, Table]:
     """The table has one constant feature. A large array of floats is not copied."""
-    predictions = np.asarray(list(given.values()) if isinstance(given, Mapping) else given)
+    members = list(given.values()) if isinstance(given, Mapping) else given
+    predictions = np.asarray(members)
     if predictions.dtype not in (np.float32, np.float64):
         predictions = predictions.astype(float)
     if predictions.ndim not in (2, 3) or not predictions.size:
@@ -46,6 +47,9 @@ def stored_pool(
             "For regression, give y as floats."
         )
     known = np.empty(0) if is_regression else _classes(classes, labels, n_columns)
+    if isinstance(members, list | tuple) and not is_regression and classes is None:
+        for own, member in zip(predictions, members):  # the array is then a copy
+            own[:] = own[:, _columns_of(known, member)]
     if labels is not None:
         labels = as_target(labels) if is_regression else encode_labels(labels, known)
     source = GivenRows(None, n_rows)
@@ -53,6 +57,12 @@ def stored_pool(
     if sample_weight is not None:
         table = without_weightless(table, sample_weight)
     return Pool(Member(StoredPredictions(own), len(known)) for own in read_only(predictions)), table
+
+
+def _columns_of(classes: Array, member: object) -> list[int] | slice:
+    """Where each class is in a frame whose columns are named after them, as a file's may be."""
+    names, wanted = list(map(str, getattr(member, "columns", ()))), list(map(str, classes))
+    return list(map(names.index, wanted)) if sorted(names) == sorted(wanted) else slice(None)
 
 
 def _are_classes(labels: Array, predictions: Array) -> bool:

@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from silvics.arrays import Array, Floats, Ints
 from silvics.data.decoding import rows_like, template_of
@@ -26,6 +27,7 @@ from silvics.errors import ComponentError
 from silvics.estimators.base import Estimator
 from silvics.estimators.fitted import thawed
 from silvics.formats.sklearn_import import TREES
+from silvics.registry import signature_of
 
 #: With fewer trees, some row may well be in every sample.
 _LEAST_TREES_FOR_OUT_OF_BAG = 30
@@ -53,6 +55,11 @@ def is_fitted(estimator: Any) -> bool:
     except NotFittedError:
         return False
     return True
+
+
+def _holds_frozen(estimator: Any) -> bool:
+    """Whether a part of it stays fitted in every fold, as under `CalibratedClassifierCV`."""
+    return any(isinstance(part, FrozenEstimator) for part in estimator.get_params().values())
 
 
 @attrs.frozen(repr=False)
@@ -97,7 +104,7 @@ class EstimatorPool:
 
     @property
     def any_fitted(self) -> bool:
-        return any(map(is_fitted, self._estimators))
+        return any(is_fitted(each) or _holds_frozen(each) for each in self._estimators)
 
     def generate(self, table: Table, grower: object, seed: int) -> Pool:
         if isinstance(self.given, list | tuple):
@@ -129,6 +136,8 @@ def _member(estimator: Any, table: Table, seed: int) -> Member:
         classes = np.asarray(getattr(estimator, "classes_", ()))
         return _fitted_elsewhere(_whole(thawed(estimator), classes, table), table)
     estimator = _seeded(estimator, seed)
+    if _holds_frozen(estimator):
+        return _fitted_elsewhere(_fit(estimator, table)[1], table)
     parameters = estimator.get_params(deep=False)
     has_bags = (
         parameters.get("bootstrap") is True
@@ -277,6 +286,10 @@ def _weights_for(estimator: Any, table: Table) -> dict[str, Any]:
     prefix, last = "", estimator
     while isinstance(last, Pipeline):
         prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
-    if not has_fit_parameter(last, "sample_weight"):
+    # A wrapper such as `GridSearchCV` takes any keyword, and passes it on.
+    parameters = signature_of(last.fit).parameters.values()
+    if not any(
+        each.name == "sample_weight" or each.kind == each.VAR_KEYWORD for each in parameters
+    ):
         raise ValueError(f"the rows have weights, and a {type(last).__name__} takes none")
     return {f"{prefix}sample_weight": np.array(table.weights)}
