@@ -117,9 +117,17 @@ def test_it_stops_early_on_noise_and_goes_on_with_a_signal():
 
 
 def test_a_class_of_one_row_is_never_held_out():
-    y = np.append(np.zeros(40, int), np.arange(1, 21))
+    y = np.append(np.arange(40) // 20, np.arange(2, 22))
     model = classifier(n_trees=1, held_out=0.5).fit(np.arange(60)[:, None], y)
-    assert model.trees_[0].counts[0].tolist() == [20] + [1] * 20
+    assert model.trees_[0].counts[0].tolist() == [10, 10] + [1] * 20
+
+
+def test_on_few_rows_it_stops_by_cross_validation_and_learns_from_all():
+    X, y = make_friedman1(60, random_state=0)
+    model = classifier(n_trees=60, held_out=0.1, patience=10).fit(X, np.arange(60) % 3 == 0)
+    assert len(model.trees_) < 15
+    assert model.trees_[0].cover[0] == 60
+    assert len(regressor(n_trees=60, held_out=0.1, max_depth=2).fit(X, y).trees_) > 30
 
 
 def test_rows_that_spread_over_branches_are_boosted_as_they_are_predicted():

@@ -13,10 +13,11 @@ from attrs.validators import ge, gt, in_, le, lt
 from silvics import Floats, Grower, Ints, Pool, Table, Tree
 from silvics_plugins._shared.brier import truth_of
 from silvics_plugins.pools.losses import LOSSES, Loss, derivatives_of
-from silvics_plugins.pools.sampling import stratified_share, subsample
+from silvics_plugins.pools.sampling import stratified_folds, stratified_share, subsample
 
-#: Fewer held-out rows than this would stop the boosting by chance, so none are held out.
-_FEWEST_HELD_OUT = 10
+#: Fewer held-out rows than this, beside those of the largest class, would stop the boosting by
+#: chance. Cross-validation then finds the number of rounds.
+_FEWEST_HELD_OUT, _N_FOLDS = 10, 5
 #: Newton's step overshoots where a probability or a rate is near 0. This bounds it, in logarithms.
 _LARGEST_LOG_STEP = 2.0
 #: The loss of separable classes falls for ever. A new low must add this share to its whole fall.
@@ -107,10 +108,17 @@ class GradientBoosting:
 
     def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
         require_plain_values(table, grower)
-        held_out = stratified_share(table, self.held_out, seed)
-        if len(held_out) < _FEWEST_HELD_OUT:
-            held_out = held_out[:0]
-        return self.boost(table, grower, [held_out], seed)[0]
+        booster = self
+        held_out: Ints = np.empty(0, np.intp)
+        if self.held_out and len(table) >= _FEWEST_HELD_OUT:
+            originals = table.originals()
+            share = stratified_share(table, originals, self.held_out, seed)
+            if _n_uncommon(table, share) >= _FEWEST_HELD_OUT:
+                held_out = share
+            else:
+                folds = stratified_folds(table, originals, _N_FOLDS, seed)
+                booster = attrs.evolve(self, n_trees=len(self.boost(table, grower, folds, seed)[0]))
+        return booster.boost(table, grower, [held_out], seed)[0]
 
     def boost(self, table: Table, grower: Grower, folds: list[Ints], seed: int) -> list[Pool]:
         """For each fold, a booster that does not learn from it.
@@ -220,6 +228,11 @@ def require_plain_values(table: Table, grower: Grower) -> None:
             "boosting follows its loss, and this criterion has an aim or values of its own. Use "
             "the default criterion, or a pool such as random_forest"
         )
+
+
+def _n_uncommon(table: Table, rows: Ints) -> int:
+    """How many of the rows are not of their largest class. In regression, all."""
+    return len(rows) - (0 if table.is_regression else np.bincount(table.y[rows], minlength=1).max())
 
 
 def _first_scores(table: Table, held_out: Ints, link: str) -> Floats:

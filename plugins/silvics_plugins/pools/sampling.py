@@ -23,9 +23,8 @@ def stratified_folds(table: Table, originals: Ints, n_folds: int, seed: int) -> 
     return [np.flatnonzero(np.isin(originals, fold)) for fold in folds]
 
 
-def stratified_share(table: Table, share: float, seed: int) -> Ints:
+def stratified_share(table: Table, originals: Ints, share: float, seed: int) -> Ints:
     """A share of the rows, which leaves out at least one row of each class."""
-    originals = table.originals()
     order = _stratified_originals(table, originals, seed)
     is_taken = np.diff(np.floor(np.arange(len(order) + 1) * share)) > 0
     if not table.is_regression:
