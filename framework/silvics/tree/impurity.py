@@ -11,7 +11,10 @@ from silvics.arrays import Floats
 from silvics.compiler.capture import in_any_order
 
 # Most counts are small whole numbers, and looking one up is several times faster than a logarithm.
-_N_LOG_N = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
+_LAST = (1 << 12) - 1
+_N_LOG_N = np.arange(_LAST + 1) * np.log2(np.arange(_LAST + 1).clip(1))
+#: Adding this to a small whole number leaves it in the low bits of the float, faster than `int()`.
+_ROUNDING_BIAS = 2.0**52
 
 
 def n_log_n(n: float) -> float:
@@ -32,7 +35,7 @@ def n_log_n(n: float) -> float:
     >>> float(silvics.n_log_n(8))
     24.0
     """
-    whole = int(min(max(n, 0.0), 4095.0))
+    whole = np.float64(n + _ROUNDING_BIAS).view(np.int64) & _LAST
     return _N_LOG_N[whole] if whole == n else n * math.log2(n)
 
 

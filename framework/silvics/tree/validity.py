@@ -10,7 +10,7 @@ from silvics.tree.tree import Tree
 
 
 def _require(holds: ArrayLike, otherwise: str) -> None:
-    if not np.all(holds):
+    if not (holds.all() if isinstance(holds, np.ndarray) else holds):
         raise ValueError(otherwise)
 
 
@@ -32,10 +32,11 @@ def check_tree(tree: Tree, schema: Schema, n_classes: int, signed: bool = False)
         tree.projections.check(schema)
         known = np.pad(known, (0, tree.projections.n_projections))
     _require(routing.feature < len(known), "a feature is out of range")
-    known, n_levels = np.append(known, 0)[routing.feature], np.diff(routing.level_start)
-    _require(n_levels.sum() == len(routing.levels), "its level lists are out of range")
-    _require((n_levels > 0) == (known > 0), "a node's split does not suit its feature's kind")
-    _require(routing.levels < known.repeat(n_levels), "a nominal value is out of range")
+    if known.any() or len(routing.levels):
+        known, n_levels = np.append(known, 0)[routing.feature], np.diff(routing.level_start)
+        _require(n_levels.sum() == len(routing.levels), "its level lists are out of range")
+        _require((n_levels > 0) == (known > 0), "a node's split does not suit its feature's kind")
+        _require(routing.levels < known.repeat(n_levels), "a nominal value is out of range")
     with np.errstate(over="ignore", invalid="ignore"):
         _check_cover(tree)
         check_values(tree, tree.values, signed)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import attrs
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from silvics import Floats, Grower, Ints, Pool, Table
 from silvics_plugins._shared.brier import truth_of
@@ -191,8 +191,11 @@ def _calibrated(forest: Kind, table: Table) -> Kind:
     # One row's worth of doubt, as in Platt scaling, or a perfect forest would be infinitely sharp.
     truth = (len(table) * truth_of(table) + 1 / table.n_classes) * table.weights[:, None]
 
+    totals, agreement = truth.sum(axis=1), np.vdot(truth, forest.out_of_fold)
+
     def log_loss(sharpness: float) -> float:
-        return float(-np.vdot(truth, log_softmax(sharpness * forest.out_of_fold, axis=1)))
+        normalisers = np.exp(sharpness * forest.out_of_fold) @ np.ones(table.n_classes)
+        return float(totals @ np.log(normalisers) - sharpness * agreement)
 
     best = minimize_scalar(log_loss, bounds=_SHARPNESS_RANGE, options={"xatol": 0.01}).x
     pool = Pool([forest.pool], [_SHARPENING * best], link="softmax")

@@ -108,9 +108,11 @@ class Codes:
             if sparse:
                 values = matrix.data[matrix.indptr[feature] : matrix.indptr[feature + 1]]
                 values = np.append(values, 0.0) if len(values) < matrix.shape[0] else values
+                parts.append(np.unique(values[values == values]))
             else:
-                values = matrix[:, feature].astype(float)
-            parts.append(np.unique(values[values == values]))
+                values = np.empty(self.columns["missing_code"][feature] + 1)
+                values[self._arrays[feature]] = matrix[:, feature]
+                parts.append(values[:-1])
         return np.concatenate(parts)
 
     @cached_property

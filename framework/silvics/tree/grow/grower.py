@@ -142,7 +142,7 @@ class Grower:
             wanted = "has none" if old is None else f"has them in the shape {old.rows.shape}"
             raise ValueError(f"the statistics have the shape {rows.shape}; the criterion {wanted}")
         ones = rows[:, old.weight_column : old.weight_column + 1]
-        if not (np.abs(rows).max() < _LARGEST_STATISTIC and (ones == 1).all()):
+        if not (max(rows.max(), -rows.min()) < _LARGEST_STATISTIC and (ones == 1).all()):
             raise ValueError(
                 "statistics must be numbers below 1e150, and keep their column of ones"
             )
