@@ -1,5 +1,6 @@
 import _thread
 import threading
+from unittest import mock
 
 import attrs
 import numpy as np
@@ -21,17 +22,19 @@ from silvics import (
     TreeRegressor,
     explain,
 )
-from silvics.explaining import edges, tree_shap
+from silvics.explaining import edges, few_rows, tree_shap
 from tests import samples
 from tests.reference.shapley import shapley
 
 
 def assert_is_shapleys(estimator, X):
-    """Both by the cover, and against some of the same rows."""
+    """By the cover; and against some of the same rows, by the ways for few rows and for many."""
     model = estimator.model_
     rows = model.table_of(X).values
-    for background, encoded in (None, None), (X[-3:], rows[-3:]):
-        values, base = explain(estimator, X, background=background)
+    against = X[-3:], rows[-3:]
+    for most_rows, background, encoded in (0, None, None), (0, *against), (len(rows), *against):
+        with mock.patch.object(few_rows, "MOST_ROWS", most_rows):
+            values, base = explain(estimator, X, background=background)
         for own, row in zip(values, rows[: None if background is None else 3]):
             wanted, wanted_base = shapley(model, row, encoded)
             np.testing.assert_allclose(own, wanted.reshape(own.shape), atol=1e-13)
@@ -117,6 +120,9 @@ def test_rows_that_are_merged_or_taken_in_parts_get_the_values_that_each_gets_al
     together = explain(model, X, background=X[:200])[0][:3]
     alone = [explain(model, X[:3], background=X[at : at + 1])[0] for at in range(200)]
     np.testing.assert_allclose(together, np.mean(alone, axis=0), atol=1e-14)
+    in_words = explain(model, X[:3], background=X[:200])[0]
+    np.testing.assert_allclose(in_words, together, atol=1e-14)
+    monkeypatch.setattr(few_rows, "MOST_ROWS", 0)
     monkeypatch.setattr("silvics.explaining.background._MOST_ROWS", 64)
     monkeypatch.setattr("silvics.explaining.background._MOST_PAIRS", 1)
     in_parts = explain(model, X[:3], background=X[:200], n_jobs=2)[0]
@@ -136,8 +142,9 @@ def test_against_a_background_values_are_those_of_shap():
 def test_a_hundred_features_that_are_all_needed_share_the_credit_equally():
     X = np.vstack([np.ones(100), 1 - np.eye(100)])
     model = TreeRegressor().fit(X, X.all(axis=1) * 1.0)
-    values, _ = explain(model, X[:1], background=np.zeros((1, 100)))
-    np.testing.assert_allclose(values, np.full((1, 100), 0.01))
+    for n_rows in 1, 20:
+        values, _ = explain(model, np.ones((n_rows, 100)), background=np.zeros((1, 100)))
+        np.testing.assert_allclose(values, np.full((n_rows, 100), 0.01))
 
 
 def test_a_path_of_hundreds_of_features_is_as_exact_as_a_short_one(monkeypatch):

@@ -16,6 +16,7 @@ from sklearn import ensemble, inspection
 
 import silvics
 from silvics.arrays import Array, Floats
+from silvics.explaining import few_rows
 from silvics.registry import defaults, resolve, task_of
 from silvics.tree.predict.router import WALKS_UNTIL_HOT
 
@@ -107,8 +108,9 @@ def _fit() -> None:
 
 def _explain() -> None:
     for forest, sample in _forests():
-        for background in None, sample.X[:2]:
-            silvics.explain(forest, sample.X[:2], background=background)
+        silvics.explain(forest, sample.X[:2])
+        for n_rows in 1, few_rows.MOST_ROWS + 1:
+            silvics.explain(forest, sample.X[:n_rows], background=sample.X[:2])
     gappy = _samples()[1]
     silvics.explain(gappy.fit({"missing": "fractional"}), gappy.X[:9], background=gappy.X[:9])
     X, y, _ = _samples()[3]

@@ -36,7 +36,7 @@ _SMALL_SUBTREE = 31
 _ROWS_TO_MERGE = 8
 _TABULATED = 64
 #: `[a, b]`: the Shapley weight (a − 1)! b! / (a + b)!
-_WEIGHTS = beta(np.arange(_TABULATED).clip(1)[:, None], np.arange(_TABULATED) + 1)
+WEIGHTS = beta(np.arange(_TABULATED).clip(1)[:, None], np.arange(_TABULATED) + 1)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
 _EMPTY = -1
 
@@ -135,7 +135,7 @@ def _new_workspace(flat: FlatModel, rows: Floats, background: Floats) -> Workspa
         slot_feature=np.zeros(n_levels, np.int64),
         by_group=np.empty((flat.most_features, len(rows))),
         losses=np.empty(len(rows)),
-        weights=_WEIGHTS,
+        weights=WEIGHTS,
     )
 
 
@@ -281,8 +281,8 @@ def _credit_leaf(work: Workspace, depth: int, outputs: Ints, amounts: Floats, ou
         own, other = work.pairs[pair, 0], work.pairs[pair, 1]
         n_own, n_other = explained.n_failed[depth, own], background.n_failed[depth, other]
         size = background.group_size[other]
-        losses[own] -= size * _weight(work.weights, n_own, n_other)
-        gain = size * _weight(work.weights, n_other, n_own)
+        losses[own] -= size * shapley_weight(work.weights, n_own, n_other)
+        gain = size * shapley_weight(work.weights, n_other, n_own)
         _add_to_slots(by_group[:, own], background.failed[depth, other], gain)
     for group in range(n_groups):
         _add_to_slots(by_group[:, group], explained.failed[depth, group], losses[group])
@@ -296,7 +296,7 @@ def _credit_leaf(work: Workspace, depth: int, outputs: Ints, amounts: Floats, ou
                 credit[rows[at]] += amount * values[groups[at]]
 
 
-def _weight(table: Floats, a: int, b: int) -> float:
+def shapley_weight(table: Floats, a: int, b: int) -> float:
     """(a − 1)! b! / (a + b)!, or any number if a is 0, since no feature then gets it."""
     if a < _TABULATED and b < _TABULATED:
         return float(table[a, b])

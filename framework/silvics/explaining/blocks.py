@@ -7,7 +7,7 @@ import numpy as np
 
 from silvics.arrays import Floats
 from silvics.data.table import Table
-from silvics.explaining import background as interventional, tree_shap
+from silvics.explaining import background as interventional, few_rows, tree_shap
 from silvics.explaining.edges import NO_OUTPUT, FlatModel
 from silvics.threads import map_threads, thread_count
 
@@ -25,6 +25,8 @@ def shap_values(
         add_values = functools.partial(tree_shap.add_values, flat)
     elif flat.edges.spreads.any() and (table.has_missing or background.has_missing):
         add_values = functools.partial(tree_shap.add_values_against, flat, background)
+    elif len(table) <= few_rows.MOST_ROWS:
+        add_values = functools.partial(few_rows.add_values, flat, background)
     else:
         add_values = functools.partial(interventional.add_values, flat, background)
         size = interventional.rows_at_once(flat, background)

@@ -104,7 +104,7 @@ class Codes:
         """The value of each code, for one numeric feature after another."""
         sparse = scipy.sparse.issparse(self._matrix)
         matrix, parts = self._matrix.tocsc() if sparse else self._matrix, [np.empty(0)]
-        for feature in np.flatnonzero(self.columns["n_levels"] == 0):
+        for feature in np.flatnonzero(self.columns["n_levels"] == 0).tolist():
             if sparse:
                 values = matrix.data[matrix.indptr[feature] : matrix.indptr[feature + 1]]
                 values = np.append(values, 0.0) if len(values) < matrix.shape[0] else values
