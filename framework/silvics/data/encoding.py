@@ -60,6 +60,8 @@ def as_source(X: Any) -> Source:
         source = _from_pandas(X)
     elif scipy.sparse.issparse(X) and X.ndim == 2:
         source = _from_sparse(X)
+    elif isinstance(X, np.ndarray):  # which narwhals takes long to turn down
+        source = _from_array(X)
     elif isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
         columns = [as_column(each) for each in frame.iter_columns()]
         source = Source(columns, frame.shape, frame.columns, named=True)
