@@ -10,7 +10,11 @@ from numpy.typing import ArrayLike
 from silvics.arrays import Floats, Ints, Matrix, as_floats, read_only
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
+from silvics.compiler.vectors import lane, load
 from silvics.data.schema import Schema
+
+#: So many rows are projected side by side.
+LANES = 8
 
 
 class Projections(NamedTuple):
@@ -115,7 +119,8 @@ class Projections(NamedTuple):
         if rows.shape[1] != self.n_features:
             raise ValueError(f"these are projections of {self.n_features} features")
         wide = np.empty((len(rows), self.n_features + self.n_projections))
-        _project(self.start, self.features, self.coefficients, rows, wide)
+        tile = np.zeros((self.n_features + 1, LANES))
+        _project(self.start, self.features, self.coefficients, rows, tile, wide)
         return read_only(wide)
 
     def shared_out(self, amounts: Floats) -> Floats:
@@ -132,14 +137,24 @@ class Projections(NamedTuple):
 
 
 @kernel(allocates=False)
-def _project(start: Ints, features: Ints, coefficients: Floats, rows: Floats, wide: Floats) -> None:
-    """Not a BLAS product, whose rounding depends on how many rows come together."""
+def _project(
+    start: Ints, features: Ints, coefficients: Floats, rows: Floats, tile: Floats, wide: Floats
+) -> None:
+    """Not a BLAS product, whose rounding depends on how many rows come together.
+
+    `tile[feature, lane]` takes some rows at a time, and has a last row of zeros.
+    """
     n_features = rows.shape[1]
-    for row in range(len(rows)):
-        for feature in range(n_features):
-            wide[row, feature] = rows[row, feature]
+    for first in range(0, len(rows), LANES):
+        last = min(LANES, len(rows) - first) - 1
+        for at in range(LANES):
+            row = unsigned(first + min(at, last))
+            for feature in range(n_features):
+                tile[feature, at] = wide[row, feature] = rows[row, feature]
         for projection in range(len(start) - 1):
-            total = 0.0
+            total = load(tile, n_features, LANES)
             for term in range(unsigned(start[projection]), unsigned(start[projection + 1])):
-                total += coefficients[term] * rows[row, unsigned(features[term])]
-            wide[row, unsigned(n_features + projection)] = total
+                total = total + load(tile, features[term], LANES) * coefficients[term]
+            column = unsigned(n_features + projection)
+            for at in range(LANES):  # the spare lanes repeat the last row
+                wide[unsigned(first + min(at, last)), column] = lane(total, at)

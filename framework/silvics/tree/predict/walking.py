@@ -21,14 +21,14 @@ from silvics.tree.predict.steps import (
     is_leaf,
     take_step,
 )
-from silvics.tree.projections import Projections
+from silvics.tree.projections import LANES, Projections
 
 _WALKERS = 1024
 _CELLS_IN_CACHE = 1 << 15  # of the rows that go through every tree before the next rows start
 _STEPS_PER_SWEEP = 4
 #: Of the room that a walk needs. It is padded to avoid 4K aliasing.
 _SCRATCH_SHAPE = 3, 2 * _WALKERS + 200
-_CELLS_MADE_DENSE = 1 << 18
+_CELLS_MADE_DENSE, _CELLS_PROJECTED = 1 << 18, 1 << 16
 
 
 def walk(
@@ -46,6 +46,10 @@ def walk(
         return
     n_columns = rows.shape[1] + (0 if projections is None else projections.n_projections)
     step = max(_CELLS_MADE_DENSE // n_columns, 1)
+    if projections is not None:
+        step = (_CELLS_PROJECTED // n_columns // LANES + 1) * LANES
+        # Looking for a missing value among all the projections would take longer than the walk.
+        trees = trees._replace(mode=max(trees.mode, MISSING))
     for at in range(0, rows.shape[0], step):
         some = rows[at : at + step]
         dense = some if isinstance(some, np.ndarray) else as_floats(some.toarray())
