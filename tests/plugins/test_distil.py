@@ -6,12 +6,15 @@ from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.optimize import minimize
 from sklearn.datasets import load_wine, make_classification
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import scale
 
 import silvics
 from silvics_plugins import distil
 from silvics_plugins.distil import synthetic
 from silvics_plugins.distil.gaps import Gaps
-from silvics_plugins.distil.output import onto_simplex
+from silvics_plugins.distil.partners import near_rows
+from silvics_plugins.distil.shares import Means, onto_simplex, within
 from silvics_plugins.distil.transfer import transfer_set
 
 
@@ -44,6 +47,51 @@ def test_no_corner_of_the_simplex_is_a_way_to_come_nearer_than_the_projection(ve
     [shares] = onto_simplex(vector[None])
     assert (shares.min() >= 0, shares.sum()) == (True, pytest.approx(1))
     assert ((np.eye(len(vector)) - shares) @ (vector - shares)).max() < 1e-9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shares_under_bounded_means_are_as_near_as_a_general_solver_finds(seed):
+    random = np.random.default_rng(seed)
+    wanted, sizes = random.dirichlet(np.ones(3), 6), random.dirichlet(np.full(6, 5))
+    slack, highest = random.uniform(0.2, 1, 6), np.array([0.1, 1, 1])
+    found = within(Means(np.zeros(3), highest), wanted, sizes, slack)
+
+    def error(flat):
+        return sizes / slack @ np.square(flat.reshape(6, 3) - wanted).sum(axis=1)
+
+    rules = [
+        {"type": "eq", "fun": lambda flat: flat.reshape(6, 3).sum(axis=1) - 1},
+        {"type": "ineq", "fun": lambda flat: highest - sizes @ flat.reshape(6, 3)},
+    ]
+    best = minimize(error, wanted.ravel(), bounds=[(0, 1)] * 18, constraints=rules, tol=1e-10)
+    np.testing.assert_allclose(found.ravel(), best.x, atol=0.01)
+
+
+def test_a_class_with_too_little_gets_the_rest_unless_the_tree_does_not_know_it():
+    wanted, sizes = np.array([[1, 0, 0, -np.inf], [0, 1, 0, -np.inf]]), np.array([0.5, 0.5])
+    found = within(Means(np.array([0, 0, 0.1, 0.1]), np.ones(4)), wanted, sizes, np.ones(2))
+    np.testing.assert_allclose(found, [[0.9, 0, 0.1, 0], [0, 0.9, 0.1, 0]])
+
+
+@pytest.mark.parametrize(("n_rows", "least_found"), [(2, 1), (300, 0.999), (2500, 0.85)])
+def test_partners_are_the_nearest_rows_or_among_many_rows_most_of_them(n_rows, least_found):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, 3)) * [1e-200, 1, 1e200] + [0, 1e9, 0]
+    table = silvics.Table(silvics.Schema.of_numbers(3), X, np.arange(2))
+    points = scale(X / np.abs(X).max(axis=0) - [0, 1, 0])
+    nearest = NearestNeighbors().fit(points).kneighbors(None, min(5, n_rows - 1), False)
+    found = near_rows(table, 5, random)
+    assert (found[:, :, None] == nearest[:, None]).any(axis=2).mean() >= least_found
+    assert (found[:, 0] == nearest[:, 0]).mean() >= least_found
+
+
+def test_partners_share_their_categories_and_their_gaps():
+    random = np.random.default_rng(0)
+    kind, is_gap = random.integers(5, size=400), random.random(400) < 0.5
+    X = pd.DataFrame({"kind": kind.astype(str), "size": np.where(is_gap, np.nan, 3.0)})
+    found = near_rows(evidence_for(X, kind % 2).table, 5, random)
+    assert (kind[found.T] == kind).all()
+    assert (is_gap[found.T] == is_gap).all()
 
 
 def test_distil_finds_the_least_squares_leaves_that_a_general_solver_does():

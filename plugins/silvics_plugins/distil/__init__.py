@@ -33,11 +33,20 @@ from silvics_plugins.distil.synthetic import is_like_text
 from silvics_plugins.distil.teacher import is_forest
 from silvics_plugins.distil.transfer import TransferSet, transfer_set
 
-_ROWS_TO_SELECT_ON = 15_000
+_ROWS_TO_SELECT_ON = 4_000
 #: The fewer the nodes, the more it pays to grow slowly, and to spend them on the close calls.
-_FOR_KEPT_TREES = Schedule(growth=4, n_growing=3, n_rounds=3, effort=1, sharpness=8, least_gain=0)
+_FOR_KEPT_TREES = Schedule(
+    growth=4, n_growing=2, n_rounds=2, breadth=3, surplus=1, effort=1, sharpness=8, least_gain=0
+)
 _FOR_A_BUDGET = Schedule(
-    growth=1.6, n_growing=6, n_rounds=8, effort=2.5, sharpness=16, least_gain=0.001
+    growth=1.6,
+    n_growing=6,
+    n_rounds=8,
+    breadth=math.inf,
+    surplus=2,
+    effort=5,
+    sharpness=16,
+    least_gain=0.001,
 )
 #: A budget of n nodes has √(n / the first number) trees, and at most the second number.
 #: A forest's deep trees are followed best by fewer and larger ones.

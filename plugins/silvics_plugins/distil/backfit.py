@@ -1,6 +1,7 @@
 """Backfitting: each tree of a sum in turn takes better values, given the others."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,16 @@ from silvics import Array, Bools, Floats, Ints, Pool, Tree, kernel
 from silvics_plugins.distil.cover import Limits, recounted
 from silvics_plugins.distil.loss import Derivatives, Loss
 from silvics_plugins.distil.output import Output
+from silvics_plugins.distil.shares import Means, within
 from silvics_plugins.distil.transfer import TransferSet
 
 _MOST_SHARPNESS_PER_TREE = 2.0  # or Newton's steps overshoot
 _WIDE_LEAD = 0.5  # a teacher whose top class usually leads by less gets a sharper loss
 _RIDGE_PER_ODDS = 1.5  # λ, for each unit of (1 − focus) / focus
-_MOST_RIDGE_FACTOR = 1000.0
 _TRIES_OF_A_STEP = 3
-_MEAN_TOLERANCE = 0.05  # of the probability of all classes but the commonest
+_MEAN_TOLERANCE = (
+    0.05  # by which a class's mean share may differ from the target's, as a part of it
+)
 
 
 class Member(NamedTuple):
@@ -24,6 +27,7 @@ class Member(NamedTuple):
 
     tree: Tree
     nodes: Ints
+    sizes: Floats  #: the share of the weight that ends in each node
     values: Floats
     prior: Floats  #: what the values are drawn toward
     #: The classes that it may give a share. A tree that never saw one may have no column for it.
@@ -48,7 +52,6 @@ class Backfit:
     def __init__(self, transfer: TransferSet, n_trees: int, aims: Aims) -> None:
         self.output, self.aims = Output.of(transfer, aims.has_link), aims
         self.members: list[Member] = []
-        self._ridge_factor = transfer.imbalance
         #: What a tree's value counts for in the score.
         self.share = 1.0 if aims.has_link else 1 / n_trees
         self.scores = np.tile(self.output.bias.astype(np.float32), (len(transfer.weights), 1))
@@ -65,7 +68,7 @@ class Backfit:
         else:
             narrowness = max(_WIDE_LEAD / transfer.usual_lead, 1)
             sharpness = narrowness * min(self.aims.sharpness, _MOST_SHARPNESS_PER_TREE / self.share)
-            ridge = narrowness * self._ridge_factor * _RIDGE_PER_ODDS * (1 - focus) / focus
+            ridge = narrowness * transfer.imbalance * _RIDGE_PER_ODDS * (1 - focus) / focus
         self._loss = Loss.of(self.output.standardised(transfer.target), weights, sharpness, ridge)
         self._evaluate()
 
@@ -82,30 +85,16 @@ class Backfit:
         members, ends = [], np.hstack([pool.apply(table, n_jobs) for table in self.transfer.tables])
         for tree, nodes in zip(pool.trees, ends):
             values = self.output.standardised(tree.normalised(tree.values))
-            members.append(Member(tree, nodes, values, values, known_classes(tree)))
+            members.append(
+                Member(tree, nodes, self._sizes(tree, nodes), values, values, known_classes(tree))
+            )
         self.start(members)
 
     def sweep(self, times: int) -> None:
         """Refit the values of each tree in turn."""
         for _ in range(times):
-            self.hold_means()
             for position in range(len(self.members)):
                 self._refit(position)
-
-    def hold_means(self) -> None:
-        """Weigh the squared error so that the minority classes together keep their probability.
-
-        A loss that is flat on safe rows would let a rare class's rate double. Where no class has
-        a majority, that weight would cost much accuracy, and it stays as it is.
-        """
-        if self._loss.sharpness and self._loss.ridge and (least := self.transfer.imbalance) > 1:
-            weights, mean = self._loss.weights, self.output.mean
-            moved = abs(weights @ self.scores[:, mean.argmax()] / weights.sum() - mean.max())
-            excess = np.clip(moved / (_MEAN_TOLERANCE * (1 - mean.max()) + 1e-9), 0.5, 3)
-            factor = float(np.clip(self._ridge_factor * excess, least, _MOST_RIDGE_FACTOR))
-            if factor != self._ridge_factor:
-                self._ridge_factor = factor
-                self.aim_at(self.transfer)
 
     def responses(self, position: int, rows: Ints | slice = slice(None)) -> Array:
         """Newton's step as least squares: curvature × the values that a tree should give rows."""
@@ -125,21 +114,22 @@ class Backfit:
         pull, neutral = self._pull(curvatures[0]), self.output.neutral
         wanted = (responses + pull * neutral) / (curvatures + pull)
         # Two steps, since a value of the old tree has had many.
-        known = self.members[position].known
-        values = self.output.allowed(wanted, self.output.allowed(wanted, neutral, known), known)
+        allowed = self._constraint(position, tree, self._sizes(tree, nodes), curvatures + pull)
+        values = allowed(wanted, self.output.allowed(wanted, neutral, self.members[position].known))
         return values, (values * (curvatures * values - 2 * responses)).sum(axis=1)
 
     def offer(self, position: int, tree: Tree, nodes: Ints, values: Floats) -> None:
         """Put a tree in a member's place if that lowers the loss, or else refit the member."""
         old, before = self.members[position], (self.scores.copy(), self._value, self.derivatives)
+        prior, sizes = self.output.neutral if self.output.link else values, self._sizes(tree, nodes)
+        self.members[position] = Member(tree, nodes, sizes, values, prior, old.known)
         self._add(old.nodes, -old.values)
         self._add(nodes, values)
         self._evaluate()
-        if self._value < before[1]:
-            prior = self.output.neutral if self.output.link else values
-            self.members[position] = Member(tree, nodes, values, prior, old.known)
-        else:
-            self.scores, self._value, self.derivatives = before
+        if self._value >= before[1]:  # its values have had one step, and the old tree's many
+            self._refit(position)
+        if self._value >= before[1]:
+            self.members[position], (self.scores, self._value, self.derivatives) = old, before
             self._refit(position)
 
     def error(self) -> float:
@@ -149,7 +139,7 @@ class Backfit:
     def finished(self, limits: Limits | None) -> Pool:
         """An old tree keeps its own cover unless it is within these limits on the real rows too."""
         trees = []
-        for tree, nodes, values, *_ in self.members:
+        for tree, nodes, _, values, *_ in self.members:
             if limits is not None and tree.missing_spreads is None:
                 counted = recounted(tree, nodes, self.transfer)
                 tree = counted if limits.allow(counted) else tree
@@ -157,20 +147,43 @@ class Backfit:
         return self.output.pool(trees)
 
     def _refit(self, position: int) -> None:
-        tree, nodes, values, prior, known = member = self.members[position]
+        tree, nodes, sizes, values, prior, _ = member = self.members[position]
         gradients, curvatures = _node_sums(tree, nodes, *self.derivatives)
         pull = self._pull(curvatures.sum(axis=0))
         step = (gradients / self.share + pull * (values - prior)) / (curvatures + pull)
         step[~curvatures.any(axis=1)] = 0
         before, present = self._value, values
+        allowed = self._constraint(position, tree, sizes, curvatures + pull)
         for _ in range(_TRIES_OF_A_STEP):  # Newton's step overshoots where the loss bends sharply
-            new = self.output.allowed(values - step, values, known)
+            new = allowed(values - step, values)
             self._add(nodes, new - present)
             self._evaluate()
             if self._value + pull * self.share**2 * _drift(new, values, prior) <= before:
                 break
             step, present = step / 3, new
         self.members[position] = member._replace(values=new)
+
+    def _constraint(
+        self, position: int, tree: Tree, sizes: Floats, curvatures: Floats
+    ) -> Callable[[Floats, Floats], Floats]:
+        """`Output.allowed`, for a tree in a member's place.
+
+        A loss that is flat on safe rows would let a rare class's mean share rise severalfold. So
+        the tree must keep the means of all trees together near the target's, or else its own.
+        """
+        known, mean = self.members[position].known, self.output.mean
+        if not (self._loss.sharpness and self._loss.ridge):
+            return functools.partial(self.output.allowed, known=known)
+        lacking = np.array([mean - member.sizes @ member.values for member in self.members])
+        exact = mean + np.delete(lacking, position, axis=0).sum(axis=0)
+        room = _MEAN_TOLERANCE * mean / self.share
+        means = Means(np.minimum(exact - room, mean), np.maximum(exact + room, mean))
+        slack = tree.subtree_sums(sizes) / curvatures[:, 0]
+        return lambda wanted, _: within(means, np.where(known, wanted, -np.inf), sizes, slack)
+
+    def _sizes(self, tree: Tree, nodes: Ints) -> Floats:
+        sizes = np.bincount(nodes, self.transfer.weights, tree.n_nodes)
+        return np.asarray(sizes / sizes.sum())
 
     def _pull(self, curvature: Floats) -> float:
         """In units of the loss, given its whole curvature for each class."""

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from silvics import Array, Bools, Floats, Pool, Tree
 from silvics_plugins._shared.brier import standardisation
+from silvics_plugins.distil.shares import onto_simplex
 from silvics_plugins.distil.transfer import TransferSet
 
 _LONGEST_STEP = 2.0  # in logits, since Newton's step overshoots where the loss is nearly straight
@@ -106,11 +107,3 @@ class Output:
             return Pool(trees)
         shift = math.log(self.scale) if self.link == "exp" else self.offset
         return Pool(trees, bias=self.bias + shift, link=self.link)
-
-
-def onto_simplex(vectors: Floats) -> Floats:
-    """The nearest shares of 1: all are lowered by the same amount, but none below 0."""
-    excesses = np.sort(vectors, axis=1)[:, ::-1].cumsum(axis=1) - 1
-    level = (excesses / np.arange(1, vectors.shape[1] + 1)).max(axis=1, keepdims=True)
-    shares: Floats = (vectors - level).clip(0)
-    return shares

@@ -1,7 +1,7 @@
 """Grow new trees together, within a number of nodes.
 
 All trees start as roots. In each round, each tree in turn is grown again from its root, on what the
-others still lack, and larger than it was. It is grown too large, and then pruned.
+others still lack, and larger than it was. It may be grown too large, and then pruned.
 """
 
 import logging
@@ -18,13 +18,14 @@ from silvics_plugins.distil.bins import Bins
 from silvics_plugins.distil.cover import Limits
 from silvics_plugins.distil.labels import calibrated
 
-_SURPLUS = 2  # a tree is grown to so many times the leaves that it keeps
 #: A tree is grown on a fifth of the rows, within these limits, or on more if its leaves need them.
-_DRAWN_SHARE, _FEWEST_DRAWS, _MOST_DRAWS = 0.2, 8_000, 10_000
+#: The upper limit is for each unit of effort.
+_DRAWN_SHARE, _FEWEST_DRAWS, _MOST_DRAWS = 0.2, 8_000, 5_000
 _DRAWS_PER_LEAF, _LEAST_LEAF_DRAWS = 20, 4.0
 _LIGHTEST_ROW = 1e-3  # in draws. A quota is divided by it, and must keep its precision in a sum.
 _MOST_RESPONSES = 6  # columns that a split is judged by, however many classes there are
 _OF_R2 = 0.1  # of the least gain, in regression, where no floor of noise hides a small one
+_FEW_LEAVES = 16  # so small a tree cannot spare a split, and its nodes search every feature
 _FEWEST_LEAVES_TO_STOP = 64
 _ROWS_PER_LEAF_TO_CALIBRATE = 8
 _WEIGHT, _QUOTA, _RESPONSES = range(3)
@@ -39,6 +40,8 @@ class Schedule(NamedTuple):
     growth: float  #: of the leaves, from one round to the next
     n_growing: int  #: the most rounds that add leaves
     n_rounds: int  #: in all
+    breadth: float  #: a node searches so many times the square root of the features
+    surplus: int  #: a tree is grown to so many times the leaves that it keeps
     effort: float  #: multiplies the rows that are made, and those that are drawn for a tree
     sharpness: float  #: of the loss
     least_gain: float  #: growth ends once a round gains less than this share of a constant's error
@@ -90,7 +93,7 @@ class Regrower:
         schedule = self.schedule
         root, nodes = _bare_root(len(output.mean)), np.zeros(len(fit.scores), np.int32)
         values = [output.allowed(output.neutral, output.neutral, own) for own in known]
-        fit.start([Member(root, nodes, v, v, own) for v, own in zip(values, known)])
+        fit.start([Member(root, nodes, np.ones(1), v, v, own) for v, own in zip(values, known)])
         if not (self.limits.depth and self.bins.is_known[:n_real].any()):
             return
         constant, reached = fit.error(), len(known)
@@ -118,7 +121,6 @@ class Regrower:
         """Grow each tree again. What one does not use of the leaves is left for the next."""
         members = self.fit.members
         _log.info("growing %d trees to %d nodes", len(members), 2 * n_leaves - len(members))
-        self.fit.hold_means()
         for position in range(len(members)):
             sizes = [(member.tree.n_nodes + 1) // 2 for member in members]
             size = sizes[position] + math.ceil((n_leaves - sum(sizes)) / (len(sizes) - position))
@@ -133,7 +135,7 @@ class Regrower:
         self.fit.offer(position, self.bins.unbinned(tree), places.take(nodes), values[kept])
 
     def _grown(self, position: int, n_leaves: int) -> Tree:
-        real, limits = self.fit.transfer.real, self.limits
+        real, limits, n_features = self.fit.transfer.real, self.limits, len(self.bins.features)
         rows, weights, curvatures = self._draw(n_leaves)
         responses = self.fit.responses(position, rows) / curvatures[:, None]
         responses[weights <= _LIGHTEST_ROW] = 0
@@ -143,10 +145,13 @@ class Regrower:
         own = rows[rows < len(real)]
         statistics[: len(own), _QUOTA] = limits.quotas(real.weights)[own] / weights[: len(own)]
         criterion = SquaredError(statistics, limits.split_rows / limits.leaf_rows)
+        breadth = self.schedule.breadth if n_leaves > _FEW_LEAVES else math.inf
         return Grower(self.bins.table.take(rows), criterion).grow(
             weights,
+            int(self.random.integers(1 << 31)),
+            max_features=int(min(breadth * math.sqrt(n_features), n_features)),
             max_depth=limits.depth,
-            max_leaf_nodes=_SURPLUS * n_leaves,
+            max_leaf_nodes=self.schedule.surplus * n_leaves,
             nominal_split="binary",
         )
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from silvics import Evidence, Floats, Ints, Pool, Table
 from silvics_plugins.distil.gaps import Gaps
-from silvics_plugins.distil.synthetic import affordable_rows, mixed_rows
+from silvics_plugins.distil.synthetic import MAX_PROBABILITIES, affordable_rows, mixed_rows
 from silvics_plugins.distil.teacher import is_forest
 
 _LEAST_REAL_WEIGHT = 0.1  # of the real rows together, against the synthetic ones
 _HOLD_OUT_EVERY = 16
 _LEAST_GAP = 0.01  # the share of the training rows that must be missing, for any to be made up
+_ROWS_PER_CLASS = 100  # of the real ones, that are kept however many classes there are
 _MAX_MOVED = 60_000
 _MOST_REPEATS = 0.5
 _CELLS_AT_ONCE = 1 << 21
@@ -109,14 +110,17 @@ def transfer_set(evidence: Evidence, effort: float = 1.0) -> TransferSet:
 
 def _make(evidence: Evidence, effort: float) -> TransferSet:
     real, random = evidence.training, np.random.default_rng(evidence.seed)
-    n_rows, gaps = affordable_rows(evidence, effort), None
+    n_rows, n_real, gaps = affordable_rows(evidence, effort), len(real), None
+    if effort > 1:  # as under a budget, whose few leaves do not need every real row
+        n_real = max(MAX_PROBABILITIES // real.n_outputs, _ROWS_PER_CLASS * real.n_outputs)
     if is_forest(evidence.whole):
         gaps = Gaps.of(evidence)
     elif not evidence.whole.all_trees:
         n_rows, wanted = _rows_in_time(evidence, n_rows), n_rows
-        if n_rows < min(wanted, len(real)):
-            real = real.take(np.sort(random.choice(len(real), n_rows, replace=False)))
-            evidence = attrs.evolve(evidence, training=real)
+        n_real = min(n_real, n_rows) if n_rows < wanted else n_real
+    if n_real < len(real):
+        real = real.take(np.sort(random.choice(len(real), n_real, replace=False)))
+        evidence = attrs.evolve(evidence, training=real)
     missing = gaps.share if gaps is not None and gaps.share >= _LEAST_GAP else 0.0
     _log.info("making %d synthetic rows", n_rows)
     mixed, parents = mixed_rows(evidence, max(round((1 - missing) * n_rows), 1), random)

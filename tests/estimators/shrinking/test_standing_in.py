@@ -67,6 +67,19 @@ def test_a_rare_class_keeps_its_mean_probability(labels, link):
     assert means[0] == pytest.approx(means[1], rel=0.1)
 
 
+@pytest.mark.parametrize(
+    "size", [{"max_nodes": 200}, {"keep": 2}, {"max_nodes": 400, "combiner": "distil"}], ids=str
+)
+def test_every_class_keeps_its_mean_probability_where_none_has_a_majority(size):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(12_000, 4))
+    grade = np.digitize(rows.sum(axis=1) + random.normal(0, 0.5, 12_000), [-4.5, -3, 0, 2.5, 4.2])
+    whole = RandomForestClassifier(20, random_state=0).fit(rows[:2000], grade[:2000])
+    small = shrink(whole, rows[:2000], grade[:2000], random_state=0, **size)
+    means = [each.predict_proba(rows[2000:]).mean(axis=0) for each in (small, whole)]
+    np.testing.assert_allclose(*means, rtol=0.2)
+
+
 @pytest.mark.parametrize("labels", [np.roll(y, 1), 1 - y], ids=["other rows'", "reversed"])
 def test_labels_that_the_forest_does_not_predict_change_nothing(labels):
     whole = RandomForestClassifier(10, min_samples_leaf=10, random_state=0).fit(X, y)
@@ -87,10 +100,20 @@ def test_labels_count_as_predicted_only_under_the_weights_of_the_model():
         assert are_predicted(labels, np.column_stack([1 - positive, positive]), weights) is expected
 
 
+def test_a_budget_takes_no_more_real_rows_than_its_classes_need(monkeypatch):
+    from silvics_plugins.distil import transfer
+
+    monkeypatch.setattr(transfer, "MAX_PROBABILITIES", 1000)
+    whole = RandomForestClassifier(10, random_state=0).fit(X, y)
+    small = shrink(whole, X, y, max_nodes=60, random_state=0)
+    assert {member.tree_.n_node_samples[0] for member in small.estimators_} == {500}
+    assert (small.predict(X_new) == whole.predict(X_new)).mean() > 0.9
+
+
 def test_hundreds_of_classes_take_memory_for_a_few_copies_of_the_probabilities(monkeypatch):
     from silvics_plugins.distil import synthetic
 
-    monkeypatch.setattr(synthetic, "_MAX_PROBABILITIES", 1 << 19)
+    monkeypatch.setattr(synthetic, "MAX_PROBABILITIES", 1 << 19)
     rows, labels = make_blobs(600, 4, centers=300, cluster_std=0.1, random_state=0)
     whole = RandomForestClassifier(4, random_state=0).fit(rows, labels)
     shrink(whole, rows[:20], max_nodes=5)  # so that compiling is not counted
