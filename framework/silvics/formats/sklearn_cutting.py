@@ -28,7 +28,8 @@ def _holds_leaf_values(forest: Any) -> bool:
 
 
 def _sets_any(forest: Any, *parameters: str) -> bool:
-    owners = (forest, *getattr(forest, "estimators_", ()))
+    # Silvics's forests convert their trees when asked for `estimators_`, and may refuse to.
+    owners = (forest, *vars(forest).get("estimators_", ()))
     return any(np.any(getattr(owner, name, None)) for owner in owners for name in parameters)
 
 

@@ -120,11 +120,16 @@ def test_lightgbm_gets_the_categories_that_it_was_fitted_on():
     assert agreement(shrink(whole, frame, max_nodes=150, random_state=0), whole, new) > 0.93
 
 
-def test_a_pipeline_of_documents_keeps_the_step_that_makes_columns():
+@pytest.mark.parametrize("in_frame", [False, True])
+def test_a_pipeline_of_documents_keeps_the_step_that_makes_columns(in_frame):
     random = np.random.default_rng(0)
     texts = [" ".join(f"w{word}" for word in random.integers(30, size=6)) for _ in range(400)]
     labels = ["w7" in text.split() for text in texts]
-    whole = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, labels)
+    words = CountVectorizer()
+    if in_frame:
+        texts = pd.DataFrame({"text": texts, "size": random.random(400)})
+        words = make_column_transformer((words, "text"), remainder="passthrough")
+    whole = make_pipeline(words, LogisticRegression()).fit(texts, labels)
     small = shrink(whole, texts, max_nodes=20, random_state=0)
     assert (type(small), type(small[-1])) == (Pipeline, EnsembleClassifier)
     assert agreement(small, whole, texts) > 0.98

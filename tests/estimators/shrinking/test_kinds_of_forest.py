@@ -18,6 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import silvics
 from silvics import EnsembleClassifier, EnsembleRegressor, shrink
 
 X, y = make_classification(300, 6, random_state=0)
@@ -158,3 +159,12 @@ def test_in_regression_max_loss_is_of_r2_and_a_selector_of_classes_is_refused():
     assert small.score(*new.values()) >= whole.score(*new.values()) - 0.02
     with pytest.raises(ValueError, match="'mdm' is for classification"):
         shrink(whole, ROWS[:400], TARGET[:400], selector="mdm")
+
+
+@pytest.mark.parametrize("size", [{"keep": 2}, {"max_nodes": 30}], ids=str)
+def test_a_forest_that_scikit_learns_trees_cannot_hold_is_shrunk_too(size):
+    kinds = pd.DataFrame({"kind": pd.Categorical(list("abcd") * 50), "order": range(200)})
+    labels = kinds["kind"].isin(["a", "d"])
+    whole = silvics.RandomForestClassifier(10, random_state=0).fit(kinds, labels)
+    small = shrink(whole, kinds, random_state=0, **size)
+    assert (type(small), small.score(kinds, labels)) == (type(whole), 1)

@@ -67,7 +67,7 @@ def plan_for(
     model = _model_of_forest(own, has_budget, is_cut=not link)
     sees_float32 = model is not None and not isinstance(own, Estimator)
     if model is None:
-        if is_tabular(X):  # the trees then stand for the whole pipeline
+        if is_tabular(X, forest):  # the trees then stand for the whole pipeline
             wrapper, own, rows, rows_val = None, forest, X, X_val
         model = model_of_any(own, rows)
     elif model.dynamic is not None and has_budget and (link or not has_plain_trees(model)):

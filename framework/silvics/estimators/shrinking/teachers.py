@@ -74,16 +74,23 @@ def _schema(estimator: Any, X: Any) -> Schema:
     return learn_schema(as_source(X), is_text if any(is_text) else None)
 
 
-def is_tabular(X: Any) -> bool:
-    """Whether X has columns for trees to split on, as a list of documents has not."""
+def is_tabular(X: Any, estimator: Any) -> bool:
+    """Whether trees can split on all that the estimator reads in X, as they cannot on documents."""
+    if any(hasattr(part, "build_analyzer") for part in _parameters(estimator).values()):
+        return False  # a vectoriser of text, perhaps for one column among others
     return len(X.shape if hasattr(X, "shape") else np.shape(X[:1])) == 2
 
 
 def warn_of_constraints(estimator: Any) -> None:
     """New trees follow a monotonic model closely, but nothing makes them monotonic."""
-    estimator = thawed(estimator)
-    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    estimator, parameters = thawed(estimator), _parameters(estimator)
     given = [name for name in parameters if name.endswith(_CONSTRAINTS)]
     if given := [name for name in given if np.any(parameters[name])]:
         message = f"The new trees need not keep to the {given[0]} of the {type(estimator).__name__}"
         warnings.warn(message, stacklevel=4)
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    """Those of its parts too."""
+    estimator = thawed(estimator)
+    return estimator.get_params() if hasattr(estimator, "get_params") else {}
