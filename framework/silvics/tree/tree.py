@@ -108,7 +108,7 @@ class Tree:
     )
     n_targets: int = attrs.field(default=1, kw_only=True)
     gains: Floats | None = attrs.field(default=None, converter=optional(as_floats), kw_only=True)
-    #: Set once the arrays are checked. A copy does not inherit it.
+    #: Set once the arrays are checked. A copy with other splits does not inherit it.
     _routing: Routing | None = attrs.field(default=None, init=False)
 
     @classmethod
@@ -398,7 +398,7 @@ class Tree:
                 f"the values must be an array [node, class] of the shape {self._values.shape}, "
                 f"not {values.shape}"
             )
-        return attrs.evolve(self, values=values)
+        return with_sound_routing(attrs.evolve(self, values=values), self._routing)
 
     def recounted(self, table: Table) -> "Tree":
         """A copy with the same splits, whose counts and values are those of a table's rows.
@@ -445,6 +445,12 @@ class Tree:
     def _names_of_own_matrices(self) -> list[str]:
         """Which of `sums` and `values` are something else than the counts."""
         return [name for name in ("sums", "values") if getattr(self, name) is not self.counts]
+
+
+def with_sound_routing(tree: Tree, routing: Routing | None) -> Tree:
+    """Spare a new tree the check of its arrays, which are the grower's or a checked tree's."""
+    object.__setattr__(tree, "_routing", routing)
+    return tree
 
 
 def _unpickle(arrays: dict[str, Any]) -> Tree:

@@ -34,18 +34,17 @@ class Bootstrap:
 
     def _draw(self, random: np.random.Generator, weight: float) -> Floats:
         if self.shares is None and self.n_draws <= self.n_rows:
-            draws = random.integers(self.n_rows, size=self.n_draws, dtype=np.uint32)
-            return _add_up(draws, self.n_rows, weight)
+            drawn = np.zeros(self.n_rows)
+            _add_up(random.integers(self.n_rows, size=self.n_draws, dtype=np.uint32), weight, drawn)
+            return drawn
         shares = np.full(self.n_rows, 1 / self.n_rows) if self.shares is None else self.shares
         return np.multiply(random.multinomial(self.n_draws, shares), weight, dtype=float)
 
 
-@kernel
-def _add_up(draws: Array, n_rows: int, weight: float) -> Floats:
-    drawn = np.zeros(n_rows)
+@kernel(allocates=False)
+def _add_up(draws: Array, weight: float, drawn: Floats) -> None:
     for row in draws:
         drawn[row] += weight
-    return drawn
 
 
 @attrs.frozen

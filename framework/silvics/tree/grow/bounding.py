@@ -52,7 +52,7 @@ def prune_bins(
     fill_histogram(work.histogram, bins, samples.labels, samples.weights, shape)
     sums, is_kept = as_matrix(work.histogram.sums, shape[0], n_classes), work.bounds.is_kept
     _bound_bins(parameters, work, samples.dequantised_totals, sums)
-    n_kept = 0
+    n_kept = signed(0)
     for i in range(n_rows):
         collapsed.rows[unsigned(n_kept)] = i
         n_kept += is_kept[bins[i]]

@@ -193,7 +193,7 @@ def _code_sparse(matrix: Any, features: Ints, columns: Array) -> Array:
 def _rank(values: Floats) -> tuple[Array, int]:
     """Each value's rank among the distinct numbers, and their count, which is also NaN's code."""
     codes = np.empty(len(values), np.uint32)
-    n_values = _rank_whole_numbers(values, codes)
+    n_values = _rank_whole_numbers(values, codes, np.empty(4 * len(values) + 256, np.uint32))
     if n_values < 0 and _MOSTLY_ZEROS * len(rows := np.flatnonzero(values != 0)) < len(values):
         others, n_values = _rank(np.append(values[rows], 0.0))
         codes[:], codes[rows] = others[-1], others[:-1]
@@ -201,7 +201,8 @@ def _rank(values: Floats) -> tuple[Array, int]:
         # Sorting keys that end in their row is many times faster than argsort, above all where
         # values repeat. The row displaces low bits; keys that then clash are sorted again.
         row_mask = _row_mask(len(values))
-        keys = _sort_keys(values, row_mask)
+        keys = np.empty(len(values), np.int64)
+        _sort_keys(values, row_mask, keys)
         keys.sort()
         while (n_values := _rank_in_order(values, keys, row_mask, codes)) < 0:
             clashes = (keys[1:] ^ keys[:-1]) & ~row_mask == 0
@@ -217,58 +218,56 @@ def _row_mask(n_rows: int) -> int:
 def _rank_each(columns: Floats) -> tuple[Array, Ints]:
     """`_rank` of each `[column, row]`, in few calls, since each tree has its own projections."""
     row_mask, codes = _row_mask(columns.shape[1]), np.empty(columns.shape, np.uint32)
-    keys = _sort_keys_of_each(columns, row_mask)
+    keys, n_values = np.empty(columns.shape, np.int64), np.empty(len(columns), np.int64)
+    _sort_keys_of_each(columns, row_mask, keys)
     keys.sort()
-    n_values = _rank_each_in_order(columns, keys, row_mask, codes)
+    _rank_each_in_order(columns, keys, row_mask, codes, n_values)
     for column in np.flatnonzero(n_values < 0):
         codes[column], n_values[column] = _rank(columns[column])
     return codes, n_values
 
 
-@kernel
-def _sort_keys_of_each(columns: Floats, row_mask: int) -> Array:
-    keys = np.empty(columns.shape, np.int64)
+@kernel(allocates=False)
+def _sort_keys_of_each(columns: Floats, row_mask: int, keys: Array) -> None:
     for column in range(len(columns)):
-        for row, key in enumerate(_sort_keys(columns[column], row_mask)):
-            keys[column, row] = key
-    return keys
+        _sort_keys(columns[column], row_mask, keys[column])
 
 
-@kernel
-def _rank_each_in_order(columns: Floats, keys: Array, row_mask: int, codes: Array) -> Ints:
-    n_values = np.empty(len(columns), np.int64)
+@kernel(allocates=False)
+def _rank_each_in_order(
+    columns: Floats, keys: Array, row_mask: int, codes: Array, n_values: Ints
+) -> None:
     for column in range(len(columns)):
         n_values[column] = _rank_in_order(columns[column], keys[column], row_mask, codes[column])
-    return n_values
 
 
-@kernel
-def _sort_keys(values: Floats, row_mask: int) -> Array:
-    """Whole numbers that ascend as the values do, with NaN last."""
-    keys = np.empty(len(values), np.int64)
+@kernel(allocates=False)
+def _sort_keys(values: Floats, row_mask: int, keys: Array) -> None:
+    """Fill in whole numbers that ascend as the values do, with NaN last."""
     for row in range(len(values)):
         bits = np.float64(values[row] + 0.0).view(np.int64)  # adding 0 takes the sign from -0
         key = bits ^ (bits >> 63 & _LAST_KEY) if values[row] == values[row] else _LAST_KEY
         keys[row] = key & ~row_mask | row
-    return keys
 
 
-@kernel
-def _rank_whole_numbers(values: Floats, codes: Array) -> int:
-    """Rank without sorting, if the values are whole numbers in a narrow range. Otherwise -1."""
+@kernel(allocates=False)
+def _rank_whole_numbers(values: Floats, codes: Array, room: Array) -> int:
+    """Rank without sorting, if the values are whole numbers in a range that fits `room`; or -1."""
     low, high = 1 << 62, -(1 << 62)
     for row in range(len(values)):
         number = int(values[row] if abs(values[row]) < 1e15 else 0.0)
         if number != values[row]:
             return -1
         low, high = min(low, number), max(high, number)
-    if high - low > 4 * len(values) + 256:
+    if high - low >= len(room):
         return -1
     for row in range(len(values)):
         codes[row] = int(values[row]) - low
     if high - low < 2:
         return high - low + 1
-    rank, n_values = np.zeros(high - low + 1, np.uint32), 0
+    rank, n_values = room[: high - low + 1], 0
+    for offset in range(len(rank)):
+        rank[offset] = 0
     for row in range(len(values)):
         rank[codes[row]] = 1
     for offset in range(len(rank)):

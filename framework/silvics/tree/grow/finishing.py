@@ -20,7 +20,7 @@ from silvics.tree.packing import Packed, packed
 from silvics.tree.predict.spreading import Ends
 from silvics.tree.routing import Routing
 from silvics.tree.summaries import node_summaries
-from silvics.tree.tree import Tree
+from silvics.tree.tree import Tree, with_sound_routing
 
 #: The first arrays of a `Routing` have one entry for each node.
 _N_PER_NODE = Routing._fields.index("level_start")
@@ -68,7 +68,7 @@ def finish(grown: Grown, plan: Plan, criterion: Criterion, table: Table) -> list
             routing.levels[first_level:stop_level],
             routing.level_branch[first_level:stop_level],
         ]
-        tree = Tree(*arrays, n_targets=table.n_targets, **own)
+        tree = with_sound_routing(Tree(*arrays, n_targets=table.n_targets, **own), Routing(*arrays))
         if needs_recount:
             tree = recounted(tree, criterion, table.with_weights(grown.weights[at]))
         if plan.parameters.best_first:

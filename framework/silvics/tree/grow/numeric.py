@@ -129,7 +129,7 @@ def _sort_by_window(work: Workspace, samples: NodeRows, n_windows: int, window_b
         fill[window] += 1
         histogram.slots[at] = slots[i] - (window << window_bits)
         histogram.labels[at] = samples.labels[i]
-        copy_row(samples.weights, i, histogram.weights, at)
+        copy_row(samples.weights, i, histogram.weights, signed(at))
 
 
 def _sweep(

@@ -79,7 +79,7 @@ def batch_one_cut(
         total = dequantised(work.histogram.sums[cell], state.unit)
         work.batch.tables[unsigned(2 * n_columns * table + cell)] = total
     work.batch.cuts[unsigned(table)] = cut
-    end_sweep(work, candidate, 0, table + 1, 1)
+    end_sweep(work, candidate, signed(0), table + 1, signed(1))
 
 
 def _sum_each_side(work: Workspace, samples: NodeRows, weights: Array, cut: int) -> None:

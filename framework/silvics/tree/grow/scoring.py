@@ -3,7 +3,7 @@
 import numpy as np
 
 from silvics.arrays import Array, Floats
-from silvics.compiler.intrinsics import address_of, as_matrix, call, unsigned
+from silvics.compiler.intrinsics import address_of, as_matrix, call, signed, unsigned
 from silvics.compiler.vectors import as_bits, lane, load, maximum
 from silvics.protocols import TIE
 from silvics.tree.grow.records import Candidate, State
@@ -114,10 +114,10 @@ def choose(
         while candidates[best].score < least:
             best += 1
         return best
-    _mark_path(nodes, node, splits.on_path, True)
+    _mark_path(nodes, node, splits.on_path, signed(1))
     for split in candidates:
         split.used = splits.on_path[split.feature]
-    _mark_path(nodes, node, splits.on_path, False)
+    _mark_path(nodes, node, splits.on_path, signed(0))
     state.asked, state.n_candidates, state.n_considered = parameters.choose, n_found, n_considered
     state.depth, state.choice = nodes[node].depth, NO_ANSWER
     addresses = address_of(work.state), address_of(candidates), address_of(splits.tables)
@@ -127,7 +127,7 @@ def choose(
     return state.choice
 
 
-def _mark_path(nodes: Array, node: int, on_path: Array, mark: bool) -> None:
+def _mark_path(nodes: Array, node: int, on_path: Array, mark: int) -> None:
     while nodes[node].parent >= 0:
         node = nodes[node].parent
         on_path[nodes[node].feature] = mark

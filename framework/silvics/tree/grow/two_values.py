@@ -52,7 +52,7 @@ def batch_cut_by_bit(
         work.batch.tables[unsigned(unmarked_at * n_classes + label)] = unmarked * state.unit
         varies |= unmarked > 0
     work.batch.cuts[unsigned(table)] = cut
-    end_sweep(work, candidate, 0, table + varies, 1)
+    end_sweep(work, candidate, signed(0), table + varies, signed(1))
     return varies
 
 

@@ -47,8 +47,10 @@ def lay_out_trees(trees: Sequence[Routable]) -> Steps:
             feature = routing.feature + is_projected * np.int32(n_projections)
             routing = routing._replace(feature=read_only(feature))
             n_projections += tree.projections.n_projections
-        jumps.append(_lay_out(routing, tree.missing_spreads, steps, root, n_jumps))
-        n_jumps += len(jumps[-1])
+        if n_own := _write_steps(routing, tree.missing_spreads, steps, root, n_jumps):
+            jumps.append(np.empty(n_own, np.uint32))
+            _write_jumps(routing, steps, root, n_jumps, jumps[-1])
+            n_jumps += n_own
     if max(roots[-1], n_jumps) >= 1 << 32:
         raise ValueError(f"These trees have {roots[-1]:,} nodes; the limit is 2**32")
     mode = TABLES if n_jumps > 1 else NUMBERS
@@ -57,11 +59,11 @@ def lay_out_trees(trees: Sequence[Routable]) -> Steps:
     return Steps(steps, np.concatenate(jumps), roots[:-1], mode)
 
 
-@kernel
-def _lay_out(
+@kernel(allocates=False)
+def _write_steps(
     tree: Routing, spreads: Bools | None, steps: Array, root: int, first_jump: int
-) -> Array:
-    """Write one tree's steps, and return its jumps."""
+) -> int:
+    """Write one tree's steps, and return the number of its jumps."""
     n_jumps = 0
     for node in range(len(tree.feature)):
         step = steps[root + node]
@@ -83,9 +85,11 @@ def _lay_out(
         else:
             step.threshold, step.target = np.inf, root + node
         step.feature = max(tree.feature[node], 0) << _KIND_BITS | kind
-    jumps = np.empty(n_jumps, np.uint32)
-    if not n_jumps:
-        return jumps
+    return n_jumps
+
+
+@kernel(allocates=False)
+def _write_jumps(tree: Routing, steps: Array, root: int, first_jump: int, jumps: Array) -> None:
     for node in range(len(tree.feature)):
         step, start = steps[root + node], tree.level_start[node]
         kind, here = step.feature & _KIND_MASK, jumps[step.target - first_jump :]
@@ -99,7 +103,6 @@ def _lay_out(
                 here[level] = child
             else:
                 here[at], here[int(step.threshold) + at] = level, child
-    return jumps
 
 
 def is_leaf(steps: Array, node: int) -> bool:

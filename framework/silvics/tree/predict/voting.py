@@ -38,12 +38,14 @@ class Voter:
         self._bias = np.zeros(self._n_outputs) if bias is None else bias
         #: Whether some tree spreads a missing value, which `vote_block` cannot do.
         self.spreads = any(tree.missing_spreads is not None for tree in trees)
-        codes, vectors, n_vectors = np.empty(len(router.layout.steps), np.int32), [], 0
+        steps = router.layout.steps
+        codes, vectors, n_vectors = np.empty(len(steps), np.int32), [], 0
         for root, tree in zip(router.layout.roots, trees):
             own, are_numbers = tree.values, tree.is_regression or link is not None
-            mixed = _code_nodes(router.layout.steps, root, own, are_numbers, codes, n_vectors)
-            vectors.append(self._added(tree, own.take(mixed, axis=0)))
-            n_vectors += len(mixed)
+            mixed = np.empty(len(own), np.int64)
+            n_mixed = _code_nodes(steps, root, own, are_numbers, n_vectors, codes, mixed)
+            vectors.append(self._added(tree, own.take(mixed[:n_mixed], axis=0)))
+            n_vectors += n_mixed
         self._divisor = float(weights.cumsum()[-1]) if link is None else 1.0
         self._arrays = codes, np.concatenate(vectors), np.array(weights, float), self._divisor
 
@@ -82,12 +84,18 @@ class Voter:
             out[rows] += weight / self._divisor * values
 
 
-@kernel
+@kernel(allocates=False)
 def _code_nodes(
-    steps: Array, root: int, values: Floats, are_numbers: bool, codes: Array, n_before: int
-) -> Ints:
-    """Write the codes of one tree, and return the nodes that need a vector."""
-    mixed, n_mixed = np.empty(len(values), np.int64), 0
+    steps: Array,
+    root: int,
+    values: Floats,
+    are_numbers: bool,
+    n_before: int,
+    codes: Array,
+    mixed: Ints,
+) -> int:
+    """Write the codes of one tree, list the nodes that need a vector, and return their number."""
+    n_mixed = 0
     for node in range(len(values)):
         if not can_end_in(steps, root + node):
             continue
@@ -99,7 +107,7 @@ def _code_nodes(
         if n_present > 1 or are_numbers:
             codes[root + node], mixed[n_mixed] = -1 - (n_before + n_mixed), node
             n_mixed += 1
-    return mixed[:n_mixed]
+    return n_mixed
 
 
 @kernel(allocates=False)
