@@ -70,14 +70,13 @@ class RotationForest:
         if not table.is_regression:
             y = table.y[numbers.rows]
             is_chosen = random.random((n_groups, table.n_classes)) < 0.5
-            is_chosen[np.arange(n_groups), random.choice(y, n_groups)] = True
+            is_chosen[np.arange(n_groups), y[random.integers(len(y), size=n_groups)]] = True
             drawn *= is_chosen[:, y]
         totals = drawn.sum(axis=1, keepdims=True)
         shares = (drawn / np.where(totals > 0, totals, 1))[:, None]  # [group, 1, row]
         values = numbers.values.T[groups]  # [group, feature, row]
-        weighted = values * shares
-        means = weighted.sum(axis=2, keepdims=True)
-        covariances = weighted @ values.swapaxes(1, 2) - means * means.swapaxes(1, 2)
+        means = values @ shares.swapaxes(1, 2)
+        covariances = (values * shares) @ values.swapaxes(1, 2) - means * means.swapaxes(1, 2)
         axes = np.linalg.eigh(covariances)[1].swapaxes(1, 2)  # [group, axis, feature]
         correlations = numbers.correlations[groups[:, :, None], groups[:, None]]
         axes[(axes @ correlations * axes).sum(axis=2) < _LEAST_VARIANCE] = 0

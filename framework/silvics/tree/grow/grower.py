@@ -97,6 +97,7 @@ class Grower:
         self._every_feature = np.arange(table.n_features)
         self._drivers = threading.local()
         self._planners: dict[str, Callable[[int], Plan]] = {}
+        self._settings_with: dict[str, Settings] = {}  # which its copies share
         self._scales = functools.cache(functools.partial(feature_scales, table))
         self._schema_with = functools.cache(functools.partial(widened, table.schema))
         #: Those that the table's last columns hold, in a grower that `_projecting` has made.
@@ -284,7 +285,8 @@ class Grower:
         key = f"{defaults} {shuffle}"
         if planner := self._planners.get(key):
             return planner
-        settings = self._settings.with_defaults(defaults) if defaults else self._settings
+        if (settings := self._settings_with.get(key)) is None:
+            settings = self._settings_with[key] = self._settings.with_defaults(defaults)
         facts = (settings, self._criterion, self._table, self._codes, self._projections, shuffle)
         planner = functools.cache(functools.partial(make_plan, *facts))
         if settings.monotonic_cst is None:  # or else the plan depends on the statistics
