@@ -23,6 +23,7 @@ def fit(column, y, model=None):
         (1.7e9 + STEPS, NOISE, None),
         (1.7e9 + STEPS, STEPS // 420, None),
         (1.7e9 + STEPS, STEPS > 540, EnsembleClassifier(pool="bagging(n_trees=9)", random_state=0)),
+        (2e7 + 3 * STEPS // 2, STEPS > 540, EnsembleClassifier(pool="rotation_forest(n_trees=2)")),
         (1.7e12 + 60_000 * STEPS, STEPS // 7 % 2, None),
         (20240101 + STEPS, NOISE, None),
         (48.1 + STEPS / 1e6, STEPS // 50 % 2, None),

@@ -7,8 +7,8 @@ from silvics.arrays import Bools, Floats
 from silvics.data.table import Table
 
 _SAMPLED_ROWS = 64
-#: With fewer float32 values in a feature's range, one of them may hold over 0.1% of the rows.
-_FEWEST_STEPS = 1000
+#: With fewer float32 values in a feature's range, some tens of thresholds misroute 0.1% of rows.
+_FEWEST_STEPS = 10_000
 
 
 def with_unresolved_marked(table: Table) -> Table:

@@ -99,8 +99,10 @@ def too_fine_for_float32(model: Model) -> str | None:
     features, trees = model.schema.features, model.trees
     tested = np.concatenate([tree.feature for tree in trees])
     thresholds = np.concatenate([tree.threshold for tree in trees])
+    projected = [tree.projections.features for tree in trees if tree.projections is not None]
+    read = np.concatenate([tested[tested < len(features)], *projected])
     for at, feature in enumerate(features):
-        if at in model.schema.unresolved and at in tested:
+        if at in model.schema.unresolved and at in read:
             return feature.name
     is_used = np.isfinite(thresholds) & (tested < len(features))
     ranges = _ranges(tested[is_used], thresholds[is_used], len(features))
