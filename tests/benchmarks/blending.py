@@ -5,6 +5,7 @@
 writes the data sets. As `--plugin`, this file names the rivals, with their defaults, on one thread.
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def write_sets(source, folder):
             half = folder / task / ("tuning", "reporting")[position % 2]
             half.mkdir(parents=True, exist_ok=True)
             rows = frames[name].sample(min(len(frames[name]), MOST_ROWS), random_state=0)
-            rows.columns = rows.columns.str.replace(r"\W", "_", regex=True)  # for LightGBM
+            # LightGBM refuses punctuation, which is all that tells some of spambase's names apart.
+            rows.columns = [re.sub(r"\W", lambda sign: f"_{ord(sign[0])}", each) for each in rows]
             rows.sort_index().to_csv(half / name, index=False)
 
 
