@@ -125,3 +125,25 @@ def test_a_rival_like_catboost_gets_one_hot_columns_unless_it_is_told_its_catego
 
     X = pd.DataFrame({"word": ["a", "b", "c"] * 10})
     assert silvics.compare((X, X["word"]), LikeCatBoost(), folds=2).scores["accuracy"].min() == 1
+
+
+@pytest.mark.parametrize("outlier", [1e3, 1e9])
+def test_one_huge_target_does_not_draw_the_other_rows_to_the_mean(outlier):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1200, 3))
+    truth = 10 * np.sin(X[:, 0]) + 3 * X[:, 1]
+    y = truth + random.normal(scale=0.3, size=len(X))
+    y[0] += outlier
+    errors = {}
+    for pool in "blend", "random_forest":
+        model = EnsembleRegressor(pool=pool, random_state=0).fit(X[:800], y[:800])
+        errors[pool] = np.median(np.abs(model.predict(X[800:]) - truth[800:]))
+    assert errors["blend"] < 2 * errors["random_forest"]
+
+
+def test_a_rare_class_keeps_its_mean_probability():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(8000, 4))
+    y = random.random(len(X)) < 1 / (1 + np.exp(5 - 1.5 * X[:, 0]))
+    model = EnsembleClassifier(pool="blend", random_state=0).fit(X[:3000], y[:3000])
+    assert model.predict_proba(X[3000:])[:, 1].mean() == pytest.approx(y[:3000].mean(), rel=0.2)

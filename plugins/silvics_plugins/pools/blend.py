@@ -27,7 +27,9 @@ _MANY_ROWS, _N_BOOSTERS_ON_MANY_ROWS = 5000, 3
 _PRIOR_ROWS = 100
 #: A whole forest is less noisy than the part that predicts out of fold, so it can be sharper.
 _SHARPENING = 1.1
-_SHARPNESS_RANGE = 0.01, 30.0
+_SHARPNESS_RANGE, _N_SCALINGS = (0.01, 30.0), 5
+#: A typical error is this quantile of the absolute errors; so many times as much is far above it.
+_TYPICAL, _FAR_ABOVE = 0.9, 2
 #: A booster holds a number for each class in each node and row, and projections are dense.
 _MOST_CLASSES_TO_BOOST, _MOST_FEATURES_TO_PROJECT = 100, 1000
 #: The most terms of a discriminant direction, and its ridge penalty for each unit of variance.
@@ -75,7 +77,7 @@ class Blend:
         kinds = fitter.kinds(self.n_trees)
         weights = _weights(np.array([kind.out_of_fold for kind in kinds]), table)
         if table.is_regression:
-            kinds = [_stretched(kind, weights.sum(), table) for kind in kinds]
+            kinds, weights = _for_numbers(kinds, weights, table)
         pools, out_of_fold = zip(*kinds)
         return Pool(pools, weights / weights.sum(), out_of_sample=out_of_fold)
 
@@ -198,8 +200,41 @@ def _calibrated(forest: Kind, table: Table) -> Kind:
         return float(totals @ np.log(normalisers) - sharpness * agreement)
 
     best = minimize_scalar(log_loss, bounds=_SHARPNESS_RANGE, options={"xatol": 0.01}).x
-    pool = Pool([forest.pool], [_SHARPENING * best], link="softmax")
+    bias = _bias_for_totals(softmax(_SHARPENING * best * forest.out_of_fold, axis=1), truth)
+    pool = Pool([forest.pool], [_SHARPENING * best], bias=bias, link="softmax")
     return Kind(pool, softmax(best * forest.out_of_fold, axis=1))
+
+
+def _bias_for_totals(proba: Floats, truth: Floats) -> Floats:
+    """The scores to add so that each class has its true total, by iterative proportional fitting.
+
+    Sharpening alone would take probability from a rare class.
+    """
+    factors, row_totals = np.ones(proba.shape[1]), truth.sum(axis=1)
+    for _ in range(_N_SCALINGS):
+        factors = truth.sum(axis=0) / (row_totals / (proba @ factors) @ proba)
+    bias: Floats = np.log(factors)
+    return bias
+
+
+def _for_numbers(kinds: list[Kind], weights: Floats, table: Table) -> tuple[list[Kind], Floats]:
+    """The kinds stretched by the sum of their weights, unless outliers have set those weights.
+
+    A few huge targets rule the squared error, which then draws every row to their mean. That shows
+    in a typical error far above some kinds' own, and those kinds are then averaged evenly.
+    """
+
+    def typical_error(predicted: Floats) -> float:
+        return float(np.quantile(np.abs(predicted[:, 0] - table.target), _TYPICAL))
+
+    stretched = [_stretched(kind, weights.sum(), table) for kind in kinds]
+    blended = np.average([kind.out_of_fold for kind in stretched], axis=0, weights=weights)
+    errors = np.array([typical_error(kind.out_of_fold) for kind in kinds])
+    # If nearly all targets are one value, the others are no outliers but all there is to learn.
+    varies = np.ptp(np.quantile(table.target, [1 - _TYPICAL, _TYPICAL])) > 0
+    if varies and typical_error(blended) > _FAR_ABOVE * errors.min() > 0:
+        return kinds, 1.0 * (errors <= _FAR_ABOVE * errors.min())
+    return stretched, weights
 
 
 def _stretched(kind: Kind, factor: float, table: Table) -> Kind:

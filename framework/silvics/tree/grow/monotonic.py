@@ -78,7 +78,7 @@ def target_column_of(criterion: Criterion, table: Table) -> int:
     raise ValueError(
         "monotonic_cst constrains the mean of the target, so it takes a criterion that has no "
         "`value` and has the classes or the target among its sums, such as gini or squared_error. "
-        f"That rules out {describe('criterion', criterion.component)}"
+        f"That rules out {describe('criterion', criterion.component)}, and any pool that uses it"
     )
 
 
