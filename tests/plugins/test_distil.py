@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ import silvics
 from silvics_plugins import distil
 from silvics_plugins.distil import synthetic
 from silvics_plugins.distil.gaps import Gaps
+from silvics_plugins.distil.output import Output
 from silvics_plugins.distil.partners import near_rows
 from silvics_plugins.distil.shares import Means, onto_simplex, within
 from silvics_plugins.distil.transfer import transfer_set
@@ -92,6 +95,13 @@ def test_partners_share_their_categories_and_their_gaps():
     found = near_rows(evidence_for(X, kind % 2).table, 5, random)
     assert (kind[found.T] == kind).all()
     assert (is_gap[found.T] == is_gap).all()
+
+
+def test_one_huge_prediction_does_not_round_the_usual_ones_away():
+    target = np.append(np.linspace(-2, 2, 999), 1e5)[:, None]
+    real = SimpleNamespace(is_regression=True)
+    output = Output.of(SimpleNamespace(real=real, target=target, weights=np.ones(1000)), False)
+    np.testing.assert_allclose(output.rounded(output.standardised(target)), target, atol=0.01)
 
 
 def test_distil_finds_the_least_squares_leaves_that_a_general_solver_does():

@@ -5,6 +5,7 @@ import math
 import attrs
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import iqr
 
 from silvics import Array, Bools, Floats, Pool, Tree
 from silvics_plugins._shared.brier import standardisation
@@ -15,6 +16,7 @@ _LONGEST_STEP = 2.0  # in logits, since Newton's step overshoots where the loss 
 _RAREST_SHARE = 1e-6
 #: A target that comes within so many deviations of 0, and never passes it, gets the link "exp".
 _NEAR_ZERO = 0.25
+_LEAST_SPREAD = 1e-4  # of the deviation
 # Values are rounded to a power of two, so that they take few bits in a file or in C.
 _LOGIT_STEP, _LOG_STEP, _PARTS_OF_A_DEVIATION = 1 / 16, 1 / 256, 512
 #: Shares have so many parts to the teacher's usual lead, and to its rarest class, within limits.
@@ -41,7 +43,9 @@ class Output:
         if is_regression and has_link and 0 <= low < _NEAR_ZERO * scale and high > 0:
             link, offset, scale, step = "exp", 0.0, float(mean[0]), _LOG_STEP
         elif is_regression:
-            link, step = "identity", 2.0 ** math.floor(math.log2(scale / _PARTS_OF_A_DEVIATION))
+            # A few huge values widen the deviation, and would have all others rounded away.
+            spread = np.clip(iqr(target) or scale, _LEAST_SPREAD * scale, scale)
+            link, step = "identity", 2.0 ** math.floor(math.log2(spread / _PARTS_OF_A_DEVIATION))
         elif has_link:  # the logits of two classes mirror each other
             link, step = "softmax", _LOGIT_STEP / (2 if len(mean) == 2 else 1)
         else:
