@@ -44,7 +44,7 @@ _FOR_A_BUDGET = Schedule(
     n_rounds=8,
     breadth=math.inf,
     surplus=2,
-    effort=5,
+    effort=2.5,
     sharpness=16,
     least_gain=0.001,
 )

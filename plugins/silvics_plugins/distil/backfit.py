@@ -1,7 +1,6 @@
 """Backfitting: each tree of a sum in turn takes better values, given the others."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,7 @@ _MOST_SHARPNESS_PER_TREE = 2.0  # or Newton's steps overshoot
 _WIDE_LEAD = 0.5  # a teacher whose top class usually leads by less gets a sharper loss
 _RIDGE_PER_ODDS = 1.5  # λ, for each unit of (1 − focus) / focus
 _TRIES_OF_A_STEP = 3
-_MEAN_TOLERANCE = (
-    0.05  # by which a class's mean share may differ from the target's, as a part of it
-)
+_MEAN_TOLERANCE = 0.07  # of a class's mean share in the target
 
 
 class Member(NamedTuple):
@@ -27,7 +24,6 @@ class Member(NamedTuple):
 
     tree: Tree
     nodes: Ints
-    sizes: Floats  #: the share of the weight that ends in each node
     values: Floats
     prior: Floats  #: what the values are drawn toward
     #: The classes that it may give a share. A tree that never saw one may have no column for it.
@@ -85,16 +81,22 @@ class Backfit:
         members, ends = [], np.hstack([pool.apply(table, n_jobs) for table in self.transfer.tables])
         for tree, nodes in zip(pool.trees, ends):
             values = self.output.standardised(tree.normalised(tree.values))
-            members.append(
-                Member(tree, nodes, self._sizes(tree, nodes), values, values, known_classes(tree))
-            )
+            members.append(Member(tree, nodes, values, values, known_classes(tree)))
         self.start(members)
 
     def sweep(self, times: int) -> None:
-        """Refit the values of each tree in turn."""
+        """Refit the values of each tree in turn.
+
+        The loss that is flat on safe rows lets a rare class's mean share rise severalfold, so here
+        it is held. To hold it while the trees grow would cost accuracy.
+        """
+        sizes = None
+        if self._loss.sharpness and self._loss.ridge:
+            weights = self.transfer.weights / self.transfer.weights.sum()
+            sizes = [np.bincount(each.nodes, weights, each.tree.n_nodes) for each in self.members]
         for _ in range(times):
             for position in range(len(self.members)):
-                self._refit(position)
+                self._refit(position, sizes)
 
     def responses(self, position: int, rows: Ints | slice = slice(None)) -> Array:
         """Newton's step as least squares: curvature × the values that a tree should give rows."""
@@ -114,22 +116,21 @@ class Backfit:
         pull, neutral = self._pull(curvatures[0]), self.output.neutral
         wanted = (responses + pull * neutral) / (curvatures + pull)
         # Two steps, since a value of the old tree has had many.
-        allowed = self._constraint(position, tree, self._sizes(tree, nodes), curvatures + pull)
-        values = allowed(wanted, self.output.allowed(wanted, neutral, self.members[position].known))
+        known = self.members[position].known
+        values = self.output.allowed(wanted, self.output.allowed(wanted, neutral, known), known)
         return values, (values * (curvatures * values - 2 * responses)).sum(axis=1)
 
     def offer(self, position: int, tree: Tree, nodes: Ints, values: Floats) -> None:
         """Put a tree in a member's place if that lowers the loss, or else refit the member."""
         old, before = self.members[position], (self.scores.copy(), self._value, self.derivatives)
-        prior, sizes = self.output.neutral if self.output.link else values, self._sizes(tree, nodes)
-        self.members[position] = Member(tree, nodes, sizes, values, prior, old.known)
         self._add(old.nodes, -old.values)
         self._add(nodes, values)
         self._evaluate()
-        if self._value >= before[1]:  # its values have had one step, and the old tree's many
-            self._refit(position)
-        if self._value >= before[1]:
-            self.members[position], (self.scores, self._value, self.derivatives) = old, before
+        if self._value < before[1]:
+            prior = self.output.neutral if self.output.link else values
+            self.members[position] = Member(tree, nodes, values, prior, old.known)
+        else:
+            self.scores, self._value, self.derivatives = before
             self._refit(position)
 
     def error(self) -> float:
@@ -139,23 +140,28 @@ class Backfit:
     def finished(self, limits: Limits | None) -> Pool:
         """An old tree keeps its own cover unless it is within these limits on the real rows too."""
         trees = []
-        for tree, nodes, _, values, *_ in self.members:
+        for tree, nodes, values, *_ in self.members:
             if limits is not None and tree.missing_spreads is None:
                 counted = recounted(tree, nodes, self.transfer)
                 tree = counted if limits.allow(counted) else tree
             trees.append(tree.with_values(self.output.rounded(_with_means(tree, nodes, values))))
         return self.output.pool(trees)
 
-    def _refit(self, position: int) -> None:
-        tree, nodes, sizes, values, prior, _ = member = self.members[position]
+    def _refit(self, position: int, sizes: list[Floats] | None = None) -> None:
+        """Given the share of the weight that ends in each tree's nodes, it holds the means."""
+        tree, nodes, values, prior, known = member = self.members[position]
         gradients, curvatures = _node_sums(tree, nodes, *self.derivatives)
         pull = self._pull(curvatures.sum(axis=0))
         step = (gradients / self.share + pull * (values - prior)) / (curvatures + pull)
         step[~curvatures.any(axis=1)] = 0
         before, present = self._value, values
-        allowed = self._constraint(position, tree, sizes, curvatures + pull)
         for _ in range(_TRIES_OF_A_STEP):  # Newton's step overshoots where the loss bends sharply
-            new = allowed(values - step, values)
+            if sizes is None:
+                new = self.output.allowed(values - step, values, known)
+            else:
+                wanted, own = np.where(known, values - step, -np.inf), sizes[position]
+                slack = own / (curvatures[:, 0] + pull)
+                new = within(self._means_for(position, sizes), wanted, own, slack)
             self._add(nodes, new - present)
             self._evaluate()
             if self._value + pull * self.share**2 * _drift(new, values, prior) <= before:
@@ -163,27 +169,13 @@ class Backfit:
             step, present = step / 3, new
         self.members[position] = member._replace(values=new)
 
-    def _constraint(
-        self, position: int, tree: Tree, sizes: Floats, curvatures: Floats
-    ) -> Callable[[Floats, Floats], Floats]:
-        """`Output.allowed`, for a tree in a member's place.
-
-        A loss that is flat on safe rows would let a rare class's mean share rise severalfold. So
-        the tree must keep the means of all trees together near the target's, or else its own.
-        """
-        known, mean = self.members[position].known, self.output.mean
-        if not (self._loss.sharpness and self._loss.ridge):
-            return functools.partial(self.output.allowed, known=known)
-        lacking = np.array([mean - member.sizes @ member.values for member in self.members])
+    def _means_for(self, position: int, sizes: list[Floats]) -> Means:
+        """A tree keeps the means of all trees together near the target's, or else its own."""
+        mean = self.output.mean
+        lacking = np.array([mean - own @ each.values for own, each in zip(sizes, self.members)])
         exact = mean + np.delete(lacking, position, axis=0).sum(axis=0)
         room = _MEAN_TOLERANCE * mean / self.share
-        means = Means(np.minimum(exact - room, mean), np.maximum(exact + room, mean))
-        slack = tree.subtree_sums(sizes) / curvatures[:, 0]
-        return lambda wanted, _: within(means, np.where(known, wanted, -np.inf), sizes, slack)
-
-    def _sizes(self, tree: Tree, nodes: Ints) -> Floats:
-        sizes = np.bincount(nodes, self.transfer.weights, tree.n_nodes)
-        return np.asarray(sizes / sizes.sum())
+        return Means(np.minimum(exact - room, mean), np.maximum(exact + room, mean))
 
     def _pull(self, curvature: Floats) -> float:
         """In units of the loss, given its whole curvature for each class."""

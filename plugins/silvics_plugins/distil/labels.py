@@ -88,15 +88,14 @@ def calibrated(transfer: TransferSet, proba: Floats, n_leaves: int) -> TransferS
     if power == 1:
         return transfer
     target, weights = transfer.target, transfer.weights
-    target = _with_means(target**power, weights, weights @ target)
+    target = _with_means(target.astype(np.float32) ** power, weights, weights @ target)
     return attrs.evolve(transfer, target=target, power=power * transfer.power)
 
 
 def _with_means(odds: Floats, weights: Floats, sums: Floats) -> Floats:
-    """Shares, in place, each class scaled to a weighted sum near `sums`: proportional fitting."""
+    """Shares, each class scaled so that its weighted sum is near `sums`: proportional fitting."""
     factors = np.ones(len(sums))
     for _ in range(_RESCALINGS):
         factors = (sums + _TINY) / (weights / (odds @ factors) @ odds + _TINY)
-    odds /= (odds @ factors)[:, None]
-    odds *= factors
-    return odds
+    shares: Floats = odds * factors / (odds @ factors)[:, None]
+    return shares

@@ -20,7 +20,7 @@ from silvics_plugins.distil.labels import calibrated
 
 #: A tree is grown on a fifth of the rows, within these limits, or on more if its leaves need them.
 #: The upper limit is for each unit of effort.
-_DRAWN_SHARE, _FEWEST_DRAWS, _MOST_DRAWS = 0.2, 8_000, 5_000
+_DRAWN_SHARE, _FEWEST_DRAWS, _MOST_DRAWS = 0.2, 8_000, 10_000
 _DRAWS_PER_LEAF, _LEAST_LEAF_DRAWS = 20, 4.0
 _LIGHTEST_ROW = 1e-3  # in draws. A quota is divided by it, and must keep its precision in a sum.
 _MOST_RESPONSES = 6  # columns that a split is judged by, however many classes there are
@@ -93,7 +93,7 @@ class Regrower:
         schedule = self.schedule
         root, nodes = _bare_root(len(output.mean)), np.zeros(len(fit.scores), np.int32)
         values = [output.allowed(output.neutral, output.neutral, own) for own in known]
-        fit.start([Member(root, nodes, np.ones(1), v, v, own) for v, own in zip(values, known)])
+        fit.start([Member(root, nodes, v, v, own) for v, own in zip(values, known)])
         if not (self.limits.depth and self.bins.is_known[:n_real].any()):
             return
         constant, reached = fit.error(), len(known)
@@ -145,11 +145,14 @@ class Regrower:
         own = rows[rows < len(real)]
         statistics[: len(own), _QUOTA] = limits.quotas(real.weights)[own] / weights[: len(own)]
         criterion = SquaredError(statistics, limits.split_rows / limits.leaf_rows)
-        breadth = self.schedule.breadth if n_leaves > _FEW_LEAVES else math.inf
+        n_searched, seed = n_features, None
+        if n_leaves > _FEW_LEAVES and self.schedule.breadth < math.sqrt(n_features):
+            n_searched = int(self.schedule.breadth * math.sqrt(n_features))
+            seed = int(self.random.integers(1 << 31))
         return Grower(self.bins.table.take(rows), criterion).grow(
             weights,
-            int(self.random.integers(1 << 31)),
-            max_features=int(min(breadth * math.sqrt(n_features), n_features)),
+            seed,
+            max_features=n_searched,
             max_depth=limits.depth,
             max_leaf_nodes=self.schedule.surplus * n_leaves,
             nominal_split="binary",

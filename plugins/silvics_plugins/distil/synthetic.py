@@ -10,12 +10,12 @@ from silvics import Array, Bools, Evidence, Floats, Ints, Table, Tree, kernel
 from silvics_plugins._shared.neighbours import Index
 from silvics_plugins.distil.partners import near_rows
 
-MAX_ROWS, _FEWEST_ROWS, _ROWS_PER_REAL_ROW = 300_000, 40_000, 10
+MAX_ROWS, _FEWEST_ROWS, _ROWS_PER_REAL_ROW = 300_000, 40_000, 20
 _MAX_CELLS, MAX_PROBABILITIES = 1 << 24, 3 << 20  # that the rows store
 _MAX_SPARSE_CELLS = 1 << 30  # zeros included, which routing writes out block by block
 _MAX_SPARSE_ROWS = 100_000  # since their trees are deep
 _MAX_VOTES = 60_000_000  # rows × trees, which is what asking the pool costs
-_MAX_COMPARISONS = 10**10  # rows² × stored cells of one, which is what a search of text can cost
+_MAX_COMPARISONS = 10**10  # rows² × stored cells of one, which is what finding neighbours can cost
 _NEIGHBOURS = 30
 _FEW_VALUES = 32
 #: Rows with more features than this, of which under this share are not 0, are taken for text.
@@ -34,7 +34,7 @@ def affordable_rows(evidence: Evidence, effort: float) -> int:
     """How many synthetic rows there is time and memory for."""
     table = evidence.training
     width, limits = float(table.n_features), [MAX_ROWS, _MAX_VOTES // len(evidence.whole)]
-    limits += [max(_FEWEST_ROWS, int(effort * _ROWS_PER_REAL_ROW * len(table)))]
+    limits += [int(effort * max(_FEWEST_ROWS, _ROWS_PER_REAL_ROW * len(table)))]
     limits += [MAX_PROBABILITIES // max(table.n_classes, 1)]
     if is_like_text(table):
         width = _cells_per_row(table)
@@ -42,13 +42,14 @@ def affordable_rows(evidence: Evidence, effort: float) -> int:
     return max(min(*limits, int(_MAX_CELLS / width)), 1)
 
 
-def mixed_rows(evidence: Evidence, n_rows: int, random: np.random.Generator) -> tuple[Table, Ints]:
+def mixed_rows(
+    evidence: Evidence, n_rows: int, random: np.random.Generator, effort: float = 1.0
+) -> tuple[Table, Ints]:
     """Up to so many rows, and `[2, row]` the positions of the training rows that each mixes."""
     table, is_text = evidence.training, is_like_text(evidence.training)
     n_rows = min(n_rows, 20 * len(table) ** 2)  # a few rows have only so many pairs to mix
-    n_real, real = n_rows, np.arange(len(table))
-    if is_text:
-        n_real = min(n_rows, math.isqrt(int(_MAX_COMPARISONS / _cells_per_row(table))))
+    width = int(_cells_per_row(table)) if is_text else table.n_features
+    n_real, real = min(n_rows, max(math.isqrt(_MAX_COMPARISONS // width), 1)), np.arange(len(table))
     if len(table) > n_real:
         real = np.sort(random.choice(len(table), n_real, replace=False))
         table = table.take(real)
@@ -61,8 +62,10 @@ def mixed_rows(evidence: Evidence, n_rows: int, random: np.random.Generator) -> 
         order = np.argsort(first.apply(table), kind="stable")
     partners = rows = np.repeat(order, drawn[order])
     if len(table) > 1:
-        if is_text:  # scaled, a word that few documents have would outweigh all that they share
-            nearest = Index.of(table, scale=False).nearest_others(table, _NEIGHBOURS, evidence.map)
+        if is_text or effort > 1:
+            # Scaled, a word that few documents have would outweigh all that they share.
+            index = Index.of(table, scale=not is_text)
+            nearest = index.nearest_others(table, _NEIGHBOURS, evidence.map)
         else:
             nearest = near_rows(table, _NEIGHBOURS, random)
         ranks = random.random(n_rows) ** 2 * nearest.shape[1]  # the nearer, the likelier

@@ -123,7 +123,7 @@ def _make(evidence: Evidence, effort: float) -> TransferSet:
         evidence = attrs.evolve(evidence, training=real)
     missing = gaps.share if gaps is not None and gaps.share >= _LEAST_GAP else 0.0
     _log.info("making %d synthetic rows", n_rows)
-    mixed, parents = mixed_rows(evidence, max(round((1 - missing) * n_rows), 1), random)
+    mixed, parents = mixed_rows(evidence, max(round((1 - missing) * n_rows), 1), random, effort)
     tables, shares = [real, mixed], [max(len(real) / n_rows, _LEAST_REAL_WEIGHT), 1.0]
     if gaps is not None and missing:
         n_moved = min(int(missing * n_rows) + 1, _MAX_MOVED)
