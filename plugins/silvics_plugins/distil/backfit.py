@@ -90,7 +90,7 @@ class Backfit:
         The loss that is flat on safe rows lets a rare class's mean share rise severalfold, so here
         it is held. To hold it while the trees grow would cost accuracy.
         """
-        sizes = None
+        sizes: list[Array] | None = None
         if self._loss.sharpness and self._loss.ridge:
             weights = self.transfer.weights / self.transfer.weights.sum()
             sizes = [np.bincount(each.nodes, weights, each.tree.n_nodes) for each in self.members]
