@@ -54,6 +54,7 @@ def test_new_values_leave_the_counts():
     ("splits", "message"),
     [
         ((0, 1.0, None), r"\(feature, threshold, left, right\)"),
+        ((1, [True, False, True], None, None), "levels that go left"),
         ((2, 1.0, None, None), "from 0 to 1, not 2"),
         ((0, np.nan, None, None), "must be a number"),
         ((1, {"red"}, None, None), "'colour' is nominal"),
@@ -62,6 +63,17 @@ def test_new_values_leave_the_counts():
 def test_unsound_splits_are_refused(splits, message):
     with pytest.raises(ValueError, match=message):
         Tree.of_splits(TABLE, splits)
+
+
+@pytest.mark.parametrize("leaves", [[False, True, False], [-1], [3], [1.5]])
+def test_only_the_numbers_of_nodes_name_leaves(leaves):
+    with pytest.raises(ValueError, match="nodes from 0 to 2"):
+        Tree.of_splits(TABLE, (0, 2.5, None, None)).pruned(leaves)
+
+
+def test_only_a_descendant_can_be_raised():
+    with pytest.raises(ValueError, match="node 2 cannot be raised into the place of 1"):
+        Tree.of_splits(TABLE, (0, 2.5, None, None)).pruned(raised={1: 2})
 
 
 def test_a_table_without_labels_is_refused():

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from silvics.arrays import Array, Ints
 from silvics.compiler import kernel
@@ -75,7 +76,7 @@ def _goes_right(test: object, feature: int, schema: Schema) -> list[bool]:
     positions = range(len(schema.features[feature].levels))
     if isinstance(test, numbers.Real):
         return [position > float(test) for position in positions]
-    if not (isinstance(test, Collection) and set(test) <= set(positions)):
+    if not (isinstance(test, Collection) and _are_positions(list(test), len(positions))):
         raise ValueError(
             f"{schema.names[feature]!r} is nominal, so its split takes the positions, from 0 to "
             f"{positions[-1]}, of the levels that go left; got {test!r}"
@@ -83,15 +84,28 @@ def _goes_right(test: object, feature: int, schema: Schema) -> list[bool]:
     return [position not in test for position in positions]
 
 
+def _are_positions(given: ArrayLike, count: int) -> bool:
+    """A mask is refused, since it would be read as the positions 0 and 1."""
+    given = np.asarray(given)
+    is_whole = given.ndim == 1 and given.dtype.kind in "iu"
+    return not given.size or bool(is_whole and given.min() >= 0 and given.max() < count)
+
+
 def pruned_routing(
-    old: Routing, leaves: Iterable[int], raised: Mapping[int, int]
+    old: Routing, leaves: Iterable[int], raised: Mapping[int, int], parents: Ints
 ) -> tuple[Routing, Ints]:
     """The splits of `Tree.pruned`, and each new node's number in the old tree."""
     n_children = old.n_children.copy()
-    n_children[np.fromiter(leaves, np.intp)] = 0
+    nodes = leaves if isinstance(leaves, np.ndarray) else np.array(list(leaves))
+    if not _are_positions(nodes, len(n_children)):
+        raise ValueError(
+            f"leaves must be nodes from 0 to {len(n_children) - 1}, as np.flatnonzero(mask) gives "
+            f"them, not {nodes}"
+        )
+    n_children[nodes.astype(np.intp)] = 0
     stand_in = np.arange(len(n_children))
     for node, descendant in sorted(raised.items(), reverse=True):
-        if not node < descendant < len(n_children):
+        if not (0 <= node < descendant < len(parents) and _is_beneath(parents, descendant, node)):
             raise ValueError(f"node {descendant} cannot be raised into the place of {node}")
         stand_in[node] = stand_in[descendant]
     kept = _breadth_first(old.first_child, n_children, stand_in)
@@ -112,6 +126,12 @@ def pruned_routing(
         level_branch=old.level_branch[moved],
     )
     return routing, kept
+
+
+def _is_beneath(parents: Ints, descendant: int, node: int) -> bool:
+    while descendant > node:
+        descendant = parents[descendant]
+    return descendant == node
 
 
 @kernel

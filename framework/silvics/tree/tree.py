@@ -349,7 +349,8 @@ class Tree:
         `raised` maps a node to a descendant whose subtree takes its place. Counts are copied, so
         after raising they are for the caller to put right, with `with_counts`.
         """
-        routing, kept = pruned_routing(self.routing, leaves, raised or {})
+        parents = self.parents if raised else np.empty(0, np.intp)
+        routing, kept = pruned_routing(self.routing, leaves, raised or {}, parents)
         per_node: dict[str, Array | None] = {"variance": self.variance, "counts": self.counts}
         per_node |= {name: getattr(self, name) for name in self._names_of_own_matrices}
         if not raised:
