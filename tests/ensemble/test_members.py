@@ -358,6 +358,7 @@ def test_a_search_among_stored_predictions_skips_rows_of_no_weight():
         ([[[0.5, 0.5]] * 2], [0, 1, 1], "y has 3 rows"),
         ([[[0.5, 0.5, 0]] * 2], ["a", "b"], "classes="),
         ([[0.2, 0.9]], ["a", "b"], "the probability of each"),
+        ([[0, 2, 2]], [0, 1, 2], "the probability of each"),
         ([[0.2, 0.9]], [0, 1], "the probability of each"),
         ([[0.2, 0.9]], [False, True], "the probability of each"),
     ],

@@ -47,6 +47,23 @@ def test_a_regressor_that_predicts_nan_fails_and_is_not_scored_on_its_other_fold
     assert math.isnan(results.averages()["model"])
 
 
+class AnswersOnce(DummyRegressor):
+    def predict(self, X):
+        return np.ones(1)
+
+
+def test_one_prediction_does_not_stand_for_every_row():
+    rows = (np.arange(60.0)[:, None], np.arange(60.0))
+    results = Experiment(rows, {"model": AnswersOnce()}, folds=2, regression=True).run()
+    assert "1 predictions for 30 rows" in results.failures["data", "model"]
+
+
+def test_logarithms_are_not_taken_for_probabilities():
+    said = random_predictions(2)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        metrics.log_loss(attrs.evolve(said, proba=said.proba - 1))
+
+
 @pytest.mark.parametrize("metric", [metrics.log_loss, metrics.roc_auc])
 def test_probabilities_of_nan_are_an_error_and_not_an_undefined_score(metric):
     said = random_predictions(2)

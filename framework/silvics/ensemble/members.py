@@ -144,6 +144,8 @@ class Member:
         """What the predictor says of some rows."""
         own = self.predictor.predict_proba(table, n_jobs)
         if isinstance(self.predictor, WholeModel):
+            if len(own) != len(table):
+                raise ValueError(f"{self.name} gave {len(own)} predictions for {len(table)} rows")
             check_predictions(own, self.is_regression, f"the member {self.name}")
         return own
 

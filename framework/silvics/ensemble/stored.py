@@ -66,10 +66,11 @@ def _columns_of(classes: Array, member: object) -> list[int] | slice:
 
 
 def _are_classes(labels: Array, predictions: Array) -> bool:
-    """Whether y holds words; or 0 and 1, beside what look like the probabilities of a 1."""
+    """Whether y holds words; or integers, beside predicted labels or probabilities of a 1."""
     if labels.dtype.kind in "biu":
         is_binary = np.isin(labels, (0, 1)).all()
-        return bool(is_binary and predictions.min() >= 0 and predictions.max() <= 1)
+        are_shares = is_binary and predictions.min() >= 0 and predictions.max() <= 1
+        return bool(are_shares or all(np.isin(own, labels).all() for own in predictions))
     return isinstance(labels[0], str)
 
 

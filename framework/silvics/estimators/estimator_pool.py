@@ -80,7 +80,8 @@ class EstimatorPool:
         if not estimators:
             raise ValueError("pool is an empty list; give it at least one estimator")
         for each in estimators:
-            if isinstance(each, type) or not hasattr(each, "__sklearn_tags__"):
+            is_estimator = hasattr(each, "__sklearn_tags__") and hasattr(each, "predict")
+            if isinstance(each, type) or not is_estimator:
                 raise TypeError(
                     "A pool that is a list holds estimators, such as SVC() or your own subclass "
                     f"of scikit-learn's BaseEstimator; got {each!r}"

@@ -112,7 +112,7 @@ def _plugin_model(name: str, options: Mapping[str, object]) -> Any:
     if hasattr(entry.factory, "fit") and not isinstance(entry.factory, type):
         _check_options(name, options, entry.factory.get_params())
         return clone(entry.factory).set_params(**options)
-    estimator = _built(name, entry.factory, options)
+    estimator = _built(name, entry.factory, options) if callable(entry.factory) else entry.factory
     if not hasattr(estimator, "fit"):
         raise TypeError(f"The model {name!r} must be an estimator, but it is {estimator!r}.")
     return estimator

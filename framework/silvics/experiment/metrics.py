@@ -39,6 +39,8 @@ class ScoreColumn:
         return f"{shown:+.4g}" if self.decimals is None else f"{shown:+,.{self.decimals + 1}f}"
 
 
+_ROUNDING = 1e-6
+
 # scikit-learn's metrics check their input for longer than a small tree takes to grow. These work
 # on class positions, and are tested against scikit-learn's.
 
@@ -65,6 +67,8 @@ def log_loss(predictions: Predictions) -> float:
     if predictions.proba is None:
         return math.nan
     y, epsilon = predictions.y, np.finfo(float).eps
+    if predictions.proba.min() < -_ROUNDING or predictions.proba.max() > 1 + _ROUNDING:
+        raise ValueError("the model's probabilities are not all from 0 to 1")
     given = np.clip(_refuse_nan(predictions.proba)[np.arange(len(y)), y], epsilon, 1 - epsilon)
     return float(np.average(-np.log(given), weights=predictions.weights))
 

@@ -65,6 +65,9 @@ class Trainer:
         X, coding = self._work.timed(lambda: trained.coder(self.test.X))
         predicted, seconds = self._work.timed(lambda: model.predict(X))
         proba = model.predict_proba(X) if hasattr(model, "predict_proba") else None
+        for given in (predicted, proba):
+            if given is not None and len(given) != len(self.test_rows):
+                raise ValueError(f"it gave {len(given)} predictions for {len(self.test_rows)} rows")
         try:
             margins = _margins(model, X)
         except ValueError:  # as bagging's does, if a member's sample lacked a class
