@@ -91,6 +91,8 @@ class SplitCriterion(Protocol):
     - `textbook_nominal = True`: it is defined for any number of nominal values, so they are never
       ranked by the target.
     - `nominal_split` or `missing`: that setting, where neither the user nor a pool gives it.
+    - `feature_costs = True`: `choose` favours some features, so a pool that splits on projections,
+      or replaces the criterion, is refused.
     """
 
     def score(self, counts: Floats, /) -> float:
@@ -177,6 +179,7 @@ class PoolGenerator(Protocol):
     It may declare its default `combiner = "name"`, or `combiner = None` to keep the pool's own
     weights. Without a declaration the members are averaged, unless the pool has a link.
     It declares `out_of_sample = True` if no member is a tree, so that no rows need be held out.
+    It declares `own_criterion = True` if it never uses the user's, which must then be the default.
     """
 
     def generate(self, table: Table, grower: Grower, seed: int, /) -> Pool:

@@ -71,6 +71,7 @@ class Discounted:
 
     convex = True
     symmetric = True
+    feature_costs = True
 
     discounts: Floats
 

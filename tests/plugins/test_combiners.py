@@ -150,3 +150,11 @@ def test_a_combiner_that_may_break_a_monotonic_constraint_is_refused(combiner):
     model = EnsembleClassifier(silvics.TreeClassifier(monotonic_cst=[1]), combiner=combiner)
     with pytest.raises(ValueError, match=f"monotonic_cst need not hold under .*{combiner}"):
         model.fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("forest", [RandomForestRegressor, silvics.RandomForestRegressor])
+def test_the_constraint_of_a_fitted_pool_is_kept_too(forest):
+    X, y = [[0], [1], [2]], [0.0, 1, 2]
+    pool = forest(2, monotonic_cst=[1]).fit(X, y)
+    with pytest.raises(ValueError, match="monotonic_cst need not hold"):
+        EnsembleRegressor(pool=pool, combiner="leaf_refinement").fit(X, y)

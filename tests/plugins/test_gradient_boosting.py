@@ -158,13 +158,24 @@ def test_a_loss_that_cannot_work_is_refused_with_the_reason(options, message):
         regressor(**options).fit([[0], [1], [2]], [-1, 0, 1])
 
 
-@pytest.mark.parametrize("pool", ["gradient_boosting", "blend"])
-def test_a_criterion_with_an_aim_or_values_of_its_own_is_refused(pool):
+def test_boosting_refuses_a_criterion_that_it_would_ignore():
+    with pytest.raises(ValueError, match="would ignore 'entropy'"):
+        EnsembleClassifier("entropy", "gradient_boosting").fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("pool", ["rotation_forest", "oblique_forest", "blend"])
+def test_a_pool_that_would_ignore_feature_costs_is_refused(pool):
+    X, y = make_friedman1(60, random_state=0)
+    with pytest.raises(ComponentError, match="feature costs"):
+        EnsembleClassifier("eg2(costs=((x0, 9),))", pool).fit(X, y > 14)
+
+
+def test_blend_refuses_a_criterion_with_an_aim_or_values_of_its_own():
     X, y = make_friedman1(60, random_state=0)
     with pytest.raises(ComponentError, match="an aim or values of its own"):
-        EnsembleClassifier("fair(protected=g)", pool).fit(X, y > 14, extra={"g": X[:, 0] > 0.5})
+        EnsembleClassifier("fair(protected=g)", "blend").fit(X, y > 14, extra={"g": X[:, 0] > 0.5})
     with pytest.raises((ComponentError, ValueError), match="values of its own"):
-        EnsembleRegressor("uplift", pool).fit(X, y, extra={"treatment": np.arange(60) % 2})
+        EnsembleRegressor("uplift", "blend").fit(X, y, extra={"treatment": np.arange(60) % 2})
 
 
 @pytest.mark.parametrize("rows", [np.ones((3, 3)), np.zeros((3, 2)), [[1, np.nan]] * 3])

@@ -16,6 +16,7 @@ from silvics.ensemble.fitting import (
     GrowPool,
     PoolSettings,
     SelectionSettings,
+    TreeSettings,
     grow_pool,
     select_and_combine,
 )
@@ -32,7 +33,12 @@ from silvics.estimators.base import (
     draw_seed,
 )
 from silvics.estimators.estimator_pool import EstimatorPool, holds_estimators
-from silvics.estimators.fitted import dynamic_combiner_of, is_unfitted_forest, model_of
+from silvics.estimators.fitted import (
+    constraints_of,
+    dynamic_combiner_of,
+    is_unfitted_forest,
+    model_of,
+)
 from silvics.estimators.inputs import Inputs
 from silvics.estimators.scoring import make_score, reads_rows, score_on_rows
 from silvics.estimators.sklearn_pool import SklearnForest
@@ -207,13 +213,7 @@ class EnsembleEstimator(EnsembleBase):
         self._check_settings()
         tree, source, selector = self._template()._settings(), self._source(), self._selector()
         combiner = self._combiner(source)
-        if tree.limits.monotonic_cst and (
-            is_dynamic(combiner) or declared(combiner, "needs_trees")
-        ):
-            raise ValueError(
-                f"monotonic_cst need not hold under {describe('combiner', combiner)!r}. Use a "
-                "combiner that gives whole trees fixed weights, such as average or caruana"
-            )
+        self._check_nothing_is_undone(tree, source, combiner)
         is_fitted = isinstance(source, Model) or declared(source, "any_fitted")
         chosen_by_user = selector, None if self.combiner is None else combiner
         judges = any(declared(each, "needs_validation") for each in chosen_by_user)
@@ -239,6 +239,24 @@ class EnsembleEstimator(EnsembleBase):
         return PoolSettings(tree, source, held_out, seed), SelectionSettings(
             selector, combiner, self.keep, score, self.shortlist, on_validation
         )
+
+    def _check_nothing_is_undone(
+        self, tree: TreeSettings, source: PoolGenerator | Model, combiner: Combiner | None
+    ) -> None:
+        """Refuse a pool or a combiner that would ignore what the user asked of the trees."""
+        is_monotonic = tree.limits.monotonic_cst or constraints_of(self.pool)
+        if is_monotonic and (is_dynamic(combiner) or declared(combiner, "needs_trees")):
+            raise ValueError(
+                f"monotonic_cst need not hold under {describe('combiner', combiner)!r}. Use a "
+                "combiner that gives whole trees fixed weights, such as average or caruana"
+            )
+        if declared(source, "own_criterion"):
+            given, usual = describe("criterion", tree.criterion), self._tree_type().criterion
+            if given != usual:
+                raise ValueError(
+                    f"The pool {describe('pool', source)!r} has a criterion of its own, and would "
+                    f"ignore {given!r}. Leave the criterion at {usual!r}, or use another pool"
+                )
 
     def _methods(self) -> list[object]:
         if hasattr(self.pool, "fit") or holds_estimators(self.pool):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -66,6 +67,18 @@ def dynamic_combiner_of(estimator: Any) -> DynamicCombiner | None:
     if isinstance(model, Model) and model.dynamic is not None:
         return model.dynamic.combiner
     return None
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """Those of its parts too."""
+    estimator = thawed(estimator)
+    return estimator.get_params() if hasattr(estimator, "get_params") else {}
+
+
+def constraints_of(estimator: Any) -> list[str]:
+    """The names of the parameters that make the estimator, or a part of it, monotonic."""
+    given, names = parameters_of(estimator), ("monotonic_cst", "monotone_constraints")
+    return [name for name in given if name.endswith(names) and np.any(given[name])]
 
 
 def last_step(estimator: Any, *inputs: Any) -> tuple[Any, ...]:

@@ -33,7 +33,7 @@ class Kind(NamedTuple):
 _TASKS = ("task", "several_targets")
 _NEEDS = ("needs_trees", "needs_validation")
 _OF_SCORES = ("convex", "symmetric", "scores_impurity")
-_OF_GROWTH = ("pruner", "textbook_nominal", "nominal_split", "missing")
+_OF_GROWTH = ("pruner", "textbook_nominal", "nominal_split", "missing", "feature_costs")
 
 KINDS = {
     "criterion": Kind(
@@ -51,7 +51,9 @@ KINDS = {
         may_be_function=True,
     ),
     "pool": Kind(
-        "silvics_pools", (protocols.PoolGenerator,), ("combiner", "out_of_sample", *_TASKS)
+        "silvics_pools",
+        (protocols.PoolGenerator,),
+        ("combiner", "out_of_sample", "own_criterion", *_TASKS),
     ),
     "selector": Kind(
         "silvics_selectors", (protocols.Selector,), (*_NEEDS, *_TASKS), may_be_function=True

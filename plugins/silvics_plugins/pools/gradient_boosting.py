@@ -90,6 +90,7 @@ class GradientBoosting:
     """
 
     citation = "Friedman (2001), Greedy function approximation; Chen and Guestrin (2016), XGBoost"
+    own_criterion = True
     task = "any"
 
     n_trees: int = attrs.field(default=500, validator=ge(1))

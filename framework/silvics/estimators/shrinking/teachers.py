@@ -14,10 +14,9 @@ from silvics.data.schema import Schema
 from silvics.ensemble.members import Member, WholeModel
 from silvics.ensemble.model import Model
 from silvics.ensemble.pool import Pool
-from silvics.estimators.fitted import thawed
+from silvics.estimators.fitted import constraints_of, parameters_of, thawed
 
 _ROWS_TO_COMPARE, _MOST_DISAGREEMENT = 500, 0.01
-_CONSTRAINTS = ("monotonic_cst", "monotone_constraints")
 
 
 def has_plain_trees(model: Model) -> bool:
@@ -76,21 +75,14 @@ def _schema(estimator: Any, X: Any) -> Schema:
 
 def is_tabular(X: Any, estimator: Any) -> bool:
     """Whether trees can split on all that the estimator reads in X, as they cannot on documents."""
-    if any(hasattr(part, "build_analyzer") for part in _parameters(estimator).values()):
+    if any(hasattr(part, "build_analyzer") for part in parameters_of(estimator).values()):
         return False  # a vectoriser of text, perhaps for one column among others
     return len(X.shape if hasattr(X, "shape") else np.shape(X[:1])) == 2
 
 
 def warn_of_constraints(estimator: Any) -> None:
     """New trees follow a monotonic model closely, but nothing makes them monotonic."""
-    estimator, parameters = thawed(estimator), _parameters(estimator)
-    given = [name for name in parameters if name.endswith(_CONSTRAINTS)]
-    if given := [name for name in given if np.any(parameters[name])]:
+    estimator = thawed(estimator)
+    if given := constraints_of(estimator):
         message = f"The new trees need not keep to the {given[0]} of the {type(estimator).__name__}"
         warnings.warn(message, stacklevel=4)
-
-
-def _parameters(estimator: Any) -> dict[str, Any]:
-    """Those of its parts too."""
-    estimator = thawed(estimator)
-    return estimator.get_params() if hasattr(estimator, "get_params") else {}

@@ -17,7 +17,7 @@ from silvics.data.labels import as_weights
 from silvics.data.table import Table
 from silvics.data.validity import check_growable
 from silvics.protocols import AnyCriterion, TreePruner
-from silvics.registry import errors_attributed_to, fault, resolve, signature_of
+from silvics.registry import declared, errors_attributed_to, fault, resolve, signature_of
 from silvics.threads import map_threads, thread_count
 from silvics.tree.criterion.compiling import Criterion
 from silvics.tree.criterion.gains import with_gains
@@ -117,6 +117,7 @@ class Grower:
         -------
         Grower
         """
+        self._refuse_feature_costs("replaces the criterion")
         other = copy.copy(self)
         other._criterion = Criterion.for_table(resolve("criterion", criterion), self._table)
         if other._criterion.values is not None:
@@ -273,12 +274,20 @@ class Grower:
         projections = Projections.of_matrix(matrix, self._table.schema, self._scales())
         if not projections.n_projections:
             return self
+        self._refuse_feature_costs("splits on projections")
         other, further = copy.copy(self), projected(self._table, projections)
         schema = self._schema_with(projections.n_projections)
         other._table, other._projections = side_by_side(self._table, further, schema), projections
         other._codes = self._codes.joined(further, other._table.matrix)
         other._every_feature, other._planners = np.arange(other._table.n_features), {}
         return other
+
+    def _refuse_feature_costs(self, what: str) -> None:
+        if declared(self._criterion.component, "feature_costs"):
+            raise ValueError(
+                f"a pool that {what} would ignore the criterion's feature costs. Use a pool such "
+                "as random_forest"
+            )
 
     def _planner(self, defaults: dict[str, Any], shuffle: bool) -> Callable[[int], Plan]:
         """A function from the number of features that a tree may use to its plan."""
