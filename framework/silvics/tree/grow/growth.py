@@ -51,13 +51,13 @@ def grow(
     """Split waiting nodes for a while. When a tree is whole, start the next job's.
 
     `statistics` are the criterion's own. `fractions` are the weights of the entries of `rows.order`
-    where rows may be fractional. `extended` is True for nominal or sparse columns, best-first
-    growth, random cuts, monotonic constraints and features that are always searched.
+    where rows may be fractional. `extended` is True for nominal or sparse columns, random cuts,
+    monotonic constraints, features that are always searched, and best-first growth of class counts.
     """
     parameters, work, trees = by_reference(parameters), by_reference(work), by_reference(trees)
     state, effort = work.state[0], 0
     while True:
-        if extended is not None and parameters.best_first:
+        if (extended is not None or statistics is not None) and parameters.best_first:
             _accept_best(parameters, work, trees, statistics)
         if state.waiting < 0:
             if state.n_started == len(jobs.seeds) or not _has_room_for_tree(work, trees):
@@ -97,7 +97,7 @@ def grow(
         split = work.splits.candidates[chosen]
         column = columns[split.feature]
         _split(parameters, column, work, trees, samples, index, split, fractions, extended)
-        if extended is not None and parameters.best_first:
+        if (extended is not None or statistics is not None) and parameters.best_first:
             node.priority = split.score * weight_of(parameters, sums)
             node.provisional = 1
             push(trees.heap, state, trees.nodes, index)

@@ -115,5 +115,7 @@ def make_plan(
         most_fractions=most_fractions,
     )
     has_other_columns = has_sparse or bool(columns["n_levels"].any()) or len(always_searched) > 0
-    extended = has_other_columns or fractional or best_first or random_cuts or is_monotonic
+    # The variant for statistics can grow best first, so that `shrink` needs no larger one.
+    has_options = fractional or random_cuts or is_monotonic or (best_first and statistics is None)
+    extended = has_other_columns or has_options
     return Plan(parameters, float(settings.min_weight_fraction_leaf), spreads, fractional, extended)
