@@ -109,6 +109,13 @@ def test_assigning_some_of_its_trees_keeps_those_alone():
         forest.estimators_ += whole.estimators_
 
 
+def test_a_warm_start_replaces_the_trees_that_were_dropped():
+    forest = RandomForestRegressor(4, warm_start=True, random_state=0).fit(X, Y)
+    forest.estimators_ = forest.estimators_[2:]
+    longer = RandomForestRegressor(6, random_state=0).fit(X, Y)
+    np.testing.assert_array_equal(forest.fit(X, Y).apply(X), longer.apply(X)[:, 2:])
+
+
 def test_trees_are_converted_only_on_demand_and_never_pickled():
     forest = RandomForestClassifier(2).fit(X, Y)
     size = len(pickle.dumps(forest))

@@ -34,6 +34,7 @@ class ForestInterface(EnsembleBase):
     _sklearn_tree: ClassVar[type[BaseDecisionTree]]
     _auto_request_sample_weight = True  # as scikit-learn's own do under metadata routing
     n_estimators: int
+    warm_start: bool
     #: Each tree's sample; None where it is not known.
     _bags: tuple[Bag | None, ...]
 
@@ -109,9 +110,10 @@ class ForestInterface(EnsembleBase):
                 "trees, and silvics.to_sklearn gives a forest that can be edited freely"
             )
         kept, bags = np.array([position_of[id(tree)] for tree in trees]), self._bags
+        wanted = self.n_estimators if self.warm_start else len(kept)  # the next fit fills it up
         self._adopt(attrs.evolve(model, pool=model.pool.only(kept)))
         self.selected_, self._bags = self.selected_[kept], tuple(bags[at] for at in kept)
-        self._converted = trees
+        self._converted, self.n_estimators = trees, wanted
 
     @cached_property
     def _converted(self) -> tuple[BaseDecisionTree, ...]:
