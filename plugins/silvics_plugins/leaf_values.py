@@ -150,7 +150,8 @@ def _with_class_totals_of(pool: Pool, table: Table) -> Table:
     wanted = np.mean([tree.counts[0] / tree.cover[0] for tree in trees], axis=0)
     found = np.bincount(table.y, table.weights, table.n_classes) / table.weights.sum()
     sampling_errors = np.sqrt(found / (len(table) * len(trees)))
-    if (np.abs(wanted - found) <= _STANDARD_ERRORS * sampling_errors).all():
+    agree = (np.abs(wanted - found) <= _STANDARD_ERRORS * sampling_errors).all()
+    if agree or not wanted[found > 0].any():  # or the trees had none of these rows' classes
         return table
     return table.with_weights(table.weights * (wanted / np.where(found > 0, found, 1))[table.y])
 
