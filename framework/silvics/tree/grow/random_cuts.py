@@ -85,7 +85,8 @@ def batch_one_cut(
 def _sum_each_side(work: Workspace, samples: NodeRows, weights: Array, cut: int) -> None:
     """The histogram of two slots, for statistics that fit one vector."""
     n_columns, sums = len(samples.totals), work.histogram.sums
-    flat = array_at(address_of(weights), (weights.size,), np.float64)
+    # The last row's vector runs past that row, into the spare rows that `allocate` leaves.
+    flat = array_at(address_of(weights), (weights.size + LANES,), np.float64)
     left = load(samples.dequantised_totals, 0, LANES) * 0.0
     for i in range(len(samples.rows)):
         left = left + load(flat, i * n_columns, LANES) * signed(work.ranking.keys[i] < cut)
