@@ -40,6 +40,22 @@ def test_each_repeat_gets_the_score_of_its_pooled_predictions():
     assert results.estimate("data", "GaussianNB", "mcc").margin > 0
 
 
+def test_roc_auc_pairs_a_rare_row_with_the_rows_of_its_own_fold():
+    folds = StratifiedKFold(6)
+    results = silvics.compare((NOISY, RARE), [GaussianNB(), DummyClassifier()], folds=folds)
+    scores = cross_val_predict(GaussianNB(), NOISY, RARE, cv=folds, method="predict_proba")[:, 1]
+    tests = [test for _, test in folds.split(NOISY, RARE) if RARE[test].any()]
+    areas = [peer.roc_auc_score(RARE[test], scores[test]) for test in tests]
+    assert results.means("roc_auc").iloc[0].tolist() == pytest.approx([np.mean(areas), 0.5])
+
+
+def test_leaving_one_out_gives_the_roc_auc_of_all_the_scores():
+    X, y = NOISY[:20], RARE[:20]
+    results = silvics.compare((X, y), GaussianNB(), folds=LeaveOneOut())
+    scores = cross_val_predict(GaussianNB(), X, y, cv=LeaveOneOut(), method="predict_proba")[:, 1]
+    assert means(results, "roc_auc") == pytest.approx([peer.roc_auc_score(y, scores)])
+
+
 @pytest.mark.parametrize("design", [{"folds": 10}, {"holdout": 0.2}])
 def test_a_constant_model_earns_nothing_on_groups_of_one_class_each(design):
     results = silvics.compare(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
-from silvics.arrays import Array, Floats
+from silvics.arrays import Array, Floats, Ints
 
 
 @attrs.frozen(eq=False)
@@ -28,6 +28,8 @@ class Predictions:
         What ranks the rows: `proba`, or else the decision function.
     extra : dict of arrays, optional
         The columns that are no features.
+    folds : array, optional
+        Each row's fold, from 0. It differs between rows only where small folds are pooled.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Predictions:
     proba: Floats | None = None
     scores: Floats | None = None
     extra: Mapping[str, Array] = attrs.field(factory=dict)
+    folds: Ints = attrs.Factory(lambda self: np.zeros(len(self.y), int), takes_self=True)
 
     def class_totals(self) -> tuple[Floats, Floats, Floats]:
         """For each class, the share of the weight that is of it, that is given it, and both."""

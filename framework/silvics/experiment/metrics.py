@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from silvics.arrays import Bools, Floats
+from silvics.arrays import Bools, Floats, Ints
 from silvics.data.predictions import Predictions
 
 
@@ -79,7 +79,9 @@ def roc_auc(predictions: Predictions) -> float:
     present = np.unique(y[weights > 0])
     if scores is None or len(present) < 2:
         return math.nan
-    return float(np.mean([_area(y == c, _refuse_nan(scores[:, c]), weights) for c in present]))
+    folds = predictions.folds
+    areas = [_area(y == c, _refuse_nan(scores[:, c]), weights, folds) for c in present]
+    return float(np.mean(areas))
 
 
 def _refuse_nan(scores: Floats) -> Floats:
@@ -89,11 +91,23 @@ def _refuse_nan(scores: Floats) -> Floats:
     return scores
 
 
-def _area(positive: Bools, scores: Floats, weights: Floats) -> float:
-    levels = np.unique(scores, return_inverse=True)[1]
-    hits = np.bincount(levels, weights * positive)
-    misses = np.bincount(levels, weights * ~positive)
-    return float(hits @ (misses.cumsum() - misses / 2) / (hits.sum() * misses.sum()))
+def _area(positive: Bools, scores: Floats, weights: Floats, folds: Ints) -> float:
+    """The share of the pairs of a positive and a negative row that the scores put in order.
+
+    A fit scores a class lower when rows of it are held out, so pairs across folds would give a
+    constant model less than a half. They count only if rows of both kinds would else have no pair.
+    """
+    positives, negatives = weights * positive, weights * ~positive
+    fold_positives, fold_negatives = np.bincount(folds, positives), np.bincount(folds, negatives)
+    if fold_positives[fold_negatives == 0].any() and fold_negatives[fold_positives == 0].any():
+        return _area(positive, scores, weights, np.zeros_like(folds))
+    in_order = 0.0
+    for fold in np.flatnonzero((fold_positives > 0) & (fold_negatives > 0)):
+        rows = folds == fold
+        levels = np.unique(scores[rows], return_inverse=True)[1]
+        hits, misses = np.bincount(levels, positives[rows]), np.bincount(levels, negatives[rows])
+        in_order += hits @ (misses.cumsum() - misses / 2)
+    return float(in_order / (fold_positives @ fold_negatives))
 
 
 def rmse(predictions: Predictions) -> float:

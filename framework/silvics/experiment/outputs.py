@@ -98,6 +98,7 @@ class Truth:
             proba=proba,
             scores=margins if proba is None else proba,
             extra={name: read_only(column[rows]) for name, column in self._extra.items()},
+            folds=read_only(np.repeat(range(len(folds)), [np.size(f["rows"]) for f in folds])),
         )
         return Tested(predictions, margins)
 
