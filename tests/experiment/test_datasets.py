@@ -88,3 +88,12 @@ def test_orders_and_numbers_held_as_text_mean_what_they_do_to_fit(library):
     results = silvics.compare((X, size), "gini", test=test, metrics=[watch, in_order])
     assert seen == [silvics.TreeClassifier().fit(X, size).model_.schema]
     assert results.scores["in_order"].item() == 1
+
+
+def test_a_table_of_one_column_is_a_target_and_a_wider_one_is_refused():
+    def accuracies(y):
+        return silvics.compare((FRAME, y), "gini", folds=2).scores["accuracy"].tolist()
+
+    assert accuracies(pd.DataFrame({"y": LABELS})) == accuracies(LABELS)
+    with pytest.raises(ValueError, match=r"one target.*\(40, 2\)"):
+        accuracies(np.column_stack([LABELS, LABELS]))

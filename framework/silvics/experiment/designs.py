@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import reprlib
 import warnings
 from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
@@ -174,7 +175,8 @@ def with_label_noise(rows: Dataset, share: float, seed: int) -> Dataset:
 def whole_number(name: str, value: object, *, least: int) -> int:
     """`value`, if it is a whole number that is not too small."""
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        shown = reprlib.repr(value)
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {shown}.")
     return int(value)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from silvics.arrays import Array
 from silvics.data.encoding import as_source
 from silvics.data.extra import as_extra
 from silvics.data.labels import as_weights
@@ -17,7 +18,7 @@ from silvics.files import Dataset
 
 def from_arrays(name: str, X: Any, y: Any) -> Dataset:
     """The data set whose columns and labels mean to a model what X and y would."""
-    labels = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y), name="class")
+    labels = y if isinstance(y, pd.Series) else pd.Series(_one_target(y), name="class")
     if (order := declared_order(y)) is not None:
         labels = pd.Series(pd.Categorical(labels.tolist(), order, ordered=True), name=labels.name)
     if isinstance(X, pd.DataFrame) and X.size and all(map(_is_sparse_in_zeros, set(X.dtypes))):
@@ -57,6 +58,16 @@ def with_roles(
         parts["extra"] = pd.DataFrame({name: _column(dataset, "extra", name) for name in names})
         taken += names
     return attrs.evolve(dataset, X=dataset.X.drop(columns=taken) if taken else dataset.X, **parts)
+
+
+def _one_target(y: Any) -> Array:
+    labels = np.asarray(y)
+    if labels.ndim == 0 or labels.shape[1:] not in ((), (1,)):
+        raise ValueError(
+            "A comparison needs one target, with a label for each row, but y is a "
+            f"{type(y).__name__} of the shape {np.shape(y)}. Compare several targets one at a time."
+        )
+    return labels.ravel()
 
 
 def _column(dataset: Dataset, role: str, name: object) -> pd.Series:
