@@ -42,11 +42,13 @@ def test_each_repeat_gets_the_score_of_its_pooled_predictions():
 
 def test_roc_auc_pairs_a_rare_row_with_the_rows_of_its_own_fold():
     folds = StratifiedKFold(6)
-    results = silvics.compare((NOISY, RARE), [GaussianNB(), DummyClassifier()], folds=folds)
+    models, metrics = [GaussianNB(), DummyClassifier()], ["roc_auc_ovr", "roc_auc(positive=0)"]
+    results = silvics.compare((NOISY, RARE), models, folds=folds, metrics=metrics)
     scores = cross_val_predict(GaussianNB(), NOISY, RARE, cv=folds, method="predict_proba")[:, 1]
     tests = [test for _, test in folds.split(NOISY, RARE) if RARE[test].any()]
     areas = [peer.roc_auc_score(RARE[test], scores[test]) for test in tests]
-    assert results.means("roc_auc").iloc[0].tolist() == pytest.approx([np.mean(areas), 0.5])
+    for metric in ("roc_auc", *metrics):
+        assert results.means(metric).iloc[0].tolist() == pytest.approx([np.mean(areas), 0.5])
 
 
 def test_leaving_one_out_gives_the_roc_auc_of_all_the_scores():

@@ -14,7 +14,7 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 from silvics.arrays import Floats
 from silvics.errors import ComponentError
 from silvics.estimators.replay import SklearnScorer, replay, weight_arguments
-from silvics.experiment.metrics import ROW_MEANS, ScoreColumn, standard_for
+from silvics.experiment.metrics import ROW_MEANS, ScoreColumn, roc_auc, standard_for
 from silvics.experiment.outputs import Tested
 from silvics.experiment.store import FIT_COLUMNS
 from silvics.registry import (
@@ -154,6 +154,8 @@ def _of_scorer_name(name: str, spec: str, regression: bool) -> Scorer:
             tested = _against_rest(tested, position_of(positive, labels))
         elif len(labels) == 2:
             tested = _against_rest(tested, tested.predictions.positive)
+        if head in ("roc_auc", "roc_auc_ovr"):  # ours pairs pooled rows within their folds
+            return roc_auc(tested.predictions)
         return replay(scorer, tested.predictions, tested.margins)
 
     uses_positive = positive is None and bool(_ASYMMETRIC.fullmatch(head))
@@ -170,12 +172,14 @@ def _against_rest(tested: Tested, position: int) -> Tested:
         rest = merge.reduce(np.delete(columns, position, axis=1), axis=1)
         return np.column_stack([rest, columns[:, position]])
 
+    scores = tested.predictions.scores
     predictions = attrs.evolve(
         tested.predictions,
         y=(tested.predictions.y == position).astype(int),
         predicted=(tested.predictions.predicted == position).astype(int),
         classes=np.arange(2),
         proba=two_columns(tested.predictions.proba, np.add),
+        scores=None if scores is None else np.outer(scores[:, position], [-1, 1]),
     )
     return Tested(predictions, two_columns(tested.margins, np.maximum))
 
