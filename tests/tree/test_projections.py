@@ -1,6 +1,7 @@
 """Trees that split on linear combinations of features."""
 
 import pickle
+import tracemalloc
 
 import attrs
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import scipy.sparse
 
 from silvics import Feature, Grower, Pool, Schema, Table, resolve
+from silvics.tree.grow.projecting import projected
 from tests.reference import routing
 
 RANDOM = np.random.default_rng(0)
@@ -72,6 +74,21 @@ def test_sparse_rows_and_a_sparse_matrix_give_the_same_tree():
     tree = Grower(sparse, "gini").grow(TABLE.weights, projections=scipy.sparse.coo_array(MATRIX))
     twin = Grower(TABLE, "gini").grow(TABLE.weights, projections=MATRIX)
     np.testing.assert_array_equal(tree.threshold, twin.threshold)
+
+
+def test_words_of_a_wide_text_are_projected_without_the_others_and_get_their_importance():
+    n_rows, n_words = 2000, 20_000
+    rows = np.arange(1, 41)
+    text = scipy.sparse.csr_array((np.ones(40), (rows, 7 + rows % 2)), (n_rows, n_words))
+    table = Table(Schema.of_numbers(n_words), text, [0, 1], text.sum(axis=1))
+    grower, both = Grower(table, "gini"), text[[1]] + text[[2]]
+    tree = grower.grow(table.weights, features=[n_words], projections=both)
+    np.testing.assert_allclose(tree.importances(n_words)[[7, 8]], 0.5)
+    tracemalloc.start()
+    projected(table, tree.projections)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1e6
 
 
 def test_importances_go_to_the_features_of_a_projection_whatever_their_units():

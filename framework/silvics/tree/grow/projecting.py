@@ -3,8 +3,9 @@
 import attrs
 import numpy as np
 import scipy.sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from silvics.arrays import Floats
+from silvics.arrays import Floats, as_floats, read_only
 from silvics.data.schema import Feature, Schema
 from silvics.data.table import Table
 from silvics.tree.projections import Projections
@@ -16,20 +17,28 @@ _CELLS_FOR_SCALES = 1 << 20
 
 def feature_scales(table: Table) -> Floats:
     """Each feature's standard deviation, or 0 where it has none."""
-    step = len(table) * table.n_features // _CELLS_FOR_SCALES + 1
-    values = np.ma.masked_invalid(table.block(slice(None, None, step)))
     with np.errstate(all="ignore"):
-        scales: Floats = np.nan_to_num(values.std(axis=0).filled(0), posinf=0)
+        if scipy.sparse.issparse(table.matrix):  # a sample would miss most words of a text
+            variances = mean_variance_axis(table.matrix.astype(float), axis=0)[1]
+        else:
+            values = table.block(slice(None, None, table.matrix.size // _CELLS_FOR_SCALES + 1))
+            variances = np.ma.masked_invalid(values).var(axis=0).filled(0)
+        scales: Floats = np.nan_to_num(np.sqrt(variances), posinf=0)
     return scales
 
 
 def projected(table: Table, projections: Projections) -> Floats:
     """The values `[projection, row]`."""
-    values = np.empty((projections.n_projections, len(table)))
-    step = max(_CELLS_AT_ONCE // (table.n_features + projections.n_projections), 1)
-    for start in range(0, len(table), step):
-        rows = slice(start, start + step)
-        values[:, rows] = projections.appended_to(table.block(rows))[:, table.n_features :].T
+    matrix, is_sparse = table.matrix, scipy.sparse.issparse(table.matrix)
+    if is_sparse:  # only the features that have a term are made dense
+        used, features = np.unique(projections.features, return_inverse=True)
+        matrix = matrix[:, used]
+        projections = projections._replace(features=read_only(features), n_features=len(used))
+    values, n_features = np.empty((projections.n_projections, len(table))), matrix.shape[1]
+    step = max(_CELLS_AT_ONCE // (n_features + projections.n_projections), 1)
+    for rows in (slice(start, start + step) for start in range(0, len(table), step)):
+        block = as_floats(matrix[rows].toarray() if is_sparse else matrix[rows])
+        values[:, rows] = projections.appended_to(block)[:, n_features:].T
     return values
 
 
