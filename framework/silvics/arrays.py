@@ -1,5 +1,6 @@
 """The array types that signatures use, named once."""
 
+import reprlib
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,11 +26,16 @@ def read_only(array: _A) -> _A:
     return view
 
 
-def as_floats(given: ArrayLike) -> Floats:
+def as_floats(given: ArrayLike, name: str = "an array") -> Floats:
     """As the read-only, C-ordered float64 array that kernels take; copied only if need be."""
     if type(given) is np.ndarray and given.dtype == float and given.flags.c_contiguous:
         return read_only(given)  # the very same, even if a pickle has made its dtype anew
-    return read_only(np.ascontiguousarray(given, dtype=float))
+    try:
+        return read_only(np.ascontiguousarray(given, dtype=float))
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} must hold numbers, in rows of equal length; got {reprlib.repr(given)}"
+        ) from None
 
 
 def as_shares(rows: Array, n_targets: int = 1) -> Floats:

@@ -125,6 +125,35 @@ def test_a_pool_refuses_rows_weights_and_trees_that_do_not_fit():
         Evidence(Pool([wider]), TABLE)
 
 
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda tree: Pool(tree), "takes a list of members"),
+        (lambda tree: Pool([[tree]]), "is a list, not a Tree"),
+        (lambda tree: Pool([]).predict_proba(TABLE), "0 members"),
+        (lambda tree: Pool([tree], ["equal"]), "weights must hold numbers"),
+        (lambda tree: Pool([tree], bias={"no": 1}), "bias must hold numbers"),
+        (lambda tree: Pool([tree], link="logit").predict_proba(TABLE), "link is 'softmax'"),
+        (lambda tree: Pool([Pool([tree])], link="exp").predict_proba(TABLE), "link is 'softmax'"),
+        (lambda tree: Pool([tree], bias=[0, 1]).predict_proba(TABLE), "bias but no link"),
+        (lambda tree: Pool([tree], bias=1, link="softmax").predict_proba(TABLE), "2 finite"),
+        (lambda tree: Pool([tree], out_of_sample=[[1], [1, 0]]), "out_of_sample must hold"),
+        (lambda tree: tree.with_values([[1, 0], [1], [1]]), "rows of equal length"),
+        (lambda tree: Grower(TABLE, "gini").grow("all"), "weights must hold numbers"),
+        (lambda tree: Grower(TABLE, "gini").grow(1, projections=[[1], []]), "projections must"),
+        (lambda tree: Grower(ROWS, "gini"), "must be a silvics.Table"),
+        (lambda tree: silvics.Tree.of_splits(ROWS, None), "must be a silvics.Table"),
+        (lambda tree: tree.apply(ROWS), "must be a silvics.Table"),
+        (lambda tree: Pool([tree]).predict_proba(ROWS), "must be a silvics.Table"),
+        (lambda tree: Evidence(Pool([tree]), ROWS), "must be a silvics.Table"),
+        (lambda tree: Evidence([tree], TABLE), "takes a Pool"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(use, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        use(grown())
+
+
 @pytest.mark.parametrize(("node", "row"), [(3, ROWS[0]), (-1, ROWS[0]), (0, ROWS[0, :1])])
 def test_a_kernel_cannot_step_outside_a_tree_or_a_row(node, row):
     with pytest.raises(IndexError):

@@ -361,6 +361,8 @@ def test_a_search_among_stored_predictions_skips_rows_of_no_weight():
         ([[0, 2, 2]], [0, 1, 2], "the probability of each"),
         ([[0.2, 0.9]], [0, 1], "the probability of each"),
         ([[0.2, 0.9]], [False, True], "the probability of each"),
+        ([np.eye(3), np.eye(3)[:, :2]], [0, 1, 2], "a column for every class"),
+        ([["a", "b"]], ["a", "b"], "probabilities, not labels"),
     ],
 )
 def test_unsound_stored_predictions_are_refused(predictions, y, message):

@@ -3,7 +3,8 @@ import pickle
 import attrs
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from silvics import AdditiveRule, EnsembleClassifier, Pool, TreeClassifier, diversity
 from silvics.registry import installed
@@ -219,3 +220,47 @@ def test_a_combiners_own_class_vectors_are_what_is_predicted():
 
     expected = ensemble().fit(*TRAIN).predict_proba(X)[:, ::-1]
     np.testing.assert_allclose(ensemble(combiner=Reversed()).fit(*TRAIN).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"combiner": "lca(scale=false)"},
+        {"combiner": "caruana"},
+        {"selector": "greedy"},
+        {"selector": "cluster", "keep": 3, "shortlist": 10},
+        {"pool": "blend(n_trees=3)", "combiner": "caruana"},
+    ],
+    ids=str,
+)
+def test_class_weights_count_in_every_stage_as_the_same_row_weights_do(settings):
+    tree = TreeClassifier(max_depth=2)
+    by_row = ensemble(tree=tree, **settings).fit(X, Y, np.where(Y == 30, 8, 1))
+    by_class = ensemble(tree=TreeClassifier(max_depth=2, class_weight={30: 8}), **settings)
+    np.testing.assert_allclose(by_class.fit(X, Y).predict_proba(X), by_row.predict_proba(X))
+    assert by_class.keep_scores_ == pytest.approx(by_row.keep_scores_)
+
+
+@pytest.mark.parametrize("is_fitted", [False, True])
+@pytest.mark.parametrize(
+    ("class_weight", "factors"),
+    [({20: 0, 30: 8}, [1, 0, 8]), ("balanced_subsample", 1 / np.bincount(TRAIN[1] // 10 - 1))],
+)
+def test_a_given_forest_is_judged_with_its_own_class_weights(class_weight, factors, is_fitted):
+    forest, seen = RandomForestClassifier(3, class_weight=class_weight), []
+
+    def selector(evidence, size):
+        seen.append(evidence.weights / evidence.weights.sum())
+        return np.arange(size)
+
+    pool = forest.fit(*TRAIN) if is_fitted else forest
+    ensemble(pool=pool, selector=selector, keep=2).fit(*TRAIN, **VALIDATION)
+    expected = np.take(factors, VALIDATION["y_val"] // 10 - 1)
+    np.testing.assert_allclose(seen[0], expected / expected.sum())
+
+
+def test_a_scorer_that_is_named_gets_no_class_weights():
+    tree = TreeClassifier(class_weight={30: 8})
+    model = ensemble(tree=tree, keep=(3, 3), scoring="f1_macro").fit(*TRAIN, **VALIDATION)
+    expected = f1_score(VALIDATION["y_val"], model.predict(VALIDATION["X_val"]), average="macro")
+    assert model.keep_scores_ == {3: pytest.approx(expected)}

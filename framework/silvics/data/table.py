@@ -204,3 +204,12 @@ class Table:
     def with_values(self, values: Floats) -> "Table":
         """Other rows of the same features, without labels. Each weighs 1."""
         return Table(self.schema, np.asarray(values, dtype=float), self.classes)
+
+
+def check_table(given: object) -> None:
+    """Refuse an X where its table is needed."""
+    if not isinstance(given, Table):
+        raise TypeError(
+            f"The rows must be a silvics.Table, not a {type(given).__name__}. A plugin is handed "
+            "one; for rows of your own, silvics.evidence(model, X, y).table gives it"
+        )

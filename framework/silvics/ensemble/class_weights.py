@@ -21,18 +21,20 @@ def weigh_classes(table: Table, class_weight: Any) -> Table:
 
 def class_factors(table: Table, class_weight: Any) -> Floats:
     """The weight of each row's class. With several targets it is the product over them."""
-    n_targets, given = table.n_targets, class_weight
-    if isinstance(given, str) and given == "balanced":
-        by_class = _balanced(table)
-    else:
-        dicts = given if isinstance(given, list | tuple) else [given]
-        if len(dicts) != n_targets or not all(isinstance(each, Mapping) for each in dicts):
-            wanted = "a dict" if n_targets == 1 else f"a list of {n_targets} dicts"
-            raise ValueError(f"class_weight must be None, 'balanced' or {wanted}, not {given!r}")
-        classes = [each.tolist() for each in table.schema.by_target(table.classes)]
-        by_class = np.concatenate(list(map(_named, dicts, classes)))
-    factors: Floats = by_class[table.targets].prod(axis=1)
+    factors: Floats = by_class(table, class_weight)[table.targets].prod(axis=1)
     return factors
+
+
+def by_class(table: Table, given: Any) -> Floats:
+    """The weight of each of the table's classes."""
+    if isinstance(given, str) and given == "balanced":
+        return _balanced(table)
+    n_targets, dicts = table.n_targets, given if isinstance(given, list | tuple) else [given]
+    if len(dicts) != n_targets or not all(isinstance(each, Mapping) for each in dicts):
+        wanted = "a dict" if n_targets == 1 else f"a list of {n_targets} dicts"
+        raise ValueError(f"class_weight must be None, 'balanced' or {wanted}, not {given!r}")
+    classes = [each.tolist() for each in table.schema.by_target(table.classes)]
+    return np.concatenate(list(map(_named, dicts, classes)))
 
 
 def _balanced(table: Table) -> Floats:

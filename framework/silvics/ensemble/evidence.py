@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from silvics.arrays import Bools, Floats, Ints, as_floats, as_shares, read_only
-from silvics.data.table import Table
+from silvics.data.labels import as_weights
+from silvics.data.table import Table, check_table
 from silvics.ensemble.measuring import (
     check_members,
     checked_distances,
@@ -56,6 +57,8 @@ class Evidence:
         The pool before any shortlist, under its own combiner. By default `pool`.
     positions : array, optional
         Where the candidates are in `whole`. By default they are all of it.
+    class_weights : array `[class]`, optional
+        The weights that the members gave the classes, by which the rows' own are multiplied.
 
     Examples
     --------
@@ -73,6 +76,7 @@ class Evidence:
     training: Table = attrs.field(default=attrs.Factory(lambda self: self.table, takes_self=True))
     whole: Pool = attrs.field(default=attrs.Factory(lambda self: self.pool, takes_self=True))
     _positions: Ints | None = attrs.field(default=None, kw_only=True)
+    class_weights: Floats | None = attrs.field(default=None, kw_only=True)
     _shared: dict[Hashable, Any] = attrs.field(factory=dict, init=False)
 
     @classmethod
@@ -120,6 +124,12 @@ class Evidence:
 
     def __attrs_post_init__(self) -> None:
         table, pool = self.table, self.pool
+        if not isinstance(pool, Pool):
+            raise TypeError(
+                f"Evidence takes a Pool, not a {type(pool).__name__}; use "
+                "silvics.evidence(forest, X, y) or Evidence.of_predictions(predictions, y)"
+            )
+        check_table(table)
         if (table.labelled or table.n_classes) and pool.n_outputs != table.n_outputs:
             raise ValueError(f"{pool} predicts {pool.n_outputs} columns, but the rows are {table}")
 
@@ -149,8 +159,11 @@ class Evidence:
 
     @cached_property
     def weights(self) -> Floats:
-        """Each row's weight."""
-        return self.table.weights
+        """Each row's weight, times that of its class."""
+        if self.class_weights is None or not self.table.labelled:
+            return self.table.weights
+        weights = self.table.weights * self.class_weights[self.table.targets].prod(axis=1)
+        return read_only(as_weights(weights, self.n_rows, "class_weight"))
 
     @property
     def positions(self) -> Ints:

@@ -15,7 +15,7 @@ from silvics.data.ranking import has_many_values, rank_many_values
 from silvics.data.resolution import with_unresolved_marked
 from silvics.data.table import Table
 from silvics.ensemble.class_order import sorted_pool, sorted_table, sorted_tree, sorting_order
-from silvics.ensemble.class_weights import class_factors, weigh_classes
+from silvics.ensemble.class_weights import by_class, class_factors, weigh_classes
 from silvics.ensemble.cross_fitting import with_out_of_sample
 from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.folds import hold_out
@@ -75,6 +75,8 @@ class PoolSettings:
     source: PoolGenerator | Model  #: what grows the pool, or a forest that is fitted already
     held_out: float  #: the share of the rows that the trees do not see
     seed: int
+    #: What the evidence weighs the classes by: the tree's `class_weight`, or a given forest's.
+    class_weight: Any = None
 
 
 @attrs.frozen
@@ -118,10 +120,15 @@ def fit_tree(settings: TreeSettings, table: Table, seed: int | None = None) -> M
 def grow_pool(
     settings: PoolSettings, table: Table, validation: Table | None, n_jobs: int | None
 ) -> Grown:
-    source, seed = settings.source, settings.seed
-    if isinstance(source, Model):
-        training = Evidence(source.pool, table, seed, n_jobs)
+    source, seed, class_weight = settings.source, settings.seed, settings.class_weight
+
+    def grown(pool: Pool, whole: Pool, table: Table, validation: Table | None) -> Grown:
+        weights = None if class_weight is None else by_class(table, class_weight)
+        training = Evidence(pool, table, seed, n_jobs, whole=whole, class_weights=weights)
         return Grown(training, training if validation is None else training.on(validation))
+
+    if isinstance(source, Model):
+        return grown(source.pool, source.pool, table, validation)
     check_targets("pool", source, table.n_targets)
     if settings.held_out:
         table, validation = hold_out(table, settings.held_out, seed)
@@ -143,8 +150,7 @@ def grow_pool(
         pool, whole = sorted_pool(pool, order), sorted_pool(whole, order)
         table = sorted_table(table, order)
         validation = None if validation is None else sorted_table(validation, order)
-    training = Evidence(pool, table, seed, n_jobs, whole=whole)
-    return Grown(training, training if validation is None else training.on(validation))
+    return grown(pool, whole, table, validation)
 
 
 def _generated(

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from silvics.arrays import Floats, Ints, as_floats
 from silvics.data.table import Table
 from silvics.ensemble.members import Member, WholeModel, check_predictions
-from silvics.ensemble.rules import AdditiveRule, as_bias
+from silvics.ensemble.rules import AdditiveRule, as_bias, as_member_weights
 from silvics.threads import map_threads, thread_count
-from silvics.tree.predict.links import LINKS
+from silvics.tree.predict.links import LINKS, check_link
 from silvics.tree.predict.router import Router
 from silvics.tree.predict.spreading import expected_values
 from silvics.tree.predict.voting import Voter
@@ -27,15 +27,20 @@ TERMS_ARE_NO_PREDICTIONS = (
 
 def _as_members(given: Iterable[Any]) -> tuple[Tree, ...]:
     """Typed as trees, since most code is shown nothing else. `Pool.members` has the true type."""
+    if not isinstance(given, Iterable):
+        raise TypeError(f"A Pool takes a list of members, not {given!r}")
     return tuple(each if isinstance(each, Tree) else _as_member(each) for each in given)
 
 
 def _as_member(given: Any) -> Any:
     if isinstance(given, Pool):
         return Member(given, given.n_classes)
-    if not isinstance(given, Member) and hasattr(given, "predict"):
-        return Member(WholeModel(given, takes_source=False), len(getattr(given, "classes_", ())))
-    return given  # anything but a Member is refused when the pool is checked
+    if isinstance(given, Member):
+        return given
+    if not hasattr(given, "predict"):
+        name = type(given).__name__
+        raise TypeError(f"A member of a Pool is a {name}, not a Tree, a Pool or a fitted estimator")
+    return Member(WholeModel(given, takes_source=False), len(getattr(given, "classes_", ())))
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -72,7 +77,7 @@ class Pool:
     """
 
     trees: tuple[Tree, ...] = attrs.field(converter=_as_members)
-    weights: Floats = attrs.field(converter=as_floats)
+    weights: Floats = attrs.field(converter=as_member_weights)
     bias: Floats | None = attrs.field(default=None, converter=as_bias, kw_only=True)
     link: str | None = attrs.field(default=None, kw_only=True)
     times_drawn: Callable[[int], Ints] | None = attrs.field(default=None, kw_only=True)
@@ -93,7 +98,7 @@ class Pool:
     def _judged_by(self, given: ArrayLike) -> tuple[Member, ...]:
         if self.link is not None and any(isinstance(each, Tree) for each in self.members):
             raise ValueError(f"out_of_sample is given, but {TERMS_ARE_NO_PREDICTIONS}")
-        predictions = np.asarray(given, float)
+        predictions = as_floats(given, "out_of_sample")
         if predictions.ndim == 2 and not self.n_classes:
             predictions = predictions[..., None]
         if predictions.ndim != 3 or predictions.shape[::2] != (len(self), self.n_outputs):
@@ -163,9 +168,18 @@ class Pool:
 
     @cached_property
     def voter(self) -> Voter:
-        if self.weights.shape != (len(self),):
-            raise ValueError(f"a pool of {len(self)} trees has the weights {self.weights}")
+        self.check_rule()
         return Voter(self.router, self.trees, self.n_outputs, self.weights, self.bias, self.link)
+
+    def check_rule(self) -> None:
+        """Raise a ValueError unless the weights, the bias and the link suit the members."""
+        weights, n = self.weights, len(self)
+        if weights.shape != (n,) or not (0 < weights.sum() < np.inf and weights.min() >= 0):
+            raise ValueError(
+                f"a pool of {n} members needs {n} finite weights, none negative and not all zero, "
+                f"but has {weights}"
+            )
+        check_link(self.link, self.bias, self.n_classes)
 
     def share_router(self, other: "Pool") -> None:
         """Take the other pool's router, if it has built one for the very same trees."""
@@ -189,6 +203,7 @@ class Pool:
 
     def combined(self, terms: Iterable[Floats]) -> Floats:
         """The prediction, from what each member adds `[row, class]` for a weight of 1."""
+        self.check_rule()
         sums = sum(weight * term for weight, term in zip(self.weights, terms))
         return self._finished(np.asarray(sums), self.weights.sum())
 
@@ -211,6 +226,7 @@ class Pool:
         """
         if (times_drawn := self.times_drawn) is None:
             raise ValueError("this pool does not tell which rows its members drew")
+        self.check_rule()
         sums, weights = np.zeros((len(table), self.n_outputs)), np.zeros((len(table), 1))
 
         def vote(position: int) -> tuple[Ints, Floats]:

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 
 def as_bias(given: ArrayLike | None) -> Floats | None:
     """A number stands for the one output of a regression."""
-    return None if given is None else as_floats(np.atleast_1d(given))
+    return None if given is None else as_floats(given, "bias")
+
+
+def as_member_weights(given: ArrayLike) -> Floats:
+    return as_floats(given, "weights")
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -47,7 +51,7 @@ class AdditiveRule:
     """
 
     values: Matrices | None = attrs.field(default=None, converter=optional(Matrices))
-    weights: Floats = attrs.field(converter=as_floats)
+    weights: Floats = attrs.field(converter=as_member_weights)
     bias: Floats | None = attrs.field(default=None, converter=as_bias, kw_only=True)
     link: str | None = attrs.field(default=None, kw_only=True)
 

@@ -127,7 +127,7 @@ def checked_result(
             return Combined(before if before.link else Pool(before.trees), answer)
         if isinstance(answer, AdditiveRule):
             pool = before.with_rule(answer)
-            check_new_values(pool, before, evidence.n_classes)
+            check_new_values(pool, before)
             return Combined(pool)
         if not isinstance(answer, Pool):
             raise ValueError(f"it is {answer!r}, not an AdditiveRule or a DynamicRule or a Pool")

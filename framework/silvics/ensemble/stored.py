@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from silvics.arrays import Array, read_only
+from silvics.arrays import Array, as_floats, read_only
 from silvics.data.encoding import without_weightless
 from silvics.data.given import GivenRows
 from silvics.data.labels import as_labels, as_target, encode_labels, find_classes
@@ -24,9 +24,14 @@ def stored_pool(
 ) -> tuple[Pool, Table]:
     """The table has one constant feature. A large array of floats is not copied."""
     members = list(given.values()) if isinstance(given, Mapping) else given
+    if isinstance(members, list | tuple) and len(shapes := set(map(np.shape, members))) > 1:
+        raise ValueError(
+            f"The members' predictions have the shapes {sorted(shapes)}. All need the same rows, "
+            "and a column for every class, with zeros for a class that a member never saw"
+        )
     predictions = np.asarray(members)
     if predictions.dtype not in (np.float32, np.float64):
-        predictions = predictions.astype(float)
+        predictions = np.array(as_floats(predictions, "predictions (probabilities, not labels)"))
     if predictions.ndim not in (2, 3) or not predictions.size:
         raise ValueError(
             "predictions must be probabilities [member, row, class], or in regression numbers "

@@ -8,7 +8,6 @@ from silvics.data.schema import Schema
 from silvics.ensemble.members import Member
 from silvics.ensemble.pool import Pool
 from silvics.ensemble.rules import DynamicRule
-from silvics.tree.predict.links import check_link
 from silvics.tree.tree import Tree
 from silvics.tree.validity import check_tree, check_values, first_unsound
 
@@ -36,10 +35,10 @@ def check_pool(
             _check_votes_of(member, pool.link)
             if isinstance(member.predictor, Pool):
                 check_pool(member.predictor, schema, n_classes, sound, depth + 1)
-    _check_weights_and_link(pool, n_classes)
+    pool.check_rule()
 
 
-def check_new_values(pool: Pool, before: Pool, n_classes: int) -> None:
+def check_new_values(pool: Pool, before: Pool) -> None:
     """The same, for a pool that has the splits of a sound one."""
     may_be_signed = before.link is not None and pool.link is None
     for position, (member, old) in enumerate(zip(pool.members, before.members)):
@@ -50,7 +49,7 @@ def check_new_values(pool: Pool, before: Pool, n_classes: int) -> None:
                 check_values(member, member.values, signed=pool.link is not None)
             except ValueError as error:
                 raise ValueError(f"in tree {position}, {error}") from None
-    _check_weights_and_link(pool, n_classes)
+    pool.check_rule()
 
 
 def check_dynamic_rule(rule: DynamicRule) -> None:
@@ -74,13 +73,3 @@ def _check_votes_of(member: Member, link: str | None) -> None:
             f"the votes of a {member.name} are {votes.tolist()}; each label needs finite values, "
             "none negative and not all zero, unless there is a link"
         )
-
-
-def _check_weights_and_link(pool: Pool, n_classes: int) -> None:
-    weights = pool.weights
-    if weights.shape != (len(pool),) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
-        raise ValueError(
-            f"it needs {len(pool)} finite weights, none negative and not all zero, "
-            f"but has {weights}"
-        )
-    check_link(pool.link, pool.bias, n_classes)

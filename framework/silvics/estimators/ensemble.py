@@ -34,13 +34,14 @@ from silvics.estimators.base import (
 )
 from silvics.estimators.estimator_pool import EstimatorPool, holds_estimators
 from silvics.estimators.fitted import (
+    class_weight_of,
     constraints_of,
     dynamic_combiner_of,
     is_unfitted_forest,
     model_of,
 )
 from silvics.estimators.inputs import Inputs
-from silvics.estimators.scoring import make_score, reads_rows, score_on_rows
+from silvics.estimators.scoring import accuracy_on, make_score, reads_rows, score_on_rows
 from silvics.estimators.sklearn_pool import SklearnForest
 from silvics.estimators.tree import TreeClassifier, TreeEstimator, TreeRegressor
 from silvics.protocols import AnySelector, Combiner, PoolGenerator
@@ -236,7 +237,8 @@ class EnsembleEstimator(EnsembleBase):
         keeps_all = selector is None and self.shortlist is None and not on_validation
         if keeps_all and not is_dynamic(combiner) and combiner == _own_combiner(source):
             combiner = None  # the whole pool has that rule already
-        return PoolSettings(tree, source, held_out, seed), SelectionSettings(
+        class_weight = class_weight_of(self.pool) or tree.class_weight
+        return PoolSettings(tree, source, held_out, seed, class_weight), SelectionSettings(
             selector, combiner, self.keep, score, self.shortlist, on_validation
         )
 
@@ -485,6 +487,8 @@ def fit_ensemble(estimator: EnsembleEstimator, inputs: Inputs, grow: GrowPool = 
     if reads_rows(estimator.scoring):
         score = _score_on_rows(estimator, inputs, grown.validation.table)
         selection = attrs.evolve(selection, score=score)
+    elif estimator.scoring == "accuracy":  # any other scorer says itself what the classes are worth
+        selection = attrs.evolve(selection, score=accuracy_on(grown.validation))
     fit = select_and_combine(selection, grown, notation)
     estimator.selected_, estimator.keep_scores_ = fit.selected, fit.keep_scores
     estimator._adopt(fit.model)

@@ -81,6 +81,13 @@ def constraints_of(estimator: Any) -> list[str]:
     return [name for name in given if name.endswith(names) and np.any(given[name])]
 
 
+def class_weight_of(forest: Any) -> Any:
+    """The `class_weight` of a forest or of its trees, if it has one."""
+    given = parameters_of(forest)
+    weight = given.get("class_weight", given.get("tree__class_weight"))
+    return "balanced" if weight == "balanced_subsample" else weight
+
+
 def last_step(estimator: Any, *inputs: Any) -> tuple[Any, ...]:
     """The estimator that ends a pipeline, and each input as the steps before it leave it."""
     estimator = thawed(estimator)

@@ -10,6 +10,7 @@ from sklearn.metrics import accuracy_score, average_precision_score, check_scori
 from silvics.arrays import Array, Floats
 from silvics.data.predictions import Predictions
 from silvics.data.table import Table
+from silvics.ensemble.evidence import Evidence
 from silvics.ensemble.selection import Score, Selection
 from silvics.estimators.replay import SklearnScorer, replay, weight_arguments
 from silvics.registry import signature_of
@@ -46,6 +47,11 @@ class _Known:
 
 def _accuracy(_: Selection, proba: Floats, table: Table) -> float:
     return float(np.average(proba.argmax(axis=1) == table.y, weights=table.weights))
+
+
+def accuracy_on(evidence: Evidence) -> Score:
+    """Accuracy with the rows weighted as the evidence has them, and so by their classes too."""
+    return lambda kept, proba, table: _accuracy(kept, proba, table.with_weights(evidence.weights))
 
 
 def reads_rows(scoring: Any) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from silvics.arrays import Floats
 from silvics.ensemble.evidence import Evidence
-from silvics.ensemble.selection import Chooser, Keep
+from silvics.ensemble.selection import Chooser, Keep, check_keep
 from silvics.ensemble.stages import is_dynamic
 from silvics.estimators.scoring import make_score
 from silvics.registry import check_task, declared, defaults, describe, resolve
@@ -53,6 +53,7 @@ def select(
             f"select takes an Evidence, not a {type(evidence).__name__}; make one with "
             "silvics.Evidence.of_predictions(predictions, y) or silvics.evidence(forest, X, y)"
         )
+    check_keep(keep)
     regression = evidence.table.is_regression
     if selector is None and keep != "auto":
         selector = defaults.SELECTOR_BY_LABELS

@@ -75,8 +75,8 @@ def packed(given: ArrayLike | Packed | csr_array) -> Floats | Packed:
         return given
     if isinstance(given, csr_array):
         return _of_sparse(given)
-    matrix = as_floats(given)
-    if matrix.size < _LEAST_CELLS or matrix.shape[-1] < _LEAST_COLUMNS:
+    matrix = as_floats(given, "the values [node, class]")
+    if matrix.ndim != 2 or matrix.size < _LEAST_CELLS or matrix.shape[1] < _LEAST_COLUMNS:
         return matrix
     if (known := _by_dense_id.get(id(matrix))) is not None and known.in_use() is matrix:
         return known

@@ -46,7 +46,7 @@ class Projections(NamedTuple):
     @classmethod
     def of_matrix(cls, given: Matrix, schema: Schema, scales: Floats) -> "Projections":
         """From a dense or sparse matrix `[projection, feature]`, which is checked."""
-        matrix = given if scipy.sparse.issparse(given) else np.asarray(given, float)
+        matrix = given if scipy.sparse.issparse(given) else as_floats(given, "projections")
         n_features = len(schema.features)
         if matrix.ndim != 2 or matrix.shape[1] != n_features:
             raise ValueError(

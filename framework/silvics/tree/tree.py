@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from silvics.arrays import Array, Bools, Floats, Ints, as_floats, as_shares, read_only
 from silvics.compiler import kernel
-from silvics.data.table import Table
+from silvics.data.table import Table, check_table
 from silvics.tree.building import NestedSplits, pruned_routing, routing_of
 from silvics.tree.packing import Packed, packed, unpacked
 from silvics.tree.predict.router import Router
@@ -138,6 +138,7 @@ class Tree:
         array([[2., 0.],
                [0., 1.]])
         """
+        check_table(table)
         routing = routing_of(splits, table.schema)
         n_nodes, is_numeric = len(routing.feature), ~np.isnan(routing.threshold)
         tree = cls(*routing, np.ones((n_nodes, 1)))
@@ -391,9 +392,9 @@ class Tree:
         >>> tree.with_values(tree.values / 2).values.ravel()
         array([0.5, 0. , 1. ])
         """
-        if self.is_regression and not isinstance(values, Packed) and np.ndim(values) == 1:
-            values = np.reshape(values, (-1, 1))
         values = packed(values)
+        if self.is_regression and len(values.shape) == 1:
+            values = unpacked(values)[:, None]
         if values.shape != self._values.shape:
             raise ValueError(
                 f"the values must be an array [node, class] of the shape {self._values.shape}, "

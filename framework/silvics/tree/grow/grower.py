@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from silvics.arrays import Floats, Ints, as_floats
 from silvics.compiler import kernel
 from silvics.data.labels import as_weights
-from silvics.data.table import Table
+from silvics.data.table import Table, check_table
 from silvics.data.validity import check_growable
 from silvics.protocols import AnyCriterion, TreePruner
 from silvics.registry import declared, errors_attributed_to, fault, resolve, signature_of
@@ -81,6 +81,7 @@ class Grower:
         settings: Settings | None = None,
         n_jobs: int | None = None,
     ) -> None:
+        check_table(table)
         check_growable(table.matrix, table.schema)
         most_levels = int(table.schema.n_levels.max())
         if len(table) > MAX_ROWS or most_levels > 1 << LEVEL_BITS:
@@ -334,7 +335,7 @@ class Grower:
         return trees
 
     def _checked(self, weights: Floats) -> Floats:
-        weights = np.array(weights, float, order="C")
+        weights = as_floats(weights, "weights").copy()
         total, n_rows = _total(weights) if weights.shape == (len(self._table),) else (np.nan, 0)
         if not 0 < n_rows <= total < 1e100:  # they are wrong, or need scaling
             return as_weights(weights, len(self._table), "weights")

@@ -22,7 +22,7 @@ def check_link(link: str | None, bias: Floats | None, n_classes: int) -> None:
     """Raise a ValueError unless they suit so many classes; regression has none."""
     if link is None:
         if bias is not None:
-            raise ValueError("it has a bias but no link; give link='identity' or 'softmax'")
+            raise ValueError("a pool has a bias but no link; give link='identity' or 'softmax'")
         return
     allowed = ("softmax",) if n_classes else ("identity", "exp")
     if link not in allowed:
@@ -30,4 +30,4 @@ def check_link(link: str | None, bias: Floats | None, n_classes: int) -> None:
         raise ValueError(f"for {task} the link is {' or '.join(map(repr, allowed))}, not {link!r}")
     n_outputs = max(n_classes, 1)
     if bias is not None and not (bias.shape == (n_outputs,) and np.isfinite(bias).all()):
-        raise ValueError(f"its bias must be {n_outputs} finite number(s), not {bias}")
+        raise ValueError(f"the bias must be {n_outputs} finite number(s), not {bias}")

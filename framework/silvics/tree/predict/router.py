@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from silvics.arrays import Array, Ints
-from silvics.data.table import Table
+from silvics.data.table import Table, check_table
 from silvics.threads import map_threads, thread_count
 from silvics.tree.predict.bitsets import ROWS_PER_BITSET, BitsetWorkspace, allocate, pass_hot_nodes
 from silvics.tree.predict.hot_nodes import HotNodes, find_hot_nodes
@@ -80,6 +80,7 @@ class Router:
         self, action: Callable[[slice, Array], None], table: Table, n_jobs: int | None
     ) -> None:
         """Act on the ends of blocks of rows, which bound the memory and let Ctrl-C in."""
+        check_table(table)
         n_rows, n_trees = len(table), len(self._trees)
         is_dense = isinstance(table.matrix, np.ndarray)
         if n_rows >= self._rows_until_hot > 0:
