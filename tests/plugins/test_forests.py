@@ -61,6 +61,17 @@ def test_a_rotation_forest_still_splits_on_nominal_features_and_those_with_gaps(
     assert used == set("acde")
 
 
+@pytest.mark.parametrize("share", [0.03, 0.4])
+def test_a_code_for_unknown_does_not_hide_a_feature_from_a_rotation_forest(share):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 3))
+    y, is_coded = X[:, 0] > 0, random.random(300) < share
+    coded = X.copy()
+    coded[is_coded, 0] = -99999
+    model = EnsembleClassifier(pool=PROJECTING[0], random_state=0).fit(coded[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.9
+
+
 def test_no_tree_splits_on_the_rounding_error_between_copies_of_a_feature():
     x, y = np.random.default_rng(0).normal(size=(2, 100))
     X = np.column_stack([x, 3 * x + 1])

@@ -8,12 +8,15 @@ import attrs
 import numpy as np
 import scipy.sparse
 
-from silvics import Floats, Ints, Table
+from silvics import Bools, Floats, Ints, Table
 
 #: Scales and directions are estimated from so many rows, and for so many features, at the most.
 _MOST_ROWS, _MOST_FEATURES = 2000, 500
 #: Values beyond these quantiles are clipped, so that an outlier sets no scale and no direction.
 _QUANTILES = 0.01, 0.99
+#: A value so many interquartile ranges from the quartiles, such as a -999, sets the scale.
+#: Projections then barely see the other values.
+_FAR_OUT = 20
 _LEAST_RANGE = 1e-290  # so that one over a scale is finite
 _MOST_DENSE_CELLS = 20_000  # up to which a dense matrix is quicker to make and to check
 
@@ -31,7 +34,7 @@ class Standardised:
     rows: Ints
     values: Floats  #: `[row, feature]`
     scales: Floats
-    #: The features that projections cannot stand for: those left out, and those with gaps.
+    #: What projections cannot stand for: features left out, with gaps, or with far-out values.
     others: Ints
     n_features: int  #: of the table
 
@@ -44,17 +47,15 @@ class Standardised:
         n_filled = np.ravel((sample.matrix != 0).sum(axis=0))[features]
         features = np.sort(features[np.argsort(-n_filled, kind="stable")[:_MOST_FEATURES]])
         values = sample.columns(features)
-        is_known = np.isfinite(values)
-        values[~is_known] = np.nan
-        ordered, last = np.sort(values, axis=0), (is_known.sum(axis=0) - 1).clip(0)
-        places = np.rint(np.outer(_QUANTILES, last)).astype(np.intp)
-        low, high = np.take_along_axis(ordered, places, axis=0)
+        values[np.isinf(values)] = np.nan
+        low, high = _quantiles(values, _QUANTILES)
+        is_whole = ~(np.isnan(values) | _is_far_out(values.clip(low, high))).any(axis=0)
         varies = high / 2 - low / 2 > _LEAST_RANGE
         values, low, high = values[:, varies], low[varies] / 2, high[varies] / 2
         values = ((values / 2).clip(low, high) - low) / (high - low)  # so that no square overflows
         spreads = np.nanstd(values, axis=0)
         values = np.nan_to_num((values - np.nanmean(values, axis=0)) / spreads)
-        others = np.setdiff1d(np.arange(table.n_features), features[varies & is_known.all(axis=0)])
+        others = np.setdiff1d(np.arange(table.n_features), features[varies & is_whole])
         scales = 2 * spreads * (high - low)
         return cls(
             features[varies], rows, np.asfortranarray(values), scales, others, table.n_features
@@ -80,3 +81,20 @@ class Standardised:
     def draw_terms(self, n_projections: int, n_terms: int, random: np.random.Generator) -> Ints:
         """Distinct features `[projection, term]`, as positions among these."""
         return random.random((n_projections, len(self))).argsort(axis=1)[:, :n_terms]
+
+
+def _quantiles(values: Floats, shares: tuple[float, float]) -> Floats:
+    """`[quantile, feature]`, of the values that are not NaN."""
+    last = (np.count_nonzero(~np.isnan(values), axis=0) - 1).clip(0)
+    places = np.rint(np.outer(shares, last)).astype(np.intp)
+    return np.take_along_axis(np.sort(values, axis=0), places, axis=0)
+
+
+def _is_far_out(values: Floats) -> Bools:
+    """The quartiles are those of the distinct values, since a code for "unknown" may be common."""
+    distinct = np.sort(values, axis=0)
+    distinct[1:][distinct[1:] == distinct[:-1]] = np.nan
+    low, high = _quantiles(distinct, (0.25, 0.75))
+    with np.errstate(over="ignore"):
+        reach = _FAR_OUT * (high - low)
+        return np.logical_or(values < low - reach, values > high + reach)
