@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from silvics import AdditiveRule, Combiner, Components, Evidence, Floats, Ints, Pool, Tree, hookimpl
-from silvics_plugins._shared.brier import truth_of
+from silvics_plugins._shared.brier import require_plain_aim, truth_of
 
 _LEAST_PROBABILITY = 1e-15
 _TIE = 1e-12  # in nats, or in squares of the target's mean deviation
@@ -51,6 +51,7 @@ class Caruana:
         pool = evidence.pool
         if pool.link is not None and pool.all_trees:
             raise ValueError("it averages its members, and boosted trees only make sense in a sum")
+        require_plain_aim(pool)
         losses_with = (_log_losses if self.loss == "log_loss" else _squared_errors)(evidence, kept)
         counts = np.zeros(len(kept))
         best, least = counts, np.inf

@@ -19,7 +19,7 @@ from silvics import (
     Tree,
     hookimpl,
 )
-from silvics_plugins._shared.brier import truth_of
+from silvics_plugins._shared.brier import require_plain_aim, truth_of
 from silvics_plugins._shared.least_squares import non_negative_minimum
 
 #: Refined scores are no probabilities. Their softmax gives a perfect score these odds.
@@ -110,11 +110,7 @@ class LeafRefinement:
         table, pool = evidence.table, evidence.pool.only(kept)
         if pool.link not in (None, "identity"):
             raise ValueError(f"least squares cannot refine trees under the link {pool.link!r}")
-        if any(tree.gains is not None for tree in pool.trees):
-            raise ValueError(
-                "it fits the leaves to the target, which would undo the aim of the trees' "
-                "criterion. Use a combiner such as average or hierarchical_shrinkage"
-            )
+        require_plain_aim(pool)
         table = table if table.is_regression else _with_class_totals_of(evidence.pool, table)
         truth = truth_of(table)
         weights, bias, offset = pool.weights, pool.bias, np.zeros(1)

@@ -138,9 +138,10 @@ def test_leaf_refinement_keeps_the_weights_that_the_classes_had(options):
     assert model.predict(X[1000:])[y[1000:]].mean() > 0.6  # unweighted, the recall is under 0.3
 
 
-def test_leaf_refinement_does_not_turn_an_uplift_forest_into_one_of_the_outcome():
+@pytest.mark.parametrize("combiner", ["leaf_refinement", "caruana"])
+def test_an_uplift_forest_is_not_turned_into_one_of_the_outcome(combiner):
     X, y = make_friedman1(60, random_state=0)
-    model = EnsembleRegressor("uplift", "bagging(n_trees=3)", combiner="leaf_refinement")
+    model = EnsembleRegressor("uplift", "bagging(n_trees=3)", combiner=combiner)
     with pytest.raises(ComponentError, match="undo the aim"):
         model.fit(X, y, extra={"treatment": np.arange(60) % 2})
 

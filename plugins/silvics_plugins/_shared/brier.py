@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from silvics import Bools, Evidence, Floats, Ints, Table, kernel
+from silvics import Bools, Evidence, Floats, Ints, Pool, Table, Tree, kernel
 from silvics_plugins._shared.ordering import take_best
 from silvics_plugins._shared.pairs import weight_shares
 
@@ -16,6 +16,15 @@ def truth_of(table: Table) -> Floats:
     if table.is_regression:
         return table.target[:, None]
     return np.equal.outer(table.y, np.arange(table.n_classes)).astype(float)
+
+
+def require_plain_aim(pool: Pool) -> None:
+    """Refuse the trees of a criterion such as `uplift` or `cost`, which have gains of their own."""
+    if any(isinstance(tree, Tree) and tree.gains is not None for tree in pool.trees):
+        raise ValueError(
+            "it fits the ensemble to the target, which would undo the aim of the trees' "
+            "criterion. Use a combiner such as average or hierarchical_shrinkage"
+        )
 
 
 def standardisation(target: Floats, is_regression: bool) -> tuple[float, float]:
