@@ -1,8 +1,10 @@
 import pickle
+import tracemalloc
 
 import attrs
 import numpy as np
 import pytest
+import scipy.sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
@@ -264,3 +266,18 @@ def test_a_scorer_that_is_named_gets_no_class_weights():
     model = ensemble(tree=tree, keep=(3, 3), scoring="f1_macro").fit(*TRAIN, **VALIDATION)
     expected = f1_score(VALIDATION["y_val"], model.predict(VALIDATION["X_val"]), average="macro")
     assert model.keep_scores_ == {3: pytest.approx(expected)}
+
+
+def test_sparse_rows_stay_sparse_when_missing_values_spread():
+    cells = np.where(np.arange(160) % 9, X[:, 0], np.nan)
+    dense = np.column_stack([X[:, 1:], cells])
+    wide = scipy.sparse.hstack([dense, scipy.sparse.csr_array((160, 4000))], format="csr")
+    model = ensemble(tree=TreeClassifier(missing="fractional"), pool="bagging(n_trees=2)")
+    expected = model.fit(wide, Y).predict_proba(wide.toarray())
+    np.testing.assert_allclose(model.predict_proba(wide), expected)
+    complete = wide[np.flatnonzero(~np.isnan(cells)).repeat(10)]
+    tracemalloc.start()
+    model.predict(complete)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < np.prod(complete.shape)  # an eighth of the dense rows

@@ -159,9 +159,15 @@ class Table:
     @property
     def has_missing(self) -> bool:
         """Whether any cell is missing."""
-        if not isinstance(self.matrix, np.ndarray):
-            return bool(np.isnan(self.matrix.data).any())
-        return bool(np.isnan(self.matrix).any() or (self.matrix == self.schema.missing_codes).any())
+        return len(self.incomplete_rows()) > 0
+
+    def incomplete_rows(self) -> Ints:
+        """The rows that have a missing cell."""
+        matrix, codes = self.matrix, self.schema.missing_codes
+        if isinstance(matrix, np.ndarray):
+            return np.flatnonzero((np.isnan(matrix) | (matrix == codes)).any(axis=1))
+        cells = np.flatnonzero(np.isnan(matrix.data) | (matrix.data == codes[matrix.indices]))
+        return np.unique(np.searchsorted(matrix.indptr, cells, side="right") - 1)
 
     def columns(self, features: Ints) -> Floats:
         """A dense copy of some features, `[row, feature]`."""
@@ -191,9 +197,10 @@ class Table:
         """The same rows, under a schema in which more of the features have an encoding."""
         if schema is self.schema:
             return self
-        matrix = np.array(self.values, order="F")
+        matrix = self.matrix
         for at, (old, new) in enumerate(zip(self.schema.features, schema.features)):
             if old.encoding is None and new.encoding is not None:
+                matrix = np.array(self.values, order="F") if matrix is self.matrix else matrix
                 matrix[:, at] = new.encoding.apply(matrix[:, at])
         return attrs.evolve(self, schema=schema, matrix=matrix)
 

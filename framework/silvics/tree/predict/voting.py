@@ -74,9 +74,7 @@ class Voter:
 
     def _vote_again_if_missing(self, table: Table, out: Floats) -> None:
         """A missing value takes the mean of the children's answers, weighted by their cover."""
-        block = table.values
-        rows = np.flatnonzero((np.isnan(block) | (block == table.schema.missing_codes)).any(axis=1))
-        if not len(rows):
+        if not len(rows := table.incomplete_rows()):
             return
         table, out[rows] = table.take(rows), 0
         for tree, weight, stops in zip(self._trees, self._weights, self._router.apply(table)):
