@@ -97,4 +97,5 @@ def _is_far_out(values: Floats) -> Bools:
     low, high = _quantiles(distinct, (0.25, 0.75))
     with np.errstate(over="ignore"):
         reach = _FAR_OUT * (high - low)
-        return np.logical_or(values < low - reach, values > high + reach)
+        is_far: Bools = (values < low - reach) | (values > high + reach)
+    return is_far

@@ -22,7 +22,10 @@ def problems():
     mixed, labels = samples.mixed()
     numbers = pd.factorize(labels)[0] + np.arange(160) / 100
     sparse = scipy.sparse.random(160, 30, 0.3, "csr", random_state=0)
+    gaps = sparse.copy()
+    gaps.data[::7] = np.nan
     return {
+        "sparse gaps": (RandomForestClassifier(2, criterion="c45"), gaps, labels),
         "classes": (RandomForestClassifier(2, min_samples_leaf=2), mixed, labels),
         "numbers far from 0": (RandomForestRegressor(2), mixed, numbers + 1e7),
         "fractional gaps": (RandomForestClassifier(2, criterion="c45"), mixed, labels),

@@ -13,6 +13,7 @@ import numpy as np
 from silvics.arrays import Array, Bools, Floats, Ints, as_floats
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import unsigned
+from silvics.data.schema import Schema
 from silvics.data.table import Table
 from silvics.ensemble.pool import Pool
 from silvics.tree.predict.steps import ANYTHING, NUMBERS, Steps, lay_out_trees, take_step
@@ -40,13 +41,16 @@ class Truth(NamedTuple):
 
 def rises_in_loss(tree: Tree, table: Table, truth: Truth, rows: Ints, weights: Floats) -> Floats:
     """For each feature, the weighted sum over `rows` of the rise in squared error."""
-    cycle = np.append(rows, rows[:1])
-    if tree.missing_spreads is not None or tree.projections is not None:
-        return _by_predicting(tree, table, truth, cycle, weights)
-    features = np.arange(table.n_features)
-    if is_sparse := not isinstance(table.matrix, np.ndarray):  # only those in use are made dense
+    cycle, features = np.append(rows, rows[:1]), np.arange(table.n_features)
+    is_sparse = not isinstance(table.matrix, np.ndarray)
+    if is_sparse or tree.missing_spreads is not None:  # only the features in use are copied
         features, renumbered = np.unique(tree.feature.clip(0), return_inverse=True)
         tree = attrs.evolve(tree, feature=np.where(tree.is_leaf, -1, renumbered))
+    if tree.missing_spreads is not None:
+        schema = Schema(tuple(table.schema.features[at] for at in features))
+        narrow = Table(schema, table.take(cycle).columns(features), trusted=True)
+        rises = _by_predicting(tree, narrow, truth, rows, weights)
+        return np.bincount(features, rises, table.n_features).astype(float)
     steps, outputs = lay_out_trees([tree]), as_floats(tree.normalised(tree.values) - truth.offset)
     rises, size = np.zeros(len(features)), max(_CELLS_PER_BLOCK // len(features), _LEAST_ROWS)
     for start in range(0, len(rows), size):
@@ -59,9 +63,9 @@ def rises_in_loss(tree: Tree, table: Table, truth: Truth, rows: Ints, weights: F
     return np.bincount(features, rises, table.n_features).astype(float)
 
 
-def _by_predicting(tree: Tree, table: Table, truth: Truth, cycle: Ints, weights: Floats) -> Floats:
-    """For trees in which a row has several paths, or a node several features."""
-    rows, pool, values = cycle[:-1], Pool([tree]), table.block(cycle)
+def _by_predicting(tree: Tree, table: Table, truth: Truth, rows: Ints, weights: Floats) -> Floats:
+    """For trees in which a row has several paths. The table holds `rows`, and the first again."""
+    pool, values = Pool([tree]), table.values
 
     def loss(changed: Floats) -> float:
         errors = pool.predict_proba(table.with_values(changed)) - truth.offset
