@@ -58,7 +58,23 @@ def test_a_rotation_forest_still_splits_on_nominal_features_and_those_with_gaps(
     X, y = messy(200, 0)
     trees = EnsembleClassifier(pool=PROJECTING[0], random_state=0).fit(X, y).trees_
     used = {X.columns[at] for tree in trees for at in tree.feature if 0 <= at < 5}
-    assert used == set("acde")
+    assert used >= set("acde")
+
+
+def test_a_feature_with_gaps_does_not_hide_a_complete_one_from_a_rotation_forest():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 2))
+    y = X[:, 0] > 0
+    X[random.random(600) < 0.5, 1] = np.nan
+    model = EnsembleClassifier(pool=PROJECTING[0], random_state=0).fit(X[:300], y[:300])
+    assert model.score(X[300:], y[300:]) > 0.97
+
+
+def test_the_trees_of_a_rotation_forest_differ_where_nothing_can_be_rotated():
+    random = np.random.default_rng(0)
+    X = random.choice(list("abc"), (200, 8))
+    trees = EnsembleClassifier(pool=PROJECTING[0], random_state=0).fit(X, X[:, 0] == "a").trees_
+    assert len({tree.feature[0] for tree in trees}) > 2
 
 
 @pytest.mark.parametrize("share", [0.03, 0.4])

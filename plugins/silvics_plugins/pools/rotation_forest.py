@@ -5,11 +5,14 @@ import math
 import attrs
 import numpy as np
 
-from silvics import Floats, Grower, Pool, Table
+from silvics import Floats, Grower, Ints, Pool, Table
 from silvics_plugins.pools.standardised import Matrix, Standardised
 
 #: An axis of less variance is the rounding error of features that determine each other.
 _LEAST_VARIANCE = 1e-12
+#: Trees would be alike on features that no axis can stand for. If there are any, each node draws
+#: this share of all the features and axes, as in a random forest.
+_SHARE, _SHARE_IN_REGRESSION = 0.25, 0.5
 
 
 @attrs.frozen
@@ -45,13 +48,18 @@ class RotationForest:
     def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
         numbers = Standardised.of(table, seed)
         n_axes = math.prod(self._groups_of(numbers))
+        features: Ints | None = np.append(numbers.others, table.n_features + np.arange(n_axes))
+        share = None
+        if not numbers.is_complete:
+            features, share = None, _SHARE_IN_REGRESSION if table.is_regression else _SHARE
         trees = grower.grow_many(
             self.n_trees,
             lambda _: table.weights,
             seed,
-            np.append(numbers.others, table.n_features + np.arange(n_axes)),
+            features,
             projections=lambda random, weights: self.rotation(table, numbers, weights, random),
             nominal_split="binary",
+            max_features=share,
         )
         return Pool(trees)
 

@@ -37,6 +37,7 @@ class Standardised:
     #: What projections cannot stand for: features left out, with gaps, or with far-out values.
     others: Ints
     n_features: int  #: of the table
+    is_complete: bool  #: whether all of `others` are nearly constant numbers
 
     @classmethod
     def of(cls, table: Table, seed: int) -> "Standardised":
@@ -57,9 +58,9 @@ class Standardised:
         values = np.nan_to_num((values - np.nanmean(values, axis=0)) / spreads)
         others = np.setdiff1d(np.arange(table.n_features), features[varies & is_whole])
         scales = 2 * spreads * (high - low)
-        return cls(
-            features[varies], rows, np.asfortranarray(values), scales, others, table.n_features
-        )
+        is_complete = len(features) == table.n_features and bool(is_whole[varies].all())
+        values = np.asfortranarray(values)
+        return cls(features[varies], rows, values, scales, others, table.n_features, is_complete)
 
     def __len__(self) -> int:
         return len(self.features)
