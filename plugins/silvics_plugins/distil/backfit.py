@@ -15,7 +15,7 @@ from silvics_plugins.distil.transfer import TransferSet
 _MOST_SHARPNESS_PER_TREE = 2.0  # or Newton's steps overshoot
 _WIDE_LEAD = 0.5  # a teacher whose top class usually leads by less gets a sharper loss
 _RIDGE_PER_ODDS = 1.5  # λ, for each unit of (1 − focus) / focus
-_TRIES_OF_A_STEP = 3
+_TRIES_OF_A_STEP, _MOST_HALVINGS = 3, 10
 _MEAN_TOLERANCE = 0.07  # of a class's mean share in the target
 
 
@@ -126,6 +126,8 @@ class Backfit:
         self._add(old.nodes, -old.values)
         self._add(nodes, values)
         self._evaluate()
+        if self.output.is_logarithmic and old.tree.n_nodes == 1:
+            values = self._shortened(nodes, values, before[1])
         if self._value < before[1]:
             prior = self.output.neutral if self.output.link else values
             self.members[position] = Member(tree, nodes, values, prior, old.known)
@@ -146,6 +148,19 @@ class Backfit:
                 tree = counted if limits.allow(counted) else tree
             trees.append(tree.with_values(self.output.rounded(_with_means(tree, nodes, values))))
         return self.output.pool(trees)
+
+    def _shortened(self, nodes: Ints, values: Floats, loss_before: float) -> Floats:
+        """Halve the values of a tree that was just added, until the loss is lower than before.
+
+        From a rare class's rate, Newton's step overshoots so far that no tree would be accepted.
+        """
+        for _ in range(_MOST_HALVINGS):
+            if self._value < loss_before:
+                break
+            values = values / 2
+            self._add(nodes, -values)
+            self._evaluate()
+        return values
 
     def _refit(self, position: int, sizes: list[Floats] | None = None) -> None:
         """Given the share of the weight that ends in each tree's nodes, it holds the means."""

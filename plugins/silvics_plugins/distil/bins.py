@@ -1,5 +1,7 @@
 """Rows as bins, whose edges lie between the real values, near the teacher's thresholds if known."""
 
+import math
+
 import attrs
 import numpy as np
 import scipy.sparse
@@ -26,6 +28,9 @@ MAX_FEATURES = 512
 _FEW_LEVELS, _ROWS_PER_LEVEL = 16, 8
 _STEPS_BETWEEN_CUTS = 4  # at the least, of the grid that a cut is rounded to
 _CELLS_AT_ONCE = 1 << 18
+#: A class too rare to fill a bin lies over so many standard deviations from its mean probability.
+_FAR_OUT = math.sqrt(N_CUTS)
+_CUTS_FOR_FAR_ROWS = 12
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -76,11 +81,14 @@ def _make(evidence: Evidence, transfer: TransferSet) -> Bins:
     chosen = [real.schema.features[at] for at in features]
     schema = Schema(tuple(Feature(each.name, each.kind, each.levels) for each in chosen))
     cuts = np.full((len(features), N_CUTS + 1), np.inf)
+    is_far = _is_far_out(transfer.target[: len(real)])
     for column in np.flatnonzero(~schema.nominal):
         cells = real.columns(features[column : column + 1]).ravel()
         values = np.unique(cells[~np.isnan(cells)])
         wanted = _quantiles(cells, values) if thresholds is None else thresholds[features[column]]
-        own = _shortened(_spread(_between(values, wanted[np.isfinite(wanted)])), values)
+        reserved = _around(values, cells[is_far])
+        usual = _spread(_between(values, wanted[np.isfinite(wanted)]), N_CUTS - len(reserved))
+        own = _shortened(np.union1d(usual, reserved), values)
         cuts[column, : len(own)] = own
     codes = np.empty((len(transfer.target), len(features)), np.float32)
     parts, step, first = [], _CELLS_AT_ONCE // len(features) + 1, 0
@@ -124,6 +132,21 @@ def _quantiles(cells: Floats, values: Floats) -> Floats:
     )
 
 
+def _is_far_out(target: Floats) -> Bools:
+    """The rows of a rare class or a rare, large effect, which quantiles of all rows would miss."""
+    deviations = np.abs(target - target.mean(axis=0))
+    return np.asarray((deviations > _FAR_OUT * target.std(axis=0)).any(axis=1))
+
+
+def _around(values: Floats, cells: Floats) -> Floats:
+    """Cuts below, among and above these few cells of a feature."""
+    places = np.searchsorted(values, cells[~np.isnan(cells)])
+    if not len(places):
+        return np.empty(0)
+    chosen = np.quantile(places, np.linspace(0, 1, _CUTS_FOR_FAR_ROWS - 1), method="lower")
+    return np.unique(_between(values, values[np.append(chosen, max(chosen[0] - 1, 0))]))
+
+
 def _between(values: Floats, thresholds: Floats) -> Floats:
     """Each threshold that parts the values, moved midway between the two on either side of it."""
     above = np.searchsorted(values, thresholds, side="right")
@@ -134,11 +157,11 @@ def _between(values: Floats, thresholds: Floats) -> Floats:
     return np.where((low < middle) & (middle < high), middle, thresholds[parts])
 
 
-def _spread(thresholds: Floats) -> Floats:
+def _spread(thresholds: Floats, room: int) -> Floats:
     """All the distinct thresholds, or as many of their quantiles as there is room for."""
-    if len(distinct := np.unique(thresholds)) <= N_CUTS:
+    if len(distinct := np.unique(thresholds)) <= room:
         return distinct
-    places = np.arange(1, N_CUTS + 1) * len(thresholds) // (N_CUTS + 1)
+    places = np.arange(1, room + 1) * len(thresholds) // (room + 1)
     return np.unique(np.sort(thresholds)[places])
 
 

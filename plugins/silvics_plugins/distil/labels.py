@@ -67,7 +67,7 @@ def are_predicted(labels: Ints, proba: Floats, weights: Floats) -> bool:
         return False
     covariance = weights @ proba[np.arange(len(labels)), labels] - rates @ means
     variance = weights @ np.square(proba).sum(axis=1) - means @ means
-    return bool(covariance > _LEAST_SLOPE * variance > 0)
+    return bool(covariance > _LEAST_SLOPE * variance > _TINY)
 
 
 def calibrated(transfer: TransferSet, proba: Floats, n_leaves: int) -> TransferSet:

@@ -94,7 +94,8 @@ class Regrower:
         root, nodes = _bare_root(len(output.mean)), np.zeros(len(fit.scores), np.int32)
         values = [output.allowed(output.neutral, output.neutral, own) for own in known]
         fit.start([Member(root, nodes, v, v, own) for v, own in zip(values, known)])
-        if not (self.limits.depth and self.bins.is_known[:n_real].any()):
+        varies = np.ptp(fit.transfer.target, axis=0).any()
+        if not (varies and self.limits.depth and self.bins.is_known[:n_real].any()):
             return
         constant, reached = fit.error(), len(known)
         least_gain = schedule.least_gain * constant * (_OF_R2 if len(output.mean) == 1 else 1)

@@ -96,7 +96,10 @@ def _mix_sparse(table: Table, rows: Ints, partners: Ints, random: np.random.Gene
 def _mix_dense(
     table: Table, rows: Ints, partners: Ints, random: np.random.Generator, is_opaque: bool
 ) -> Table:
-    """An opaque teacher gets rows in the form of X, with no new value in what may be categories."""
+    """An opaque teacher gets rows in the form of X, with no new value in what may be categories.
+
+    No number leaves the range of X, beyond which a logarithm, say, may be undefined.
+    """
     chance = random.integers(-128, 128, (len(rows), table.n_features), dtype=np.int8)
     values = table.values
     leaders, two_valued = _one_hot_groups(values)
@@ -104,9 +107,12 @@ def _mix_dense(
     mixed = _mix(values, rows, partners, chance, leaders, fixed)
     for feature in np.flatnonzero(~fixed & is_opaque):
         seen = np.unique(values[np.isfinite(values[:, feature]), feature])
-        if len(seen) and (len(seen) <= _FEW_VALUES or (seen == np.rint(seen)).all()):
-            nearest = seen[np.searchsorted(seen[1:] / 2 + seen[:-1] / 2, mixed[:, feature])]
-            np.copyto(mixed[:, feature], nearest, where=np.isfinite(mixed[:, feature]))
+        is_finite = np.isfinite(mixed[:, feature])
+        cells = mixed[is_finite, feature]
+        if len(seen) > _FEW_VALUES and (seen != np.rint(seen)).any():
+            mixed[is_finite, feature] = cells.clip(seen[0], seen[-1])
+        else:
+            mixed[is_finite, feature] = seen[np.searchsorted(seen[1:] / 2 + seen[:-1] / 2, cells)]
     if not is_opaque:
         return table.with_values(mixed)
     # A network may insist on float32, and XGBoost takes a sparse matrix's zeros for missing.

@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_friedman1
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import (
     BaggingClassifier,
     HistGradientBoostingClassifier,
@@ -18,8 +19,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.preprocessing import OneHotEncoder, PowerTransformer, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import silvics
 from silvics import EnsembleClassifier, shrink
@@ -151,6 +152,32 @@ def test_a_teacher_is_asked_in_the_form_of_x(rows):
 
     whole = Strict().fit(rows, y)
     assert agreement(shrink(whole, rows, max_nodes=40, random_state=0), whole, rows) > 0.9
+
+
+def test_a_teacher_that_takes_logarithms_is_asked_only_about_positive_numbers():
+    whole = make_pipeline(PowerTransformer("box-cox"), LogisticRegression()).fit(np.exp(X), y)
+    small = shrink(whole, np.exp(X), max_nodes=40, random_state=0)
+    assert agreement(small, whole, np.exp(X_new)) > 0.9
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_rare_class_at_the_end_of_a_features_range_is_kept(side):
+    rows = np.random.default_rng(0).normal(size=(5000, 3))
+    is_rare = side * rows[:, 0] > 2.75  # 3 rows in 1,000
+    small = shrink(DecisionTreeClassifier().fit(rows, is_rare), rows, max_nodes=15, random_state=0)
+    assert np.mean(small.predict(rows) != is_rare) < is_rare.mean() / 5
+
+
+def test_a_rare_large_effect_is_kept():
+    rows = np.random.default_rng(0).normal(size=(5000, 3))
+    target = rows[:, 1] + 100 * (rows[:, 0] > 2.75)
+    whole = DecisionTreeRegressor().fit(rows, target)
+    assert shrink(whole, rows, max_nodes=50, random_state=0).score(rows, target) > 0.9
+
+
+def test_a_teacher_that_says_the_same_of_every_row_needs_no_split():
+    small = shrink(DummyClassifier().fit(X, y), X, max_nodes=300, random_state=0)
+    assert {tree.n_nodes for tree in small.trees_} == {1}
 
 
 def test_a_slow_teacher_is_asked_about_fewer_rows(monkeypatch):
