@@ -77,7 +77,10 @@ def explain(
         flat = _flattened[fitted] = flatten(fitted)
     n_jobs = getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs
     values = shap_values(flat, table, others, n_jobs)
-    base = flat.base.copy() if others is None else flat.unlinked.predict_proba(others).mean(axis=0)
+    if others is None:
+        base = flat.base.copy()
+    else:
+        base = fitted.pool.voter.vote(others, n_jobs=None, apply_link=False).mean(axis=0)
     if fitted.schema.n_targets > 1 and not fitted.is_regression:
         return fitted.schema.by_target(values), fitted.schema.by_target(base)
     return (values[..., 0], base[0]) if fitted.is_regression and len(base) == 1 else (values, base)

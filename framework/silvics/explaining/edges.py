@@ -4,7 +4,6 @@ import functools
 import math
 from typing import Any, NamedTuple, TypeAlias
 
-import attrs
 import numpy as np
 from scipy.special import roots_sh_legendre
 
@@ -12,7 +11,6 @@ from silvics.arrays import Array, Bools, Floats, Ints
 from silvics.compiler import kernel
 from silvics.compiler.intrinsics import signed
 from silvics.ensemble.model import Model
-from silvics.ensemble.pool import Pool
 from silvics.tree.routing import Routing
 from silvics.tree.tree import Tree
 
@@ -60,7 +58,6 @@ class Edges(NamedTuple):
 
 class FlatModel(NamedTuple):
     edges: Edges
-    unlinked: Pool  #: predicts what the values add up to
     base: Floats  #: the expected prediction, before any link
     #: A class that is left out, as shares add up to 1; or NO_OUTPUT.
     implied: int
@@ -109,9 +106,8 @@ def flatten(model: Model) -> FlatModel:
     _, _, n_outputs, n_points = np.transpose(sizes)
     most_points, most_steps = int(n_points.max()), int((n_outputs * n_points).max(initial=1))
     depth, most_open, most_features = np.max(extents, axis=0).tolist()
-    unlinked = pool if pool.link is None else attrs.evolve(pool, link="identity")
     limits = depth, most_open, most_features, most_points, most_steps
-    return FlatModel(whole, unlinked, base, implied, len(trees), *limits)
+    return FlatModel(whole, base, implied, len(trees), *limits)
 
 
 @functools.cache

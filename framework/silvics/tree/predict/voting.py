@@ -55,8 +55,8 @@ class Voter:
         _vote(*self._arrays, self._router.route(rows), out)
         return out if self._link is None else LINKS[self._link](self._bias + out)
 
-    def vote(self, table: Table, n_jobs: int | None) -> Floats:
-        """The probabilities of any number of rows."""
+    def vote(self, table: Table, n_jobs: int | None, *, apply_link: bool = True) -> Floats:
+        """The probabilities of any number of rows; or the sums that a link would be applied to."""
         out = np.zeros((len(table), self._n_outputs))
 
         def vote_on(rows: slice, nodes: Array) -> None:
@@ -64,7 +64,8 @@ class Voter:
             if self.spreads:
                 self._vote_again_if_missing(table.take(rows), out[rows])
             if self._link is not None:
-                out[rows] = LINKS[self._link](self._bias + out[rows])
+                sums = self._bias + out[rows]
+                out[rows] = LINKS[self._link](sums) if apply_link else sums
 
         self._router.route_blocks(vote_on, table, n_jobs)
         return out
