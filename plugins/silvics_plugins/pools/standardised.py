@@ -50,7 +50,8 @@ class Standardised:
         values = sample.columns(features)
         values[np.isinf(values)] = np.nan
         low, high = _quantiles(values, _QUANTILES)
-        is_whole = ~(np.isnan(values) | _is_far_out(values.clip(low, high))).any(axis=0)
+        is_unusable = np.isnan(values) | _is_far_out(values.clip(low, high))
+        is_whole = np.count_nonzero(is_unusable, axis=0) == 0
         varies = high / 2 - low / 2 > _LEAST_RANGE
         values, low, high = values[:, varies], low[varies] / 2, high[varies] / 2
         values = ((values / 2).clip(low, high) - low) / (high - low)  # so that no square overflows
