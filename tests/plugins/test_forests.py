@@ -58,7 +58,7 @@ def test_a_rotation_forest_still_splits_on_nominal_features_and_those_with_gaps(
     X, y = messy(200, 0)
     trees = EnsembleClassifier(pool=PROJECTING[0], random_state=0).fit(X, y).trees_
     used = {X.columns[at] for tree in trees for at in tree.feature if 0 <= at < 5}
-    assert used >= set("acde")
+    assert used == set("abcde")
 
 
 def test_a_feature_with_gaps_does_not_hide_a_complete_one_from_a_rotation_forest():

@@ -5,7 +5,7 @@ import math
 import attrs
 import numpy as np
 
-from silvics import Floats, Grower, Ints, Pool, Table
+from silvics import Floats, Grower, Pool, Table
 from silvics_plugins.pools.standardised import Matrix, Standardised
 
 #: An axis of less variance is the rounding error of features that determine each other.
@@ -47,11 +47,12 @@ class RotationForest:
 
     def generate(self, table: Table, grower: Grower, seed: int) -> Pool:
         numbers = Standardised.of(table, seed)
-        n_axes = math.prod(self._groups_of(numbers))
-        features: Ints | None = np.append(numbers.others, table.n_features + np.arange(n_axes))
-        share = None
-        if not numbers.is_complete:
-            features, share = None, _SHARE_IN_REGRESSION if table.is_regression else _SHARE
+        features = share = None
+        if numbers.is_complete:
+            n_axes = math.prod(self._groups_of(numbers))
+            features = np.append(numbers.others, table.n_features + np.arange(n_axes))
+        else:
+            share = _SHARE_IN_REGRESSION if table.is_regression else _SHARE
         trees = grower.grow_many(
             self.n_trees,
             lambda _: table.weights,
